@@ -1,0 +1,173 @@
+# shellcheck shell=bash disable=SC2154  # root, pg_bin and extension_library are set elsewhere
+# A private PostgreSQL. All that it owns is in DIR/cluster:
+#   data/      the data directory
+#   install/   a copy of the server, with links to the rest of its installation, and the extension
+#   password, pg-bin, server.log
+
+db() {
+  local action=${1:-} dir='' port='' chosen=''
+  [[ $action == start || $action == stop ]] || misuse "db takes 'start' or 'stop'"
+  shift
+  while [[ $# -gt 0 ]]; do
+    [[ $1 != --mip ]] || fail "--mip needs the sibling-transaction patch, which this version lacks"
+    [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
+    case $action$1 in
+      *--dir) dir=${2:-} ;;
+      start--port) port=${2:-} ;;
+      start--pg-bin) chosen=${2:-} ;;
+      *) misuse "db $action does not take '$1'" ;;
+    esac
+    [[ -n ${2:-} ]] || misuse "$1 needs a value"
+    shift 2
+  done
+  [[ -n $dir ]] || misuse "db $action needs --dir DIR"
+
+  if [[ $action == stop ]]; then
+    db_stop "$dir"
+  elif [[ $port =~ ^[1-9][0-9]{3,4}$ ]] && ((port >= 1024 && port <= 65535)); then
+    db_start "$dir" "$port" "$chosen"
+  else
+    misuse "db start needs --port N, from 1024 to 65535"
+  fi
+}
+
+# PostgreSQL refuses to run as root.
+server_user() { if id postgres >/dev/null 2>&1; then echo postgres; else echo nobody; fi; }
+
+as_server() {
+  local user
+  if is_root; then
+    user=$(server_user)
+    (cd / && setpriv --reuid "$user" --regid "$(id -g "$user")" --clear-groups "$@")
+  else
+    "$@"
+  fi
+}
+
+is_running() { as_server "$pg_bin/pg_ctl" status -D "$cluster/data" >/dev/null 2>&1; }
+
+# Sets cluster. A folder that the server's user cannot reach (under /root, say) is kept
+# in /var/tmp while it runs, behind a link, rather than opening up somebody's home.
+place_cluster() {
+  local dir=$1 outside
+  [[ ! -e $dir/PG_VERSION ]] || fail "$dir is an existing PostgreSQL cluster; choose another --dir"
+  [[ ! -e $dir/cluster || -f $dir/cluster/pg-bin ]] ||
+    fail "$dir/cluster was not made by txcache; choose another --dir"
+  mkdir -p -- "$dir/cluster" || fail "cannot create $dir/cluster"
+  [[ -f $dir/cluster/pg-bin ]] || echo "$pg_bin" >"$dir/cluster/pg-bin"
+
+  if [[ ! -L $dir/cluster ]] && ! as_server test -x "$dir"; then
+    outside=$(mktemp -d /var/tmp/txcache-db.XXXXXX)
+    say "user $(server_user) cannot reach $dir, so the cluster stays in $outside until it stops"
+    mv -T -- "$dir/cluster" "$outside"
+    ln -s -- "$outside" "$dir/cluster"
+  fi
+  cluster=$(readlink -f -- "$dir/cluster")
+  chmod 700 "$cluster"
+}
+
+link_entries() {
+  mkdir -p "$2"
+  find -H "$1" -mindepth 1 -maxdepth 1 ! -name 'txcache*' ! -name extension \
+    -exec ln -sfn -t "$2" {} +
+}
+
+# A server finds its libraries and extensions relative to its own file. So a copy of that
+# one file can have the extension while the real installation stays untouched.
+install_privately() {
+  local install=$cluster/install source=$root/pg-patches/txcache bin lib share
+  bin=$("$pg_bin/pg_config" --bindir)
+  lib=$("$pg_bin/pg_config" --pkglibdir)
+  share=$("$pg_bin/pg_config" --sharedir)
+
+  rm -rf "$install"
+  mkdir -p "$install$bin"
+  cp "$pg_bin/postgres" "$install$bin/"
+  link_entries "$lib" "$install$lib"
+  link_entries "$share" "$install$share"
+  link_entries "$share/extension" "$install$share/extension"
+  cp "$extension_library" "$install$lib/"
+  cp "$source/txcache.control" "$source"/sql/txcache--*.sql "$install$share/extension/"
+  server=$install$bin/postgres
+}
+
+create_cluster() {
+  local log
+  od -An -N16 -tx1 /dev/urandom | tr -d ' \n' >"$cluster/password"
+  ! is_root || chown "$(server_user):" "$cluster/password"
+  # Made aside and renamed, so that an interrupted attempt leaves no half-made cluster.
+  rm -rf "$cluster/new"
+  log=$(as_server "$pg_bin/initdb" -D "$cluster/new" -U postgres --pwfile "$cluster/password" \
+    --auth scram-sha-256 --encoding UTF8 --no-locale --no-sync 2>&1) || fail "initdb failed: $log"
+  cat >>"$cluster/new/postgresql.conf" <<'CONF'
+
+listen_addresses = '127.0.0.1'
+unix_socket_directories = ''
+shared_preload_libraries = 'txcache'
+max_prepared_transactions = 100
+max_worker_processes = 16
+CONF
+  for database in template1 postgres; do
+    log=$(echo 'CREATE EXTENSION txcache' | as_server "$server" --single -D "$cluster/new" \
+      -c exit_on_error=on "$database" 2>&1) || fail "could not create the extension: $log"
+  done
+  mv -T "$cluster/new" "$cluster/data"
+}
+
+start_server() {
+  local port=$1
+  make_extension
+  install_privately
+  ! is_root || chown -hR "$(server_user):" "$cluster"
+  [[ -d $cluster/data ]] || create_cluster
+  echo "$pg_bin" >"$cluster/pg-bin"
+
+  if ! as_server "$pg_bin/pg_ctl" start -w -t 120 -D "$cluster/data" -p "$server" -o "-p $port" \
+    -l "$cluster/server.log" >/dev/null 2>&1 </dev/null; then
+    tail -n 6 "$cluster/server.log" >&2
+    fail "PostgreSQL did not start on port $port, for the reason above"
+  fi
+}
+
+db_start() {
+  local dir port=$2 chosen=$3 running_on
+  dir=$(readlink -m -- "$1")
+  # pg_ctl and initdb pass paths through a shell.
+  [[ $dir != *[\"\$\`\\$'\n']* ]] || fail "--dir must not contain \" \$ \` \\ or a line break"
+  if [[ -z $chosen && -f $dir/cluster/pg-bin ]]; then
+    chosen=$(<"$dir/cluster/pg-bin")
+  fi
+  require_tools "$chosen"
+  as_server test -x "$pg_bin/postgres" ||
+    fail "user $(server_user), who runs the server, cannot reach $pg_bin; move it or change its permissions"
+  place_cluster "$dir"
+
+  if [[ -f $cluster/data/PG_VERSION && $(<"$cluster/data/PG_VERSION") != "$(pg_major "$pg_bin")" ]]; then
+    fail "$dir holds data of PostgreSQL $(<"$cluster/data/PG_VERSION"); give that version's --pg-bin"
+  elif is_running; then
+    running_on=$(sed -n 4p "$cluster/data/postmaster.pid")
+    [[ $running_on == "$port" ]] ||
+      fail "$dir is already running on port $running_on; stop it first, or ask for that port"
+  else
+    start_server "$port"
+  fi
+  say "PostgreSQL $(pg_major "$pg_bin") is running; its log is $dir/cluster/server.log"
+  echo "jdbc:postgresql://127.0.0.1:$port/postgres?user=postgres&password=$(<"$cluster/password")"
+}
+
+db_stop() {
+  local dir
+  dir=$(readlink -m -- "$1")
+  [[ -f $dir/cluster/pg-bin ]] || fail "$dir holds no cluster made by ./txcache db start"
+  cluster=$(readlink -f -- "$dir/cluster")
+  pg_bin=$(<"$cluster/pg-bin")
+
+  if is_running; then
+    as_server "$pg_bin/pg_ctl" stop -w -t 120 -m fast -D "$cluster/data" >/dev/null ||
+      fail "PostgreSQL did not stop; see $dir/cluster/server.log"
+  fi
+  if [[ -L $dir/cluster && $cluster == /var/tmp/txcache-db.* ]]; then
+    rm -- "$dir/cluster"
+    mv -T -- "$cluster" "$dir/cluster"
+  fi
+}

@@ -1,0 +1,50 @@
+# shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
+# Runs the harness against a throw-away PostgreSQL.
+
+build_harness() {
+  local stamp=$root/tpcw-harness/target/built
+  if [[ -f $stamp && -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src -newer "$stamp" -print -quit) ]]; then
+    return
+  fi
+  say "building; the first time, this downloads Maven and the libraries"
+  maven --quiet -DskipTests --projects tpcw-harness --also-make package >&2 ||
+    fail "the build failed; see above"
+  touch "$stamp"
+}
+
+free_port() {
+  local port
+  while port=$((20000 + RANDOM % 10000)) && grep -qsi ":$(printf %04X "$port") " /proc/net/tcp; do :; done
+  echo "$port"
+}
+
+clean_up() {
+  trap '' INT TERM HUP
+  if [[ -n ${harness_pid:-} ]] && kill "$harness_pid" 2>/dev/null; then
+    wait "$harness_pid" || true
+  fi
+  [[ ! -f $scratch/cluster/pg-bin ]] || db_stop "$scratch"
+  rm -rf -- "$scratch"
+}
+
+run_harness() {
+  local url harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
+    -jar "$root/tpcw-harness/target/tpcw-harness.jar")
+  require_tools '' java
+  build_harness
+  # Help and mistakes need no database; 3 says that the arguments are fine.
+  "${harness[@]}" --check-arguments "$@" && return || [[ $? -eq 3 ]] || exit 2
+
+  scratch=$(mktemp -d -t txcache.XXXXXX)
+  chmod 711 "$scratch"
+  trap clean_up EXIT
+  trap 'exit 130' INT
+  trap 'exit 143' TERM HUP
+  url=$(db_start "$scratch" "$(free_port)" "$pg_bin")
+
+  # In the background, so that a signal is acted on at once.
+  TXCACHE_URL=$url "${harness[@]}" "$@" &
+  harness_pid=$!
+  wait "$harness_pid"
+  harness_pid=
+}

@@ -1,0 +1,31 @@
+/*
+ * client.h
+ *		Messages that ride along with a statement's own reply.
+ */
+#ifndef TXCACHE_CLIENT_H
+#define TXCACHE_CLIENT_H
+
+#include "libpq/pqformat.h"
+#include "tcop/tcopprot.h"
+
+#define PARAMETER_STATUS_MESSAGE 'S'
+
+static inline bool
+txc_has_client(void)
+{
+	return whereToSendOutput == DestRemote;
+}
+
+/* Sends a short ASCII value.  Never allocates or fails, so it is safe after commit. */
+static inline void
+txc_send_status(const char *name, const char *value)
+{
+	char		body[128];
+	StringInfoData message = {.data = body, .cursor = PARAMETER_STATUS_MESSAGE};
+
+	message.len = snprintf(body, sizeof(body), "%s%c%s", name, '\0', value) + 1;
+	Assert(message.len <= sizeof(body));
+	pq_endmessage_reuse(&message);
+}
+
+#endif

@@ -1,0 +1,241 @@
+/*
+ * functions.c
+ *		The SQL functions.  Their replies are described in docs/protocol.md.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "libpq/pqformat.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "pins/feed.h"
+#include "pins/lease.h"
+#include "pins/scope.h"
+#include "reads/executor.h"
+#include "reads/report.h"
+#include "writes/capture.h"
+
+#define PROTOCOL_VERSION 1
+
+/* Changes in one reply.  A transaction should not wait for a long backlog. */
+#define FEED_LIMIT	131072
+#define ENTER_LIMIT 4096
+
+typedef enum Status
+{
+	REPLY_OK,
+	REPLY_NO_CAPTURE,
+	REPLY_STANDBY,
+	REPLY_NOT_GRANTED,
+	REPLY_NO_ERA,
+	REPLY_UNFIT_TRANSACTION
+} Status;
+
+PG_FUNCTION_INFO_V1(txcache_feed);
+PG_FUNCTION_INFO_V1(txcache_enter);
+PG_FUNCTION_INFO_V1(txcache_status);
+
+static void
+begin_reply(StringInfo reply, Status status)
+{
+	pq_begintypsend(reply);
+	pq_sendbyte(reply, PROTOCOL_VERSION);
+	pq_sendbyte(reply, status);
+}
+
+static Datum
+refuse(Status status)
+{
+	StringInfoData reply;
+
+	begin_reply(&reply, status);
+	PG_RETURN_BYTEA_P(pq_endtypsend(&reply));
+}
+
+static Status
+server_status(void)
+{
+	if (!txc_capture_is_installed())
+		return REPLY_NO_CAPTURE;
+	if (RecoveryInProgress())
+		return REPLY_STANDBY;
+	if (FullTransactionIdIsValid(GetTopFullTransactionIdIfAny()) || IsInParallelMode())
+		return REPLY_UNFIT_TRANSACTION;
+	return REPLY_OK;
+}
+
+/* Takes a pin, renews the subscriber's lease, and returns the changes since its last. */
+Datum
+txcache_feed(PG_FUNCTION_ARGS)
+{
+	uint64		subscriber = PG_GETARG_INT64(0);
+	uint64		era_id = PG_GETARG_INT64(1);
+	uint64		since = PG_GETARG_INT64(2);
+	uint64		lease_from = PG_GETARG_INT64(3);
+	Status		status = server_status();
+	StringInfoData reply;
+	Era		   *era;
+	uint64		pin;
+
+	if (status != REPLY_OK)
+		return refuse(status);
+
+	txc_holder_launch();
+	begin_reply(&reply, REPLY_OK);
+	era = txc_era_begin();
+	if (era == NULL)
+		return refuse(REPLY_NO_ERA);
+
+	pin = txc_pin_take(era);
+	if (lease_from != 0 && (era_id != era->id || lease_from > pin))
+		lease_from = pin;
+	pq_sendint64(&reply, era->id);
+	pq_sendint64(&reply, pin);
+	pq_sendint64(&reply, txc_lease_renew(era, subscriber, lease_from));
+	txc_feed_read(era, era_id == era->id ? since : 0, pin, FEED_LIMIT, &reply);
+	LWLockRelease(era->lock);
+
+	/* If the era has only now begun. */
+	txc_holder_launch();
+	PG_RETURN_BYTEA_P(pq_endtypsend(&reply));
+}
+
+/* The session's user counts too, so that SET ROLE does not switch the cache off. */
+static bool
+is_granted(Oid enter)
+{
+	Oid			types[] = {INT8OID, INT8OID, INT8OID, INT8OID};
+	Oid			feed = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("feed"),
+									   PointerGetDatum(buildoidvector(types, lengthof(types))),
+									   ObjectIdGetDatum(get_func_namespace(enter)));
+
+	return OidIsValid(feed) && (function_aclcheck(feed, GetSessionUserId()) == ACLCHECK_OK ||
+								function_aclcheck(feed, GetUserId()) == ACLCHECK_OK);
+}
+
+static Status
+enter_status(Oid enter, bool untouched)
+{
+	Status		status = server_status();
+
+	if (status != REPLY_OK)
+		return status;
+	if (!is_granted(enter))
+		return REPLY_NOT_GRANTED;
+
+	/* A snapshot that PostgreSQL has promised to keep is not ours to replace. */
+	if (IsolationIsSerializable() || (IsolationUsesXactSnapshot() && !untouched && !txc_is_pinned()))
+		return REPLY_UNFIT_TRANSACTION;
+	return REPLY_OK;
+}
+
+static bool
+reenter(uint64 era_id, uint64 pin)
+{
+	Era		   *era;
+	bool		enterable;
+
+	if (txc_is_pinned() && txc_entered.era_id == era_id && txc_entered.number == pin)
+		return true;
+	era = txc_era_lock(MyDatabaseId, LW_SHARED);
+	if (era == NULL)
+		return false;
+	enterable = era->id == era_id && pin >= era->oldest_pin && pin < era->next_pin;
+	if (enterable)
+		txc_pin_enter(era, pin);
+	LWLockRelease(era->lock);
+	return enterable;
+}
+
+/*
+ * Enters the pin asked for.  If that is zero or has expired, enters a new one and
+ * returns the changes that lead up to it, from which the client can tell whether
+ * what it has read still holds.
+ */
+Datum
+txcache_enter(PG_FUNCTION_ARGS)
+{
+	uint64		subscriber = PG_GETARG_INT64(0);
+	uint64		era_id = PG_GETARG_INT64(1);
+	uint64		since = PG_GETARG_INT64(2);
+	uint64		pin = PG_GETARG_INT64(3);
+	Status		status = enter_status(fcinfo->flinfo->fn_oid, PG_GETARG_BOOL(4));
+	StringInfoData changes;
+	StringInfoData reply;
+
+	initStringInfo(&changes);
+	if (status == REPLY_OK && (pin == 0 || !reenter(era_id, pin)))
+	{
+		Era		   *era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
+
+		if (era == NULL)
+			status = REPLY_NO_ERA;
+		else
+		{
+			uint64		fresh = txc_pin_take(era);
+
+			txc_pin_enter(era, fresh);
+			txc_lease_extend(era, subscriber, fresh);
+			txc_feed_read(era, era_id == era->id ? since : 0, fresh, ENTER_LIMIT, &changes);
+			LWLockRelease(era->lock);
+		}
+	}
+
+	if (status != REPLY_OK)
+	{
+		/* The client will discard the statement that follows, so it must not write. */
+		if (pin != 0)
+			XactReadOnly = true;
+		return refuse(status);
+	}
+
+	/* Catch up with the catalogs, at least as far as the pin. */
+	AcceptInvalidationMessages();
+
+	begin_reply(&reply, REPLY_OK);
+	pq_sendint64(&reply, txc_entered.era_id);
+	pq_sendint64(&reply, txc_entered.number);
+	pq_sendint64(&reply, txc_scope());
+	pq_sendint64(&reply, txc_executor_entered());
+	pq_sendbytes(&reply, changes.data, changes.len);
+	PG_RETURN_BYTEA_P(pq_endtypsend(&reply));
+}
+
+/* For people and monitoring. */
+Datum
+txcache_status(PG_FUNCTION_ARGS)
+{
+	Datum		values[6] = {BoolGetDatum(txc_capture_is_installed())};
+	bool		nulls[6] = {false, true, true, true, true, true};
+	TupleDesc	desc;
+	Era		   *era;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
+		elog(ERROR, "return type must be a row type");
+
+	era = txc_era_lock(MyDatabaseId, LW_SHARED);
+	if (era != NULL)
+	{
+		values[1] = Int64GetDatum(era->id);
+		values[2] = Int64GetDatum(era->next_pin - 1);
+		values[3] = Int64GetDatum(era->oldest_pin);
+		values[4] = Int32GetDatum(era->nleases);
+		values[5] = Int32GetDatum(era->holder ? era->holder->pid : 0);
+		nulls[1] = nulls[2] = nulls[4] = false;
+		nulls[3] = era->oldest_pin == era->next_pin;
+		nulls[5] = era->holder == NULL;
+		LWLockRelease(era->lock);
+	}
+	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(desc, values, nulls)));
+}

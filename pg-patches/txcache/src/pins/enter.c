@@ -1,0 +1,122 @@
+/*
+ * enter.c
+ *		Makes a pin the snapshot of the running transaction.
+ *
+ * PostgreSQL imports a snapshot only before a transaction's first query.  We need
+ * to do it from a function with bound parameters, inside savepoints, and more than
+ * once, so we overwrite the transaction's snapshot and raise the isolation level
+ * to keep it.  Cursors that are already open have copies, and keep theirs.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "pins/pin.h"
+
+EnteredPin	txc_entered;
+
+/* Our registered snapshots, which keep this backend's xmin from advancing. */
+static List *registered;
+
+/* The xids stay allocated until the transaction's memory goes. */
+static SnapshotData
+load(Era *era, const Pin *pin)
+{
+	SnapshotData snapshot = {SNAPSHOT_MVCC};
+	uint32		count = pin->xcnt + pin->subxcnt;
+	int			size = txc_xid_ring_size();
+	TransactionId *xids = palloc((count + 1) * sizeof(TransactionId));
+
+	for (uint32 i = 0; i < count; i++)
+		xids[i] = era->xids[(pin->xids_at + i) % size];
+	snapshot.xmin = XidFromFullTransactionId(pin->xmin);
+	snapshot.xmax = pin->xmax;
+	snapshot.xip = xids;
+	snapshot.xcnt = pin->xcnt;
+	snapshot.subxip = xids + pin->xcnt;
+	snapshot.subxcnt = pin->subxcnt;
+	snapshot.suboverflowed = pin->suboverflowed;
+	return snapshot;
+}
+
+static void
+overwrite(Snapshot target, Snapshot source)
+{
+	if (target->copied)
+	{
+		/*
+		 * REPEATABLE READ's own copy has no spare room, and sits in a heap
+		 * ordered by xmin.  Lowering that is safe, because our copy is already
+		 * there with the same; raising it is not, and a low xmin does no harm.
+		 */
+		target->xip = source->xip;
+		target->subxip = source->subxip;
+		if (TransactionIdPrecedes(source->xmin, target->xmin))
+			target->xmin = source->xmin;
+	}
+	else
+	{
+		for (uint32 i = 0; i < source->xcnt; i++)
+			target->xip[i] = source->xip[i];
+		for (int32 i = 0; i < source->subxcnt; i++)
+			target->subxip[i] = source->subxip[i];
+		target->xmin = source->xmin;
+	}
+	target->xmax = source->xmax;
+	target->xcnt = source->xcnt;
+	target->subxcnt = source->subxcnt;
+	target->suboverflowed = source->suboverflowed;
+	/* Or the next transaction could take these contents for a recent snapshot. */
+	target->snapXactCompletionCount = 0;
+}
+
+/* The caller holds the era's lock, and has seen that the pin can be entered. */
+void
+txc_pin_enter(Era *era, uint64 number)
+{
+	const Pin  *pin = txc_pin_at(era, number);
+	Snapshot	current = GetTransactionSnapshot();
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	SnapshotData source = load(era, pin);
+	Snapshot	copy = RegisterSnapshotOnOwner(&source, TopTransactionResourceOwner);
+
+	registered = lappend(registered, copy);
+	MemoryContextSwitchTo(caller);
+
+	/*
+	 * No ProcArrayLock is needed.  The holder's xmin advances only under both
+	 * that lock and the era's, so whoever sees it advanced sees ours lowered.
+	 */
+	if (TransactionIdPrecedes(copy->xmin, MyProc->xmin))
+		MyProc->xmin = copy->xmin;
+	if (TransactionIdPrecedes(copy->xmin, TransactionXmin))
+		TransactionXmin = copy->xmin;
+
+	overwrite(current, &source);
+	XactIsoLevel = XACT_REPEATABLE_READ;
+	XactReadOnly = true;
+
+	txc_entered.era = era;
+	txc_entered.era_id = era->id;
+	txc_entered.number = number;
+	txc_entered.ddl_from = pin->ddl_from;
+	txc_entered.view.xmin = pin->xmin;
+	txc_entered.view.snapshot = copy;
+}
+
+/* An abort releases the snapshots by itself; a commit would warn of a leak. */
+void
+txc_pin_leave(bool committing)
+{
+	List	   *snapshots = registered;
+	ListCell   *cell;
+
+	registered = NIL;
+	txc_entered.era = NULL;
+	if (committing)
+		foreach(cell, snapshots)
+			UnregisterSnapshotFromOwner(lfirst(cell), TopTransactionResourceOwner);
+}

@@ -1,0 +1,11 @@
+/*
+ * scope.h
+ *		The session state that a cacheable result may depend on.
+ */
+#ifndef TXCACHE_SCOPE_H
+#define TXCACHE_SCOPE_H
+
+extern uint64 txc_scope(void);
+extern void txc_scope_make_private(void);
+
+#endif

@@ -1,0 +1,288 @@
+/*
+ * cacheable.c
+ *		Decides whether expressions depend on anything but tables and the scope.
+ *
+ * Functions in SQL and PL/pgSQL are judged by what they do when they run, whatever
+ * they declare.  Any other must be IMMUTABLE, or a built-in one listed here.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "reads/cacheable.h"
+
+/*
+ * Built-in functions that are STABLE only because they read settings in the scope,
+ * or definitions whose change invalidates everything.  A star ends a prefix.
+ */
+static const char *const scoped_functions[] = {
+	"anytextcat", "array_to_json", "array_to_string", "concat*", "convert*", "current_schema*",
+	"current_user", "date", "date_*", "enum_*", "extract", "format", "generate_series",
+	"get_current_ts_config", "in_range", "interval_pl_timestamptz", "json_agg*", "json_build_*",
+	"json_object_agg*", "json_to_tsvector", "jsonb_agg*", "jsonb_build_*", "jsonb_object_agg*",
+	"jsonb_to_tsvector", "length", "make_timestamptz", "money", "numeric", "overlaps",
+	"phraseto_tsquery", "plainto_tsquery", "quote_*", "row_to_json", "session_user", "textanycat",
+	"time", "timestamp*", "to_char", "to_date", "to_json*", "to_number", "to_timestamp",
+	"to_tsquery", "to_tsvector", "ts_headline", "ts_match_*", "websearch_to_tsquery"
+};
+
+/* Input functions for dates and times read these from the clock. */
+static const char *const clock_words[] = {"now", "today", "tomorrow", "yesterday"};
+
+static void
+obstruct(Verdict *verdict, Obstacle obstacle, Oid function)
+{
+	if (verdict->obstacle == OBSTACLE_NONE)
+	{
+		verdict->obstacle = obstacle;
+		verdict->function = function;
+	}
+}
+
+static bool
+is_scoped(Form_pg_proc function)
+{
+	const char *name = NameStr(function->proname);
+
+	if (function->oid >= FirstNormalObjectId || function->provolatile != PROVOLATILE_STABLE ||
+		(function->pronargs > 0 && function->proargtypes.values[0] == CSTRINGOID))
+		return false;
+	for (int i = 0; i < lengthof(scoped_functions); i++)
+	{
+		size_t		length = strcspn(scoped_functions[i], "*");
+
+		if (strncmp(name, scoped_functions[i], length) == 0 &&
+			(scoped_functions[i][length] == '*' || name[length] == '\0'))
+			return true;
+	}
+	return false;
+}
+
+static bool examine_function(Oid oid, void *context);
+
+/* CREATE AGGREGATE declares every aggregate IMMUTABLE, whatever it is made of. */
+static void
+examine_aggregate(Oid oid, Verdict *verdict)
+{
+	HeapTuple	tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(oid));
+	Form_pg_aggregate form;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", oid);
+	form = (Form_pg_aggregate) GETSTRUCT(tuple);
+	{
+		Oid			parts[] = {form->aggtransfn, form->aggfinalfn, form->aggcombinefn,
+		form->aggmtransfn, form->aggminvtransfn, form->aggmfinalfn};
+
+		for (int i = 0; i < lengthof(parts); i++)
+			if (OidIsValid(parts[i]))
+				examine_function(parts[i], verdict);
+	}
+	ReleaseSysCache(tuple);
+}
+
+static bool
+examine_function(Oid oid, void *context)
+{
+	Verdict    *verdict = context;
+	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
+	Form_pg_proc function;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", oid);
+	function = (Form_pg_proc) GETSTRUCT(tuple);
+
+	if (oid < FirstNormalObjectId &&
+		(function->provolatile == PROVOLATILE_IMMUTABLE || is_scoped(function)))
+		 /* the usual case */ ;
+	else if (function->prokind == PROKIND_AGGREGATE)
+		examine_aggregate(oid, verdict);
+	else if (function->prolang == SQLlanguageId)
+	{
+		verdict->runs_queries = true;
+		verdict->may_inline |= function->provolatile != PROVOLATILE_IMMUTABLE;
+	}
+	else if (strcmp(get_language_name(function->prolang, false), "plpgsql") == 0)
+		verdict->runs_queries = true;
+	else if (function->provolatile != PROVOLATILE_IMMUTABLE)
+		obstruct(verdict, OBSTACLE_FUNCTION, oid);
+
+	ReleaseSysCache(tuple);
+	return false;
+}
+
+/* The type inside any domains, arrays and ranges. */
+static Oid
+innermost_type(Oid type)
+{
+	for (;;)
+	{
+		Oid			base = getBaseType(type);
+
+		if (!OidIsValid(type = get_element_type(base)) &&
+			!OidIsValid(type = get_range_subtype(base)) &&
+			!OidIsValid(type = get_multirange_range(base)))
+			return base;
+	}
+}
+
+static bool
+may_parse_clock(Oid type)
+{
+	Oid			inner = innermost_type(type);
+
+	return inner == DATEOID || inner == TIMEOID || inner == TIMETZOID || inner == TIMESTAMPOID ||
+		inner == TIMESTAMPTZOID || type_is_rowtype(inner);
+}
+
+static void
+examine_type(Oid type, Verdict *verdict)
+{
+	if (type >= FirstNormalObjectId)
+	{
+		Oid			relid;
+
+		type = innermost_type(type);
+		if (OidIsValid(relid = get_typ_typrelid(type)))
+			verdict->row_types = list_append_unique_oid(verdict->row_types, relid);
+	}
+	if (type == REFCURSOROID)
+		obstruct(verdict, OBSTACLE_CURSOR, InvalidOid);
+}
+
+/* Types whose values are printed or parsed by looking at the catalogs. */
+static bool
+names_objects(Oid type)
+{
+	return type == REGCLASSOID || type == REGTYPEOID || type == REGROLEOID ||
+		type == REGNAMESPACEOID || type == ACLITEMOID;
+}
+
+/* Built-in I/O functions are mostly STABLE, and all but these are within the scope. */
+static void
+examine_io_cast(CoerceViaIO *cast, Verdict *verdict)
+{
+	Oid			source = exprType((Node *) cast->arg);
+	Oid			input;
+	Oid			output;
+	Oid			parameter;
+	bool		varlena;
+
+	getTypeInputInfo(cast->resulttype, &input, &parameter);
+	getTypeOutputInfo(source, &output, &varlena);
+	if (may_parse_clock(cast->resulttype))
+		obstruct(verdict, OBSTACLE_FUNCTION, input);
+	if (names_objects(innermost_type(cast->resulttype)))
+		obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
+	if (input >= FirstNormalObjectId)
+		examine_function(input, verdict);
+	if (output >= FirstNormalObjectId)
+		examine_function(output, verdict);
+}
+
+static bool
+examine(Node *node, void *context)
+{
+	Verdict    *verdict = context;
+
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_Query:
+			/* Subqueries that were not pulled up are examined when they are planned. */
+			return query_tree_walker((Query *) node, examine, context,
+									 QTW_IGNORE_RC_SUBQUERIES | QTW_IGNORE_JOINALIASES);
+		case T_CoerceViaIO:
+			examine_io_cast((CoerceViaIO *) node, verdict);
+			return examine((Node *) ((CoerceViaIO *) node)->arg, context);
+		case T_SQLValueFunction:
+			if (((SQLValueFunction *) node)->type != NAMEOID)
+				obstruct(verdict, OBSTACLE_CLOCK, InvalidOid);
+			else if (((SQLValueFunction *) node)->op == SVFOP_CURRENT_CATALOG)
+				obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
+			break;
+		case T_Var:
+			if (((Var *) node)->varattno < 0 &&
+				((Var *) node)->varattno != TableOidAttributeNumber)
+				obstruct(verdict, OBSTACLE_SYSTEM_COLUMN, InvalidOid);
+			if (names_objects(exprType(node)))
+				obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
+			examine_type(exprType(node), verdict);
+			break;
+		case T_FuncExpr:
+			/* From time with time zone, this takes today's offset. */
+			if (((FuncExpr *) node)->funcid == F_TIMEZONE_TEXT_TIMETZ)
+				obstruct(verdict, OBSTACLE_CLOCK, InvalidOid);
+			examine_type(exprType(node), verdict);
+			break;
+		case T_Const:
+		case T_RowExpr:
+			examine_type(exprType(node), verdict);
+			break;
+		default:
+			break;
+	}
+	check_functions_in_node(node, examine_function, context);
+	return expression_tree_walker(node, examine, context);
+}
+
+void
+txc_examine(Node *tree, Verdict *verdict)
+{
+	examine(tree, verdict);
+}
+
+/* Looks through the quoted or dollar-quoted literal that starts here. */
+static bool
+literal_reads_clock(const char *literal)
+{
+	int			delimiters = 0;
+	const char *at = literal;
+	char		delimiter = *at == '$' ? '$' : '\'';
+
+	for (; *at != '\0' && delimiters < (delimiter == '$' ? 3 : 2); at++)
+	{
+		delimiters += *at == delimiter;
+		for (int i = 0; i < lengthof(clock_words); i++)
+			if (pg_strncasecmp(at, clock_words[i], strlen(clock_words[i])) == 0)
+				return true;
+	}
+	return false;
+}
+
+static bool
+find_clock_literal(Node *node, void *text)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, find_clock_literal, text, 0);
+	if (IsA(node, Const))
+	{
+		Const	   *constant = (Const *) node;
+
+		return !constant->constisnull && constant->location >= 0 &&
+			may_parse_clock(constant->consttype) &&
+			strnlen(text, constant->location + 1) > constant->location &&
+			literal_reads_clock((const char *) text + constant->location);
+	}
+	return expression_tree_walker(node, find_clock_literal, text);
+}
+
+/* The parser turns 'now'::timestamptz into a constant, so only the text can tell. */
+bool
+txc_has_clock_literal(Query *query, const char *text)
+{
+	return text != NULL && find_clock_literal((Node *) query, unconstify(char *, text));
+}

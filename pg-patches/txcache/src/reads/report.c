@@ -1,0 +1,161 @@
+/*
+ * report.c
+ *		Collects a statement's read tags and sends them with its reply.
+ *
+ * A report is a ParameterStatus message, so it costs no round trip.  Clients keep
+ * only the last one, and tell from its number whether they have missed any.  The
+ * format is in docs/protocol.md.
+ */
+#include "postgres.h"
+
+#include "libpq/pqformat.h"
+
+#include "client.h"
+#include "pins/ddl_log.h"
+#include "pins/scope.h"
+#include "reads/report.h"
+#include "tags/tag_set.h"
+
+/* Past this many tags, further scans get their table's tag. */
+#define MAX_VALUE_TAGS 2048
+
+#define STATUS_TAGS			'T'
+#define STATUS_UNCACHEABLE	'U'
+#define STATUS_CONFLICT		'C'
+
+static TagSet tags;
+static char reason[256];
+static bool conflict;
+static uint64 sequence;
+
+void
+txc_read_definition(Oid relid)
+{
+	txc_tag_set_add(&tags, txc_relation_tag(relid), MASK_DDL);
+}
+
+/* Depends on all that writers say of this key, short of its values. */
+void
+txc_read_key(Key key, uint64 columns)
+{
+	uint64		slot = txc_watch(&txc_entered.era->watches, key);
+
+	txc_tag_set_add(&tags, txc_relation_tag(txc_key_relation(key)), slot | MASK_DDL);
+	txc_tag_set_add(&tags, txc_key_tag(key), columns);
+}
+
+void
+txc_read_table(Oid relid, uint64 columns)
+{
+	txc_read_key(txc_table_key(relid), columns);
+}
+
+void
+txc_read_value(uint64 tag, uint64 columns)
+{
+	txc_tag_set_add(&tags, tag, columns);
+}
+
+bool
+txc_report_has_room(int values)
+{
+	return tags.count + values <= MAX_VALUE_TAGS;
+}
+
+/* Marks the statement uncacheable.  The first reason stands. */
+void
+txc_spoil(const char *format,...)
+{
+	va_list		args;
+
+	if (txc_is_spoiled())
+		return;
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+}
+
+bool
+txc_is_spoiled(void)
+{
+	return reason[0] != '\0';
+}
+
+static void
+append_hex(StringInfo text, uint64 word, char separator)
+{
+	enlargeStringInfo(text, 17);
+	for (int shift = 60; shift >= 0; shift -= 4)
+		text->data[text->len++] = "0123456789abcdef"[(word >> shift) & 15];
+	if (separator != '\0')
+		text->data[text->len++] = separator;
+}
+
+static void
+send_report(char status, uint64 scope)
+{
+	StringInfoData message;
+
+	if (!txc_has_client())
+		return;
+	pq_beginmessage(&message, PARAMETER_STATUS_MESSAGE);
+	pq_sendstring(&message, "txcache.reads");
+	append_hex(&message, ++sequence, ' ');
+	append_hex(&message, txc_entered.era_id, ' ');
+	append_hex(&message, txc_entered.number, ' ');
+	append_hex(&message, scope, ' ');
+	pq_sendbyte(&message, status);
+	for (int i = 0; status == STATUS_TAGS && i < tags.count; i++)
+	{
+		append_hex(&message, tags.entries[i].tag, '\0');
+		append_hex(&message, tags.entries[i].mask, '\0');
+	}
+	pq_sendstring(&message, status == STATUS_UNCACHEABLE ? reason : "");
+	pq_endmessage(&message);
+}
+
+static void
+finish(uint64 scope)
+{
+	if (tags.overflowed)
+		txc_spoil("reads too many tables");
+
+	/* A function can be replaced while the statement runs. */
+	if (conflict || txc_ddl_log_conflicts(NIL))
+		send_report(STATUS_CONFLICT, scope);
+	else
+		send_report(txc_is_spoiled() ? STATUS_UNCACHEABLE : STATUS_TAGS, scope);
+	txc_report_restart();
+}
+
+void
+txc_report_send(void)
+{
+	finish(txc_scope());
+}
+
+/* Some utility statements change the scope only after we see them, so it is unknown. */
+void
+txc_report_utility(void)
+{
+	finish(0);
+}
+
+/* Sent at once too, since what DDL has done to the tables may make the statement fail. */
+void
+txc_report_conflict(void)
+{
+	if (!conflict)
+		send_report(STATUS_CONFLICT, 0);
+	conflict = true;
+}
+
+/* Forgets what has been collected, and returns the number of the last report. */
+uint64
+txc_report_restart(void)
+{
+	txc_tag_set_clear(&tags);
+	reason[0] = '\0';
+	conflict = false;
+	return sequence;
+}

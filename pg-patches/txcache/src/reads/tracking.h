@@ -1,0 +1,112 @@
+/*
+ * tracking.h
+ *		What we know of each node of a running plan.
+ *
+ * A scan depends on its whole table unless we can name the rows that matter to it:
+ * by an equality in its own conditions (scan_keys.c), or by the values that a join
+ * brings to it from the other side (join_keys.c).
+ */
+#ifndef TXCACHE_TRACKING_H
+#define TXCACHE_TRACKING_H
+
+#include "executor/execdesc.h"
+
+#include "reads/cacheable.h"
+#include "tags/tag.h"
+
+/* A scan that needs more values than this gets its table's tag. */
+#define MAX_SCAN_VALUES 1024
+
+/* A bounded set of pairs of hashes. */
+typedef struct HashPair
+{
+	uint64		value;
+	uint64		guard;
+} HashPair;
+
+typedef struct HashSet
+{
+	HashPair   *pairs;
+	int			count;
+	int			allocated;
+	bool		overflowed;
+} HashSet;
+
+/* hash_set.c */
+extern void txc_hash_set_add(HashSet *set, uint64 value, uint64 guard, MemoryContext memory);
+extern void txc_hash_set_sort(HashSet *set);
+extern bool txc_hash_set_contains(const HashSet *sorted, uint64 value);
+
+typedef struct ScanKeys ScanKeys;
+typedef struct Link Link;
+
+/* A column of a node's output that matters only where it has one of a link's values. */
+typedef struct Restriction
+{
+	Link	   *link;			/* NULL if there is none */
+	AttrNumber	column;
+} Restriction;
+
+typedef struct Tracked
+{
+	PlanState  *node;			/* NULL until visited */
+	ExecProcNodeMtd run;		/* the node's own, once we have wrapped it */
+	bool		started;
+	bool		finished;		/* has returned its last row at least once */
+
+	/* Scans of tables */
+	Relation	table;
+	uint64		columns;
+	ScanKeys   *keys;
+
+	Restriction restriction;	/* of a scan, on its table; of a join, on one input */
+	PlanState  *restricted_input;
+	bool		is_linked;		/* a join that has a link */
+	Link	   *drives;			/* the link that takes its values from this node's rows */
+} Tracked;
+
+typedef struct TrackedQuery
+{
+	struct TrackedQuery *next;
+	EState	   *estate;
+	Verdict		verdict;
+	List	   *relations;		/* whose definitions it depends on */
+	Tracked    *nodes;			/* by plan_node_id */
+	int			nnodes;
+	List	   *joins;			/* PlanStates, each before those beneath it */
+	MemoryContextCallback on_free;
+} TrackedQuery;
+
+static inline Tracked *
+txc_tracked(TrackedQuery *query, PlanState *node)
+{
+	return &query->nodes[node->plan->plan_node_id];
+}
+
+static inline bool
+txc_is_join(PlanState *node)
+{
+	return IsA(node, NestLoopState) || IsA(node, HashJoinState) || IsA(node, MergeJoinState);
+}
+
+static inline Expr *
+txc_without_relabel(Expr *expr)
+{
+	while (IsA(expr, RelabelType))
+		expr = ((RelabelType *) expr)->arg;
+	return expr;
+}
+
+/* scan_keys.c */
+extern Var *txc_scan_column(PlanState *scan, Expr *expr);
+extern ScanKeys *txc_scan_keys_find(PlanState *scan, Relation table);
+extern bool txc_scan_keys_are_unique(const ScanKeys *keys);
+extern void txc_scan_keys_observe(ScanKeys *keys, bool returned_row);
+extern bool txc_scan_keys_report(ScanKeys *keys, uint64 columns);
+
+/* join_keys.c */
+extern void txc_link_join(TrackedQuery *query, PlanState *join);
+extern void txc_link_observe(Link *link, TupleTableSlot *row);
+extern bool txc_link_report(Tracked *scan);
+
+#endif

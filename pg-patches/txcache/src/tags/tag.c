@@ -1,0 +1,192 @@
+/*
+ * tag.c
+ *		Computes tags.
+ *
+ * Values pass through their type's own hash function, which knows when two
+ * spellings are equal, and then through SipHash under a secret that never leaves
+ * the server, so that the feed does not reveal them.
+ */
+#include "postgres.h"
+
+#include "access/hash.h"
+#include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "tags/tag.h"
+
+/* The low two bits tell clients which tags may stand in for the rest of their table. */
+#define AS_RELATION_TAG(hash)	(((hash) & ~UINT64CONST(3)) | 1)
+#define AS_KEY_TAG(hash)		((hash) | 3)
+
+#define ROTATE(x, bits) (((x) << (bits)) | ((x) >> (64 - (bits))))
+
+static const uint64 *secret;
+
+void
+txc_tag_set_secret(const uint64 *shared_secret)
+{
+	secret = shared_secret;
+}
+
+static inline void
+sip_rounds(uint64 v[4], int rounds)
+{
+	while (rounds-- > 0)
+	{
+		v[0] += v[1];
+		v[2] += v[3];
+		v[1] = ROTATE(v[1], 13) ^ v[0];
+		v[3] = ROTATE(v[3], 16) ^ v[2];
+		v[0] = ROTATE(v[0], 32) + v[3];
+		v[2] += v[1];
+		v[1] = ROTATE(v[1], 17) ^ v[2];
+		v[3] = ROTATE(v[3], 21) ^ v[0];
+		v[2] = ROTATE(v[2], 32);
+	}
+}
+
+/* SipHash-2-4 of whole words, under a secret of this database and server life. */
+uint64
+txc_keyed_hash(const uint64 *words, int count)
+{
+	uint64		k0 = secret[0];
+	uint64		k1 = secret[1] ^ MyDatabaseId;
+	uint64		v[4] = {
+		k0 ^ UINT64CONST(0x736f6d6570736575), k1 ^ UINT64CONST(0x646f72616e646f6d),
+		k0 ^ UINT64CONST(0x6c7967656e657261), k1 ^ UINT64CONST(0x7465646279746573)
+	};
+
+	for (int i = 0; i <= count; i++)
+	{
+		uint64		word = i < count ? words[i] : (uint64) (count * 8) << 56;
+
+		v[3] ^= word;
+		sip_rounds(v, 2);
+		v[0] ^= word;
+	}
+	v[2] ^= 0xff;
+	sip_rounds(v, 4);
+	return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+/* Enough for tags that hold no value, and cheap, since writers need them for every row. */
+static inline uint64
+scatter(uint64 word)
+{
+	word = (word ^ (word >> 32)) * UINT64CONST(0x9e3779b97f4a7c15);
+	word = (word ^ (word >> 29)) * UINT64CONST(0xbf58476d1ce4e5b9);
+	return word ^ (word >> 32);
+}
+
+uint64
+txc_relation_tag(Oid relid)
+{
+	return AS_RELATION_TAG(scatter(relid));
+}
+
+uint64
+txc_key_tag(Key key)
+{
+	return AS_KEY_TAG(scatter(key));
+}
+
+/* Hashes past the key's last column must be zero. */
+uint64
+txc_value_tag(Key key, const uint64 hashes[KEY_MAX_COLUMNS])
+{
+	uint64		words[] = {key, hashes[0], hashes[1], hashes[2]};
+
+	return AS_KEY_TAG(txc_keyed_hash(words, lengthof(words)));
+}
+
+/* Writers call hash functions in the middle of a heap operation, where no SQL may run. */
+static bool
+is_compiled(Oid function)
+{
+	HeapTuple	tuple;
+	Oid			language;
+
+	if (function < FirstNormalObjectId)
+		return true;
+	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	language = ((Form_pg_proc) GETSTRUCT(tuple))->prolang;
+	ReleaseSysCache(tuple);
+	return language == ClanguageId || language == INTERNALlanguageId;
+}
+
+/* NULL for types that cannot be keys: containers, and those with no hash function. */
+static TypeCacheEntry *
+key_type(Oid type)
+{
+	TypeCacheEntry *entry = lookup_type_cache(type, TYPECACHE_HASH_OPFAMILY |
+											  TYPECACHE_HASH_EXTENDED_PROC_FINFO);
+	Oid			hashed_as = entry->hash_opintype;
+
+	if (!OidIsValid(entry->hash_extended_proc) || hashed_as == RECORDOID ||
+		(IsPolymorphicType(hashed_as) && hashed_as != ANYENUMOID) ||
+		!is_compiled(entry->hash_extended_proc))
+		return NULL;
+	return entry;
+}
+
+/* The hasher for a column's stored values. */
+bool
+txc_column_hasher(Oid type, Oid collation, Hasher *hasher)
+{
+	TypeCacheEntry *entry = key_type(type);
+
+	if (entry == NULL)
+		return false;
+	hasher->function = &entry->hash_extended_proc_finfo;
+	hasher->collation = collation;
+	return true;
+}
+
+/*
+ * The hasher for what a column is compared with.  False unless the operator
+ * being true implies that both sides hash alike.
+ */
+bool
+txc_operand_hasher(Oid type, Oid collation, Oid opno, Oid op_collation,
+				   bool column_is_left, Hasher *hasher)
+{
+	TypeCacheEntry *entry = key_type(type);
+	Oid			left;
+	Oid			right;
+	Oid			operand;
+	Oid			function;
+
+	if (entry == NULL || !op_in_opfamily(opno, entry->hash_opf) || !op_strict(opno))
+		return false;
+
+	/* Values equal byte for byte are equal under every collation; the reverse fails. */
+	if (op_collation != collation && OidIsValid(op_collation) &&
+		!get_collation_isdeterministic(op_collation))
+		return false;
+
+	op_input_types(opno, &left, &right);
+	if ((column_is_left ? left : right) != entry->hash_opintype)
+		return false;
+
+	hasher->collation = collation;
+	hasher->function = &entry->hash_extended_proc_finfo;
+	operand = column_is_left ? right : left;
+	if (operand == entry->hash_opintype)
+		return true;
+
+	function = get_opfamily_proc(entry->hash_opf, operand, operand, HASHEXTENDED_PROC);
+	if (!OidIsValid(function))
+		return false;
+	hasher->function = palloc(sizeof(FmgrInfo));
+	fmgr_info(function, hasher->function);
+	return true;
+}

@@ -1,0 +1,141 @@
+/*
+ * capture.c
+ *		Wraps the heap's table access method.
+ *
+ * Every write passes through these callbacks, whether it comes from a statement,
+ * COPY, a cascade, partition routing or logical replication, and no table needs a
+ * trigger.  PostgreSQL keeps them in read-only memory and offers no hook, so we
+ * unprotect that page for a moment, in the postmaster.  The routine keeps its
+ * address, which other code compares.
+ */
+#include "postgres.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "access/tableam.h"
+#include "utils/rel.h"
+
+#include "compat.h"
+#include "writes/capture.h"
+#include "writes/ddl.h"
+#include "writes/rows.h"
+
+static TableAmRoutine heap;
+static bool installed;
+
+static void
+capture_insert(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+			   struct BulkInsertStateData *bulk)
+{
+	heap.tuple_insert(rel, slot, cid, options, bulk);
+	txc_row_written(rel, NULL, slot);
+}
+
+static void
+capture_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, int options,
+						   struct BulkInsertStateData *bulk, uint32 token)
+{
+	heap.tuple_insert_speculative(rel, slot, cid, options, bulk, token);
+	txc_row_written(rel, NULL, slot);
+}
+
+static void
+capture_multi_insert(Relation rel, TupleTableSlot **slots, int count, CommandId cid,
+					 int options, struct BulkInsertStateData *bulk)
+{
+	heap.multi_insert(rel, slots, count, cid, options, bulk);
+	for (int i = 0; i < count; i++)
+		txc_row_written(rel, NULL, slots[i]);
+}
+
+static TM_Result
+capture_delete(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot,
+			   Snapshot crosscheck, bool wait, TM_FailureData *failure, bool moving)
+{
+	ItemPointerData old = *tid;
+	TM_Result	result;
+
+	result = heap.tuple_delete(rel, tid, cid, snapshot, crosscheck, wait, failure, moving);
+	if (result == TM_Ok)
+		txc_row_written(rel, &old, NULL);
+	return result;
+}
+
+static TM_Result
+capture_update(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid,
+			   Snapshot snapshot, Snapshot crosscheck, bool wait, TM_FailureData *failure,
+			   LockTupleMode *mode, TU_UpdateIndexes *indexes)
+{
+	ItemPointerData old = *tid;
+	TM_Result	result;
+
+	result = heap.tuple_update(rel, tid, slot, cid, snapshot, crosscheck, wait, failure,
+							   mode, indexes);
+	if (result == TM_Ok)
+		txc_row_written(rel, &old, slot);
+	return result;
+}
+
+/* Logical replication truncates without running a utility statement. */
+static void
+capture_new_storage(Relation rel, const RelFileLocator *locator, char persistence,
+					TransactionId *freeze_xid, MultiXactId *min_multi)
+{
+	heap.relation_set_new_filelocator(rel, locator, persistence, freeze_xid, min_multi);
+	if (rel->rd_createSubid == InvalidSubTransactionId)
+		txc_ddl_touch(RelationGetRelid(rel));
+}
+
+/* Has the kernel copy a byte onto itself, which fails cleanly on a protected page. */
+static bool
+is_writable(void *address)
+{
+	int			ends[2];
+	bool		writable;
+
+	if (pipe(ends) != 0)
+		return true;
+	writable = write(ends[1], address, 1) != 1 || read(ends[0], address, 1) == 1;
+	close(ends[0]);
+	close(ends[1]);
+	return writable;
+}
+
+void
+txc_capture_init(void)
+{
+	TableAmRoutine *routine = unconstify(TableAmRoutine *, GetHeapamTableAmRoutine());
+	uintptr_t	page = (uintptr_t) routine & ~((uintptr_t) sysconf(_SC_PAGESIZE) - 1);
+	size_t		length = (uintptr_t) (routine + 1) - page;
+	bool		was_writable = is_writable(routine);
+
+	if (mprotect((void *) page, length, PROT_READ | PROT_WRITE) != 0)
+	{
+		ereport(WARNING,
+				errmsg("txcache cannot capture writes, so nothing will be cached"),
+				errdetail("Could not unprotect the heap access method: %m."),
+				errhint("Let the server call mprotect() on its own relocated data; "
+						"a security policy is refusing it."));
+		return;
+	}
+
+	heap = *routine;
+	routine->tuple_insert = capture_insert;
+	routine->tuple_insert_speculative = capture_insert_speculative;
+	routine->multi_insert = capture_multi_insert;
+	routine->tuple_delete = capture_delete;
+	routine->tuple_update = capture_update;
+	routine->relation_set_new_filelocator = capture_new_storage;
+	installed = true;
+
+	/* Without RELRO the page is shared with variables, and must stay writable. */
+	if (!was_writable)
+		(void) mprotect((void *) page, length, PROT_READ);
+}
+
+bool
+txc_capture_is_installed(void)
+{
+	return installed;
+}

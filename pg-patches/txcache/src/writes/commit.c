@@ -1,0 +1,132 @@
+/*
+ * commit.c
+ *		Publishes a transaction's changes before it commits, and afterwards tells
+ *		the client its freshness token and its session's scope.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "client.h"
+#include "pins/pin.h"
+#include "pins/scope.h"
+#include "writes/commit.h"
+#include "writes/ddl.h"
+#include "writes/rows.h"
+
+static bool token_due;
+
+/*
+ * The commit is visible, so the next pin will see it.  With no era the token is
+ * zero, which tells a client that remembers an older era not to trust it.
+ */
+static void
+send_token(void)
+{
+	static uint32 sequence;
+	Era		   *era = txc_era_lock(MyDatabaseId, LW_SHARED);
+	unsigned long long id = 0;
+	unsigned long long pin = 0;
+	char		text[64];
+
+	if (era != NULL)
+	{
+		id = era->id;
+		pin = era->next_pin;
+		era->pin_due = true;	/* others that share the lock store the same */
+		LWLockRelease(era->lock);
+	}
+	snprintf(text, sizeof(text), "%llx %llx %x", id, pin, ++sequence);
+	txc_send_status("txcache.token", text);
+}
+
+static void
+send_scope_if_changed(void)
+{
+	static uint64 sent;
+	uint64		scope;
+	char		text[24];
+
+	if (sent == 0 && txc_era_find(MyDatabaseId) == NULL)
+		return;
+	scope = txc_scope();
+	if (scope == sent)
+		return;
+	sent = scope;
+	snprintf(text, sizeof(text), "%llx", (unsigned long long) scope);
+	txc_send_status("txcache.scope", text);
+}
+
+static void
+forget(void)
+{
+	txc_rows_forget();
+	txc_ddl_forget();
+	token_due = false;
+}
+
+/* Must not raise an error: the transaction has committed. */
+static void
+after_commit(void *unused)
+{
+	txc_ddl_publish_again();
+	if (txc_has_client() && OidIsValid(MyDatabaseId))
+	{
+		if (token_due)
+			send_token();
+		send_scope_if_changed();
+	}
+	forget();
+}
+
+static void
+before_commit(bool preparing)
+{
+	FullTransactionId xid = GetTopFullTransactionIdIfAny();
+
+	txc_pin_leave(true);
+	token_due = txc_ddl_finished_prepared();
+	if (FullTransactionIdIsValid(xid))
+	{
+		txc_ddl_publish(xid, preparing);
+		txc_rows_publish(xid);
+		token_due = !preparing;
+	}
+}
+
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	static MemoryContextCallback at_the_very_end = {.func = after_commit};
+
+	switch (event)
+	{
+		case XACT_EVENT_PRE_COMMIT:
+		case XACT_EVENT_PRE_PREPARE:
+			before_commit(event == XACT_EVENT_PRE_PREPARE);
+			break;
+		case XACT_EVENT_COMMIT:
+		case XACT_EVENT_PREPARE:
+
+			/*
+			 * The only callback that runs after invalidations have been sent
+			 * and SET LOCAL has been undone.
+			 */
+			MemoryContextRegisterResetCallback(TopTransactionContext, &at_the_very_end);
+			break;
+		case XACT_EVENT_ABORT:
+			txc_pin_leave(false);
+			forget();
+			break;
+		default:
+			break;
+	}
+}
+
+void
+txc_commit_init(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+}

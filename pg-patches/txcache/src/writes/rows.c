@@ -1,0 +1,227 @@
+/*
+ * rows.c
+ *		Turns written rows into changes.
+ *
+ * Memory is fixed however large the transaction is.  A key with too many values
+ * falls back to its key tag, and a transaction with too many tables to everything.
+ * A rolled-back savepoint keeps its changes, which costs only misses.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "compat.h"
+#include "pins/feed.h"
+#include "writes/ddl.h"
+#include "writes/rows.h"
+
+#define MAX_VALUES_PER_KEY	1024
+#define MAX_VALUES			(TAG_SET_CAPACITY / 2)
+
+typedef struct Row
+{
+	Datum	   *values;			/* NULL if this version of the row does not exist */
+	bool	   *nulls;
+} Row;
+
+static TagSet changes;
+static bool looked_for_era;
+static Era *era;
+static MemoryContext row_memory;
+
+static bool
+can_read(Form_pg_attribute column, Datum value)
+{
+	return column->attlen != -1 || !VARATT_IS_EXTERNAL(DatumGetPointer(value)) ||
+		HaveRegisteredOrActiveSnapshot();
+}
+
+/* An ORM sets every column, so equal values count as unchanged however they are stored. */
+static bool
+is_unchanged(Form_pg_attribute column, Datum old, Datum new)
+{
+	if (datumIsEqual(old, new, column->attbyval, column->attlen))
+		return true;
+	return column->attlen == -1 && can_read(column, old) && can_read(column, new) &&
+		datum_image_eq(old, new, false, -1);
+}
+
+static uint64
+changed_columns(TupleDesc desc, Row old, Row new)
+{
+	uint64		mask = 0;
+
+	if (old.values == NULL || new.values == NULL)
+		return MASK_ALL;
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+
+		if (column->attisdropped || (old.nulls[i] && new.nulls[i]))
+			continue;
+		if (old.nulls[i] || new.nulls[i] || !is_unchanged(column, old.values[i], new.values[i]))
+			mask |= MASK_COLUMN(i + 1);
+	}
+	return mask;
+}
+
+/* False if the value cannot be named.  The key may be older than the table's columns. */
+static bool
+add_value(TupleDesc desc, Key key, Row row, uint64 mask)
+{
+	uint64		hashes[KEY_MAX_COLUMNS] = {0};
+	AttrNumber	attnum;
+
+	for (int i = 0; (attnum = txc_key_column(key, i)) != 0; i++)
+	{
+		Form_pg_attribute column;
+		Hasher		hasher;
+
+		if (attnum > desc->natts || (column = TupleDescAttr(desc, attnum - 1))->attisdropped)
+			return false;
+		if (row.nulls[attnum - 1])
+			hashes[i] = NULL_HASH;
+		else if (can_read(column, row.values[attnum - 1]) &&
+				 txc_column_hasher(column->atttypid, column->attcollation, &hasher))
+			hashes[i] = txc_hash_value(&hasher, row.values[attnum - 1]);
+		else
+			return false;
+	}
+	txc_tag_set_add(&changes, txc_value_tag(key, hashes), mask);
+	return true;
+}
+
+static void
+add_key(TupleDesc desc, Key key, Row old, Row new, uint64 mask)
+{
+	/* Its note counts the key's values; it is published only if it gains a mask. */
+	TagEntry   *any_value = txc_tag_set_add(&changes, txc_key_tag(key), 0);
+	uint64		columns = txc_key_columns(key);
+	int			before = changes.count;
+	bool		listed = columns != 0 && any_value->note < MAX_VALUES_PER_KEY && before < MAX_VALUES;
+
+	if (listed && old.values != NULL)
+		listed = add_value(desc, key, old, mask);
+	if (listed && new.values != NULL && (mask & columns) != 0)
+		listed = add_value(desc, key, new, mask);
+
+	any_value->note += changes.count - before;
+	if (!listed)
+		any_value->mask |= mask;
+}
+
+static Buffer
+fetch_old_row(Relation rel, ItemPointer tid, Row *row)
+{
+	TupleDesc	desc = RelationGetDescr(rel);
+	HeapTupleData tuple = {.t_self = *tid};
+	Buffer		buffer;
+
+	if (!heap_fetch(rel, SnapshotAny, &tuple, &buffer, false))
+		elog(ERROR, "txcache could not find the row just written in \"%s\"",
+			 RelationGetRelationName(rel));
+	row->values = palloc(desc->natts * sizeof(Datum));
+	row->nulls = palloc(desc->natts * sizeof(bool));
+	heap_deform_tuple(&tuple, desc, row->values, row->nulls);
+	return buffer;
+}
+
+/* Returns whether any column changed. */
+static bool
+add_keys(Relation rel, const Key *keys, int nkeys, ItemPointer old_tid, TupleTableSlot *slot)
+{
+	TupleDesc	desc = RelationGetDescr(rel);
+	Row			old = {NULL};
+	Row			new = {NULL};
+	Buffer		buffer = InvalidBuffer;
+	MemoryContext caller;
+	uint64		mask;
+
+	if (row_memory == NULL)
+		row_memory = AllocSetContextCreate(TopMemoryContext, "txcache row", ALLOCSET_DEFAULT_SIZES);
+	if (slot != NULL)
+	{
+		slot_getallattrs(slot);
+		new = (Row) {slot->tts_values, slot->tts_isnull};
+	}
+
+	caller = MemoryContextSwitchTo(row_memory);
+	if (old_tid != NULL)
+		buffer = fetch_old_row(rel, old_tid, &old);
+	mask = changed_columns(desc, old, new);
+	for (int i = 0; mask != 0 && i < nkeys; i++)
+		add_key(desc, keys[i], old, new, mask);
+	if (BufferIsValid(buffer))
+		ReleaseBuffer(buffer);
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(row_memory);
+	return mask != 0;
+}
+
+/* Called after the write, so the transaction has an xid.  Either version may be NULL. */
+void
+txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new)
+{
+	Oid			relid = RelationGetRelid(rel);
+	uint64		untagged = ~MASK_DDL;
+	Key			keys[WATCH_SLOTS];
+	int			nkeys = 0;
+
+	if (relid < FirstNormalObjectId)
+	{
+		/* PostgreSQL's own catalog updates do not come this way; a superuser's do. */
+		txc_ddl_touch_everything(rel->rd_rel->relisshared);
+		return;
+	}
+	if (!looked_for_era)
+	{
+		/* An era that begins after this will distrust our xid. */
+		pg_memory_barrier();
+		era = txc_era_find(MyDatabaseId);
+		looked_for_era = true;
+	}
+	if (era == NULL || changes.overflowed || RelationUsesLocalBuffers(rel))
+		return;
+
+	for (int slot = 0; slot < WATCH_SLOTS; slot++)
+	{
+		Key			key = txc_watched_key(&era->watches, relid, slot);
+
+		if (key == 0)
+			break;
+		if (txc_key_relation(key) == relid)
+		{
+			keys[nkeys++] = key;
+			untagged &= ~(UINT64CONST(1) << slot);
+		}
+	}
+	if (nkeys == 0 || add_keys(rel, keys, nkeys, old, new))
+		txc_tag_set_add(&changes, txc_relation_tag(relid), untagged);
+}
+
+void
+txc_rows_publish(FullTransactionId xid)
+{
+	Era		   *current = changes.count > 0 ? txc_era_lock(MyDatabaseId, LW_EXCLUSIVE) : NULL;
+
+	if (current == NULL)
+		return;
+	if (changes.overflowed)
+		txc_feed_publish_everything(current, xid);
+	else
+		txc_feed_publish(current, xid, changes.entries, changes.count);
+	LWLockRelease(current->lock);
+}
+
+void
+txc_rows_forget(void)
+{
+	txc_tag_set_clear(&changes);
+	looked_for_era = false;
+}
