@@ -1,15 +1,18 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set by the caller
 # Builds the extension and the Java modules.
 
-# Runs make in a build folder of this PostgreSQL's own, one caller at a time.
+# Each PostgreSQL gets a build folder of its own.
+extension_folder() {
+  echo "$root/pg-patches/txcache/target/$({ echo "$pg_bin" && "$pg_bin/pg_config" --version; } | cksum | cut -d' ' -f1)"
+}
+
 make_extension() {
-  local source=$root/pg-patches/txcache folder
-  folder=$source/target/$({ echo "$pg_bin" && "$pg_bin/pg_config" --version; } | cksum | cut -d' ' -f1)
+  local folder
+  folder=$(extension_folder)
   mkdir -p "$folder" || fail "cannot write to the checkout, where the extension is built"
   # Relative, because make cannot handle a space in a source path.
   flock "$folder" make --no-print-directory -s -j "$(nproc)" -C "$folder" -f ../../Makefile \
     PG_CONFIG="$pg_bin/pg_config" "$@" >&2 || fail "the extension did not build; see above"
-  extension_library=$folder/txcache.so
 }
 
 maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }

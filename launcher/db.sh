@@ -1,8 +1,8 @@
-# shellcheck shell=bash disable=SC2154  # root, pg_bin and extension_library are set elsewhere
+# shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
 # A private PostgreSQL. All that it owns is in DIR/cluster:
 #   data/      the data directory
 #   install/   a copy of the server, with links to the rest of its installation, and the extension
-#   password, pg-bin, server.log
+#   password, paths.conf, pg-bin, server.log
 
 db() {
   local action=${1:-} dir='' port='' chosen=''
@@ -76,19 +76,32 @@ link_entries() {
 # one file can have the extension while the real installation stays untouched.
 install_privately() {
   local install=$cluster/install source=$root/pg-patches/txcache bin lib share
+  local definitions=("$source/txcache.control" "$source"/sql/txcache--*.sql)
   bin=$("$pg_bin/pg_config" --bindir)
   lib=$("$pg_bin/pg_config" --pkglibdir)
   share=$("$pg_bin/pg_config" --sharedir)
 
   rm -rf "$install"
   mkdir -p "$install$bin"
-  cp "$pg_bin/postgres" "$install$bin/"
+  cp "$pg_bin/postgres" "$pg_bin/pg_config" "$install$bin/"
   link_entries "$lib" "$install$lib"
   link_entries "$share" "$install$share"
   link_entries "$share/extension" "$install$share/extension"
-  cp "$extension_library" "$install$lib/"
-  cp "$source/txcache.control" "$source"/sql/txcache--*.sql "$install$share/extension/"
+  cp "$(extension_folder)/txcache.so" "$install$lib/"
+  cp "${definitions[@]}" "$install$share/extension/"
   server=$install$bin/postgres
+  : >"$cluster/paths.conf"
+  [[ $("$install$bin/pg_config" --sharedir) != "$install$share" ]] || return 0
+
+  # Conda's builds have fixed paths. Only PostgreSQL 18 can be told where else extensions are.
+  echo "dynamic_library_path = '${install//\'/\'\'}$lib:\$libdir'" >"$cluster/paths.conf"
+  if [[ $(pg_major "$pg_bin") -ge 18 ]]; then
+    echo "extension_control_path = '${install//\'/\'\'}$share'" >>"$cluster/paths.conf"
+  elif ! (for file in "${definitions[@]}"; do cmp -s "$file" "$share/extension/${file##*/}" || exit 1; done); then
+    say "this build reads extensions only from $share/extension; copying the definition files there"
+    cp "${definitions[@]}" "$share/extension/" ||
+      fail "run this, then try again: sudo cp ${definitions[*]@Q} ${share@Q}/extension/"
+  fi
 }
 
 create_cluster() {
@@ -101,6 +114,7 @@ create_cluster() {
     --auth scram-sha-256 --encoding UTF8 --no-locale --no-sync 2>&1) || fail "initdb failed: $log"
   cat >>"$cluster/new/postgresql.conf" <<'CONF'
 
+include '../paths.conf'
 listen_addresses = '127.0.0.1'
 unix_socket_directories = ''
 shared_preload_libraries = 'txcache'
