@@ -6,14 +6,16 @@
 #define TXCACHE_CLIENT_H
 
 #include "libpq/pqformat.h"
+#include "miscadmin.h"
 #include "tcop/tcopprot.h"
 
 #define PARAMETER_STATUS_MESSAGE 'S'
 
+/* A parallel worker's output goes to its leader, which would not understand it. */
 static inline bool
 txc_has_client(void)
 {
-	return whereToSendOutput == DestRemote;
+	return whereToSendOutput == DestRemote && MyProcPort != NULL;
 }
 
 /* Sends a short ASCII value.  Never allocates or fails, so it is safe after commit. */

@@ -146,8 +146,6 @@ reenter(uint64 era_id, uint64 pin)
 	Era		   *era;
 	bool		enterable;
 
-	if (txc_is_pinned() && txc_entered.era_id == era_id && txc_entered.number == pin)
-		return true;
 	era = txc_era_lock(MyDatabaseId, LW_SHARED);
 	if (era == NULL)
 		return false;
@@ -170,12 +168,16 @@ txcache_enter(PG_FUNCTION_ARGS)
 	uint64		era_id = PG_GETARG_INT64(1);
 	uint64		since = PG_GETARG_INT64(2);
 	uint64		pin = PG_GETARG_INT64(3);
-	Status		status = enter_status(fcinfo->flinfo->fn_oid, PG_GETARG_BOOL(4));
+	bool		is_there = txc_is_pinned() && txc_entered.era_id == era_id &&
+		txc_entered.number == pin;
+	Status		status = REPLY_OK;
 	StringInfoData changes;
 	StringInfoData reply;
 
 	initStringInfo(&changes);
-	if (status == REPLY_OK && (pin == 0 || !reenter(era_id, pin)))
+	if (!is_there)
+		status = enter_status(fcinfo->flinfo->fn_oid, PG_GETARG_BOOL(4));
+	if (!is_there && status == REPLY_OK && (pin == 0 || !reenter(era_id, pin)))
 	{
 		Era		   *era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
 
@@ -197,6 +199,8 @@ txcache_enter(PG_FUNCTION_ARGS)
 		/* The client will discard the statement that follows, so it must not write. */
 		if (pin != 0)
 			XactReadOnly = true;
+		else if (status != REPLY_UNFIT_TRANSACTION)
+			txc_keep_snapshot();
 		return refuse(status);
 	}
 

@@ -107,6 +107,18 @@ txc_pin_enter(Era *era, uint64 number)
 	txc_entered.view.snapshot = copy;
 }
 
+/* With no pin to give, lets the transaction keep the snapshot that it has. */
+void
+txc_keep_snapshot(void)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	registered = lappend(registered, RegisterSnapshotOnOwner(GetTransactionSnapshot(),
+															 TopTransactionResourceOwner));
+	MemoryContextSwitchTo(caller);
+	XactIsoLevel = Max(XactIsoLevel, XACT_REPEATABLE_READ);
+}
+
 /* An abort releases the snapshots by itself; a commit would warn of a leak. */
 void
 txc_pin_leave(bool committing)

@@ -47,6 +47,7 @@ extern bool txc_snapshot_sees(const WideSnapshot *view, FullTransactionId xid);
 
 extern uint64 txc_pin_take(Era *era);
 extern void txc_pin_enter(Era *era, uint64 number);
+extern void txc_keep_snapshot(void);
 extern void txc_pin_leave(bool committing);
 
 #endif

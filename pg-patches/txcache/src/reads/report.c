@@ -115,17 +115,25 @@ send_report(char status, uint64 scope)
 }
 
 static void
+clear(void)
+{
+	txc_tag_set_clear(&tags);
+	reason[0] = '\0';
+}
+
+static void
 finish(uint64 scope)
 {
 	if (tags.overflowed)
 		txc_spoil("reads too many tables");
 
 	/* A function can be replaced while the statement runs. */
-	if (conflict || txc_ddl_log_conflicts(NIL))
+	conflict = conflict || txc_ddl_log_conflicts(NIL);
+	if (conflict)
 		send_report(STATUS_CONFLICT, scope);
 	else
 		send_report(txc_is_spoiled() ? STATUS_UNCACHEABLE : STATUS_TAGS, scope);
-	txc_report_restart();
+	clear();
 }
 
 void
@@ -141,7 +149,10 @@ txc_report_utility(void)
 	finish(0);
 }
 
-/* Sent at once too, since what DDL has done to the tables may make the statement fail. */
+/*
+ * Sent at once, since what DDL has done to the tables may make the statement fail,
+ * and in every later report until a pin is entered again, so that none can hide it.
+ */
 void
 txc_report_conflict(void)
 {
@@ -154,8 +165,7 @@ txc_report_conflict(void)
 uint64
 txc_report_restart(void)
 {
-	txc_tag_set_clear(&tags);
-	reason[0] = '\0';
+	clear();
 	conflict = false;
 	return sequence;
 }

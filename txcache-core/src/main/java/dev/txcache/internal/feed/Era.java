@@ -1,0 +1,101 @@
+package dev.txcache.internal.feed;
+
+import dev.txcache.internal.log.ChangeLog;
+import dev.txcache.internal.log.Changes;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * What this process knows of one era: its changes, and how fresh each pin is. Thread-safe.
+ *
+ * <p>A pin holds every commit that ended before the request for it was sent, so times here are
+ * those of sending, on this process's monotonic clock.
+ */
+public final class Era {
+  private static final int LOG_CAPACITY = 1 << 17;
+
+  /** Times are sampled; a pin between two samples passes for the older. About 14 minutes fit. */
+  private static final int SAMPLES = 1 << 14;
+
+  private static final long SAMPLE_NANOS = 50_000_000;
+
+  /** The newest pin whose changes are all in the log. */
+  public record Head(long pin, long askedAtNanos) {}
+
+  private final long id;
+  private final ChangeLog log;
+  private final AtomicLong required = new AtomicLong();
+  private final long[] sampledPins = new long[SAMPLES];
+  private final long[] sampledNanos = new long[SAMPLES];
+  private long samples;
+  private volatile Head head;
+
+  public Era(long id, long pin, long askedAtNanos) {
+    this.id = id;
+    this.log = new ChangeLog(LOG_CAPACITY, pin);
+    this.head = new Head(pin, askedAtNanos);
+    sample();
+  }
+
+  public long id() {
+    return id;
+  }
+
+  public ChangeLog log() {
+    return log;
+  }
+
+  public Head head() {
+    return head;
+  }
+
+  /** Returns the oldest pin that holds all that this process has committed or seen. */
+  public long required() {
+    return required.get();
+  }
+
+  void require(long pin) {
+    if (pin > required.get()) {
+      required.accumulateAndGet(pin, Math::max);
+    }
+  }
+
+  /** Takes in the answer to a request for a pin. */
+  public void learn(long pin, Changes changes, long askedAtNanos) {
+    log.apply(changes);
+    synchronized (this) {
+      long known = log.head();
+      long nanos = head.askedAtNanos();
+      head = new Head(known, known >= pin ? Math.max(nanos, askedAtNanos) : nanos);
+      sample();
+    }
+    if (log.head() < pin) {
+      require(pin);
+    }
+  }
+
+  /** Returns the oldest pin known to hold all commits that ended before then, or else the head. */
+  public synchronized long oldestPinSince(long nanos) {
+    long low = Math.max(0, samples - SAMPLES);
+    long high = samples;
+    while (low < high) {
+      long middle = (low + high) >>> 1;
+      if (sampledNanos[slot(middle)] >= nanos) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return low == samples ? head.pin() : sampledPins[slot(low)];
+  }
+
+  private void sample() {
+    if (samples == 0 || head.askedAtNanos() - sampledNanos[slot(samples - 1)] >= SAMPLE_NANOS) {
+      sampledPins[slot(samples)] = head.pin();
+      sampledNanos[slot(samples++)] = head.askedAtNanos();
+    }
+  }
+
+  private static int slot(long sample) {
+    return (int) (sample % SAMPLES);
+  }
+}

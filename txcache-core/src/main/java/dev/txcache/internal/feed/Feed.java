@@ -1,0 +1,339 @@
+package dev.txcache.internal.feed;
+
+import dev.txcache.internal.feed.PinSource.Poll;
+import dev.txcache.internal.feed.PinSource.UnavailableException;
+import dev.txcache.internal.log.Changes;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps this process's knowledge of the database current. Thread-safe.
+ *
+ * <p>A thread of its own connects and polls. A caller that needs a fresher pin polls by itself,
+ * which saves two thread switches; callers that queue behind it find their need already met. No
+ * caller waits for longer than the maximum lag and one poll, and none waits once a poll has failed.
+ */
+public final class Feed implements AutoCloseable {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+
+  private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+  private static final long IDLE_POLL_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long IDLE_AFTER_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+  private static final long FIRST_CONNECTION_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final PinSource source;
+  private final LongSupplier clock;
+  private final long maxLagNanos;
+  private final Leases leases;
+  private final Predicate<Era> upkeep;
+  private final Thread thread = new Thread(this::follow, "txcache-feed");
+
+  /** Held to poll. */
+  private final ReentrantLock lock = new ReentrantLock();
+
+  private final Condition polled = lock.newCondition();
+
+  /** No pin that was asked for before this time may be taken for the newest. */
+  private final AtomicLong doubtedAtNanos = new AtomicLong(Long.MIN_VALUE);
+
+  private volatile @Nullable Era era;
+  private volatile @Nullable UnavailableException problem;
+  private volatile long polledAtNanos = Long.MIN_VALUE;
+  private volatile long startedAtNanos;
+  private volatile boolean used;
+  private volatile boolean idle;
+  private volatile boolean closed;
+
+  /**
+   * Makes a feed that connects when it is first needed.
+   *
+   * @param clock monotonic nanoseconds, far from either end of the range
+   * @param upkeep runs on the feed's thread after each of its polls, and says if it has more to do
+   */
+  public Feed(
+      PinSource source,
+      LongSupplier clock,
+      Duration maxLag,
+      Duration pinRetention,
+      Predicate<Era> upkeep) {
+    this.source = source;
+    this.clock = clock;
+    this.maxLagNanos = maxLag.toNanos();
+    this.leases = new Leases(pinRetention.toNanos());
+    this.upkeep = upkeep;
+    thread.setDaemon(true);
+  }
+
+  public long now() {
+    return clock.getAsLong();
+  }
+
+  public Leases leases() {
+    return leases;
+  }
+
+  /** Returns why the last poll failed, or null if it did not. */
+  public @Nullable String problem() {
+    UnavailableException current = problem;
+    return closed ? "TxCache is closed" : current == null ? null : current.getMessage();
+  }
+
+  public synchronized void start() {
+    if (!closed && thread.getState() == Thread.State.NEW) {
+      startedAtNanos = now();
+      thread.start();
+    }
+  }
+
+  /** Returns the latest era, however stale, or null if the database has no pins to give. */
+  public @Nullable Era era() {
+    if (!used) {
+      markUsed();
+    }
+    Era current = era;
+    if (current == null && problem == null) {
+      await(
+          () -> era != null,
+          Long.MAX_VALUE,
+          startedAtNanos + Math.max(maxLagNanos, FIRST_CONNECTION_NANOS));
+      current = era;
+    }
+    return current;
+  }
+
+  /** Returns the same, without starting the feed or waiting for it. */
+  public @Nullable Era knownEra() {
+    return era;
+  }
+
+  /**
+   * Returns a head that is within the maximum lag, was asked for no sooner than given, and is at
+   * least the given pin; polling if need be. Null if the feed is late or the era has ended.
+   */
+  public Era.@Nullable Head head(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
+    long since = Math.max(Math.max(askedSinceNanos, nowNanos - maxLagNanos), doubtedAtNanos.get());
+    Era.Head head = of.head();
+    if (head.askedAtNanos() >= since && head.pin() >= atLeast) {
+      return head;
+    }
+    // A poll that is sent from now on meets every honest demand, so a forged one costs just that.
+    await(
+        () -> of.head().askedAtNanos() >= since && of.head().pin() >= atLeast,
+        Math.max(nowNanos, since),
+        nowNanos + maxLagNanos);
+    head = of.head();
+    boolean met = head.pin() >= atLeast || head.askedAtNanos() >= nowNanos;
+    return head.askedAtNanos() >= since && met ? head : null;
+  }
+
+  /** Waits for a poll that carries the claims made so far. */
+  public void renewLease() {
+    long now = now();
+    await(() -> leases.claimableFrom() != Leases.NONE, now, now + maxLagNanos);
+  }
+
+  /** Takes in a pin that a transaction took on its own connection. */
+  public void learn(long eraId, long pin, Changes changes, long askedAtNanos) {
+    Era current = era;
+    if (current != null && current.id() == eraId) {
+      current.learn(pin, changes, askedAtNanos);
+    } else {
+      doubt();
+    }
+  }
+
+  /** Takes in the freshness token of a commit made through this process. */
+  public void committed(Token token) {
+    Era current = era;
+    if (current != null && current.id() == token.era()) {
+      current.require(token.pin());
+    } else {
+      doubt();
+    }
+  }
+
+  /** Returns a token that covers all that this process has committed or seen. */
+  public Token token() {
+    Era current = era;
+    return current == null || current.head().askedAtNanos() < doubtedAtNanos.get()
+        ? Token.UNKNOWN
+        : new Token(current.id(), Math.max(current.required(), current.head().pin()));
+  }
+
+  /** Makes the next read take a new pin, since something may have committed unseen. */
+  public void doubt() {
+    doubtedAtNanos.accumulateAndGet(now(), Math::max);
+  }
+
+  private void markUsed() {
+    start();
+    used = true;
+    if (idle) {
+      doubtedAtNanos.accumulateAndGet(now() - 2 * POLL_NANOS, Math::max);
+      LockSupport.unpark(thread);
+    }
+  }
+
+  /** Returns once the need is met, a poll sent since the given time is in, or hope is gone. */
+  private void await(BooleanSupplier met, long polledSinceNanos, long deadlineNanos) {
+    try {
+      if (problem != null || !lock.tryLock(deadlineNanos - now(), TimeUnit.NANOSECONDS)) {
+        return;
+      }
+      try {
+        while (!closed
+            && problem == null
+            && !met.getAsBoolean()
+            && polledAtNanos < polledSinceNanos
+            && now() < deadlineNanos) {
+          if (source.isReady()) {
+            poll();
+          } else {
+            LockSupport.unpark(thread);
+            polled.awaitNanos(deadlineNanos - now());
+          }
+        }
+      } finally {
+        lock.unlock();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void follow() {
+    long usedAtNanos = now();
+    while (!closed) {
+      if (used || !leases.isIdle()) {
+        usedAtNanos = now();
+      }
+      idle = now() - usedAtNanos > IDLE_AFTER_NANOS;
+      used = false;
+
+      long pause = idle ? IDLE_POLL_NANOS : POLL_NANOS;
+      pollUnlessJustDone(pause);
+      Era current = era;
+      UnavailableException failure = problem;
+      if (failure != null) {
+        pause = failure.isRefusal() ? IDLE_POLL_NANOS : RETRY_NANOS;
+      } else if (current != null && upkeep.test(current)) {
+        pause = Math.min(pause, POLL_NANOS / 4);
+      }
+      LockSupport.parkNanos(pause);
+    }
+    lock.lock();
+    try {
+      source.close();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void pollUnlessJustDone(long intervalNanos) {
+    UnavailableException failure = null;
+    try {
+      source.prepare();
+    } catch (UnavailableException e) {
+      failure = e;
+    } catch (RuntimeException e) {
+      failure = new UnavailableException("the feed could not connect: " + e, e);
+    }
+
+    lock.lock();
+    try {
+      if (failure != null) {
+        fail(failure);
+      } else if (problem != null
+          || !source.isReady()
+          || polledAtNanos < now() - intervalNanos / 2) {
+        poll();
+      }
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void poll() {
+    Era current = era;
+    long askedAt = now();
+    try {
+      Poll poll =
+          current == null
+              ? source.poll(0, 0, 0)
+              : source.poll(
+                  current.id(), current.head().pin(), leases.beforePoll(current, askedAt));
+      if (current == null || current.id() != poll.era()) {
+        // Those who still hold the old era must find its head too old.
+        doubtedAtNanos.accumulateAndGet(askedAt, Math::max);
+        leases.afterPoll(0);
+        era = new Era(poll.era(), poll.pin(), askedAt);
+      } else {
+        current.learn(poll.pin(), skipIfStuck(poll), askedAt);
+        leases.afterPoll(poll.leasedFrom());
+      }
+      if (poll.changes().through() == poll.pin()) {
+        polledAtNanos = askedAt;
+      }
+      if (problem != null) {
+        problem = null;
+        LOG.log(Level.INFO, "TxCache is caching again");
+      }
+      polled.signalAll();
+    } catch (UnavailableException e) {
+      fail(e);
+    } catch (RuntimeException e) {
+      fail(new UnavailableException("the feed failed: " + e, e));
+    }
+  }
+
+  /** One pin can have more changes than a reply holds; then it counts as a gap. */
+  private static Changes skipIfStuck(Poll poll) {
+    Changes changes = poll.changes();
+    return changes.through() == changes.from()
+        ? new Changes(poll.pin(), poll.pin(), new long[0])
+        : changes;
+  }
+
+  private void fail(UnavailableException failure) {
+    UnavailableException before = problem;
+    doubt();
+    leases.afterPoll(0);
+    if (failure.isRefusal()) {
+      era = null;
+    }
+    problem = failure;
+    polled.signalAll();
+
+    boolean isNews =
+        before == null
+            || (failure.isRefusal() && !String.valueOf(before).equals(String.valueOf(failure)));
+    if (isNews && !closed) {
+      LOG.log(Level.WARNING, "TxCache is not caching: {0}", failure.getMessage());
+    }
+  }
+
+  @Override
+  public void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    LockSupport.unpark(thread);
+    try {
+      thread.join(TimeUnit.NANOSECONDS.toMillis(FIRST_CONNECTION_NANOS));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    doubt();
+    era = null;
+  }
+}

@@ -1,0 +1,53 @@
+package dev.txcache.internal.feed;
+
+import dev.txcache.internal.log.Changes;
+
+/** Where pins and their changes come from. */
+public interface PinSource extends AutoCloseable {
+
+  /**
+   * A pin of the present, and the changes that lead up to it.
+   *
+   * @param leasedFrom the oldest pin that the subscriber's lease now covers, or zero for none
+   * @param changes which may stop short of the pin, if there are many
+   */
+  record Poll(long era, long pin, long leasedFrom, Changes changes) {}
+
+  /** The source has no pins to give. The message names the cause, and the fix if there is one. */
+  final class UnavailableException extends Exception {
+    private final boolean refused;
+
+    /** The database answered, and cannot serve until somebody changes its set-up. */
+    public UnavailableException(String message) {
+      super(message);
+      this.refused = true;
+    }
+
+    /** The database could not be asked. */
+    public UnavailableException(String message, Throwable cause) {
+      super(message, cause);
+      this.refused = false;
+    }
+
+    public boolean isRefusal() {
+      return refused;
+    }
+  }
+
+  /** Connects if need be, which may take long. Only the feed's own thread calls this. */
+  void prepare() throws UnavailableException;
+
+  /** Returns whether a poll now would take one round trip, with nothing to wait for first. */
+  boolean isReady();
+
+  /**
+   * Takes a pin and renews the lease. Calls never overlap.
+   *
+   * @param since the newest pin that the caller knows in that era, or zero
+   * @param leaseFrom the oldest pin to keep enterable, or zero for none
+   */
+  Poll poll(long era, long since, long leaseFrom) throws UnavailableException;
+
+  @Override
+  void close();
+}

@@ -1,0 +1,51 @@
+package dev.txcache.internal.store;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Names the results of one function, for equal arguments, in one era and scope. */
+public final class Key {
+  private final long era;
+  private final long scope;
+  private final Object function;
+  private final byte[] arguments;
+  private final int hash;
+
+  /** The function is compared by identity. Takes ownership of the encoded arguments. */
+  public Key(long era, long scope, Object function, byte[] arguments) {
+    this.era = era;
+    this.scope = scope;
+    this.function = function;
+    this.arguments = arguments;
+
+    // Arrays.hashCode would make small numbers collide.
+    long mixed = era + scope + System.identityHashCode(function);
+    for (byte octet : arguments) {
+      mixed = (mixed ^ octet) * 0x9E3779B97F4A7C15L;
+    }
+    this.hash = (int) (mixed >>> 32);
+  }
+
+  public long era() {
+    return era;
+  }
+
+  int bytes() {
+    return 56 + arguments.length;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Key key
+        && hash == key.hash
+        && function == key.function
+        && era == key.era
+        && scope == key.scope
+        && Arrays.equals(arguments, key.arguments);
+  }
+
+  @Override
+  public int hashCode() {
+    return hash;
+  }
+}

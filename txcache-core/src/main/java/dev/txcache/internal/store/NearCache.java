@@ -1,0 +1,99 @@
+package dev.txcache.internal.store;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.txcache.internal.feed.Era;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** This process's own entries, bounded in bytes. Thread-safe, except for {@link #sweep}. */
+public final class NearCache {
+  private static final int CAFFEINE_BYTES_PER_KEY = 96;
+  private static final int SWEEP_SLICE = 4096;
+
+  private final Cache<Key, Versions> cache;
+  private final int maxEntryBytes;
+
+  /** Hashes of evicted keys, to tell capacity misses from compulsory ones. Lossy, and racy. */
+  private final int[] evicted = new int[1 << 18];
+
+  private Iterator<Map.Entry<Key, Versions>> unswept = Collections.emptyIterator();
+  private long sweptEra;
+  private long sweptAt;
+
+  public NearCache(long maxBytes) {
+    maxEntryBytes = (int) Math.min(maxBytes / 8, 1 << 28);
+    cache =
+        Caffeine.newBuilder()
+            .maximumWeight(maxBytes)
+            .<Key, Versions>weigher(
+                (key, versions) -> CAFFEINE_BYTES_PER_KEY + key.bytes() + versions.bytes())
+            .evictionListener((key, versions, cause) -> rememberEvicted(key))
+            // The bound must hold even if the application has filled the common pool.
+            .executor(Runnable::run)
+            .build();
+  }
+
+  /** Returns the size of the largest value worth storing: an eighth of the cache. */
+  public int maxEntryBytes() {
+    return maxEntryBytes;
+  }
+
+  public @Nullable Versions get(Key key) {
+    return cache.getIfPresent(key);
+  }
+
+  public void put(Key key, Entry entry) {
+    cache.asMap().merge(key, new Versions(entry, null), (old, added) -> old.with(entry));
+  }
+
+  /** Classifies the miss of a key that has no versions. */
+  public Miss missOfAbsent(Key key) {
+    return evicted[slot(key)] == (key.hashCode() | 1) ? Miss.CAPACITY : Miss.COMPULSORY;
+  }
+
+  public void clear() {
+    cache.invalidateAll();
+  }
+
+  public long bytes() {
+    cache.cleanUp();
+    return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
+  }
+
+  /**
+   * Does one slice of upkeep: advances entries that nobody reads, before the log forgets the
+   * changes that they would be checked against, and drops those of past eras. Returns whether there
+   * is more to do.
+   */
+  public boolean sweep(Era era) {
+    long appended = era.log().appended();
+    if (era.id() != sweptEra
+        || (!unswept.hasNext() && appended - sweptAt >= era.log().capacity() / 4)) {
+      unswept = cache.asMap().entrySet().iterator();
+      sweptEra = era.id();
+      sweptAt = appended;
+    }
+    for (int i = 0; i < SWEEP_SLICE && unswept.hasNext(); i++) {
+      Map.Entry<Key, Versions> next = unswept.next();
+      if (next.getKey().era() == era.id()) {
+        next.getValue().newest().advance(era.log());
+      } else {
+        unswept.remove();
+      }
+    }
+    return unswept.hasNext();
+  }
+
+  private void rememberEvicted(@Nullable Key key) {
+    if (key != null) {
+      evicted[slot(key)] = key.hashCode() | 1;
+    }
+  }
+
+  private int slot(Key key) {
+    return (key.hashCode() >>> 1) & (evicted.length - 1);
+  }
+}

@@ -1,0 +1,146 @@
+package dev.txcache.internal.value;
+
+import java.lang.reflect.Array;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.sql.Timestamp;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Date;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Encodes arguments as bytes that are the same on every JVM.
+ *
+ * <p>Every value starts with its kind and every sequence with its length, so different arguments
+ * never share an encoding. The bytes are a copy: a method may alter its arguments afterwards.
+ */
+public final class ArgumentEncoder {
+  public static final int MAX_BYTES = 64 * 1024;
+
+  private static final int MAX_DEPTH = 32;
+
+  private byte[] bytes = new byte[24];
+  private int length;
+
+  private ArgumentEncoder() {}
+
+  public static byte[] encode(@Nullable Object[] arguments) throws UnfitException {
+    ArgumentEncoder encoder = new ArgumentEncoder();
+    for (Object argument : arguments) {
+      encoder.value(argument, 0);
+    }
+    return Arrays.copyOf(encoder.bytes, encoder.length);
+  }
+
+  private void value(@Nullable Object value, int depth) throws UnfitException {
+    if (value instanceof Integer number) {
+      header('i', number);
+    } else if (value instanceof Long number) {
+      header('l', number);
+    } else if (value instanceof String text) {
+      text('s', text);
+    } else if (value == null) {
+      put('0');
+    } else if (depth == MAX_DEPTH) {
+      throw UnfitException.ofType(value.getClass(), "is cyclic or nested too deeply");
+    } else {
+      other(value, depth + 1);
+    }
+  }
+
+  private void other(Object value, int depth) throws UnfitException {
+    Shape shape = Shape.of(value.getClass());
+    if (value instanceof Enum<?> constant) {
+      text('e', constant.getDeclaringClass().getName());
+      text('s', constant.name());
+    } else if (shape.isAtom) {
+      text('a', value.getClass().getName());
+      text('s', value.toString());
+    } else if (value.getClass().isArray()) {
+      text('[', value.getClass().getName());
+      header('#', Array.getLength(value));
+      for (int i = 0; i < Array.getLength(value); i++) {
+        value(Array.get(value, i), depth);
+      }
+    } else if (value instanceof Optional<?> optional) {
+      put('?');
+      value(optional.orElse(null), depth);
+    } else if (value instanceof Collection<?> elements && !shape.isLazy) {
+      // In order of iteration even for sets, since the method's result may depend on it.
+      header(value instanceof List ? 'L' : value instanceof Set ? 'S' : 'C', elements.size());
+      for (Object element : elements) {
+        value(element, depth);
+      }
+    } else if (value instanceof Map<?, ?> map && !shape.isLazy) {
+      header('M', map.size());
+      for (Map.Entry<?, ?> entry : map.entrySet()) {
+        value(entry.getKey(), depth);
+        value(entry.getValue(), depth);
+      }
+    } else if (value instanceof Date date && Shape.isJdk(value.getClass())) {
+      date(date);
+    } else {
+      fields(value, shape, depth);
+    }
+  }
+
+  @SuppressWarnings("JavaUtilDate") // the caller's choice of type
+  private void date(Date date) throws UnfitException {
+    text('d', date.getClass().getName());
+    header('l', date.getTime());
+    header('i', date instanceof Timestamp timestamp ? timestamp.getNanos() : 0);
+  }
+
+  private void fields(Object value, Shape shape, int depth) throws UnfitException {
+    List<Field> fields = shape.fields();
+    if (!shape.hasOwnEquals) {
+      throw UnfitException.ofType(value.getClass(), "does not override equals");
+    }
+    text('o', value.getClass().getName());
+    for (Field field : fields) {
+      if (!Modifier.isTransient(field.getModifiers())) {
+        try {
+          value(Shape.read(field, value), depth);
+        } catch (UnfitException e) {
+          throw e.in(field);
+        }
+      }
+    }
+  }
+
+  /** By UTF-16 unit, because UTF-8 would merge the unpaired surrogates. */
+  private void text(char kind, String text) throws UnfitException {
+    header(kind, text.length());
+    for (int i = 0; i < text.length(); i++) {
+      varint(text.charAt(i));
+    }
+  }
+
+  private void header(char kind, long number) throws UnfitException {
+    put(kind);
+    varint(number);
+  }
+
+  private void varint(long number) throws UnfitException {
+    long rest = number;
+    for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
+      put((int) rest | 0x80);
+    }
+    put((int) rest);
+  }
+
+  private void put(int octet) throws UnfitException {
+    if (length == bytes.length) {
+      if (length == MAX_BYTES) {
+        throw new UnfitException("is larger than " + MAX_BYTES + " bytes");
+      }
+      bytes = Arrays.copyOf(bytes, Math.min(4 * length, MAX_BYTES));
+    }
+    bytes[length++] = (byte) octet;
+  }
+}

@@ -1,0 +1,31 @@
+package dev.txcache.internal.value;
+
+import java.lang.reflect.Field;
+
+/** An argument or a result cannot be cached. The message names the type and the field. */
+public final class UnfitException extends Exception {
+  private final String problem;
+  private final String field;
+
+  UnfitException(String problem) {
+    this(problem, "");
+  }
+
+  private UnfitException(String problem, String field) {
+    super(field.isEmpty() ? problem : "field " + field + " " + problem, null, false, false);
+    this.problem = problem;
+    this.field = field;
+  }
+
+  static UnfitException ofType(Class<?> type, String why) {
+    return new UnfitException("holds a " + type.getName() + ", which " + why);
+  }
+
+  /** The innermost field is the one to fix, so an outer one does not replace it. */
+  UnfitException in(Field where) {
+    return field.isEmpty()
+        ? new UnfitException(
+            problem, where.getDeclaringClass().getSimpleName() + "." + where.getName())
+        : this;
+  }
+}

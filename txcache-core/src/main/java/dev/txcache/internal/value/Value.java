@@ -1,0 +1,35 @@
+package dev.txcache.internal.value;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A result that no caller can alter. Thread-safe.
+ *
+ * <p>Its deeply immutable parts are shared by reference. The rest is rebuilt for each caller, field
+ * by field and in its own classes, so a hit equals the miss without any mapping between them.
+ */
+public final class Value {
+  private final @Nullable Object part;
+  private final int sharedMolds;
+  private final int bytes;
+
+  Value(@Nullable Object part, int sharedMolds, int bytes) {
+    this.part = part;
+    this.sharedMolds = sharedMolds;
+    this.bytes = bytes;
+  }
+
+  /** Captures the result as it is now. */
+  public static Value of(@Nullable Object result, int maxBytes) throws UnfitException {
+    return new Freezer(maxBytes).freeze(result);
+  }
+
+  public @Nullable Object get() {
+    return part instanceof Mold mold ? mold.cast(new Object[sharedMolds]) : part;
+  }
+
+  /** Returns an estimate of the heap that this value keeps alive. */
+  public int bytes() {
+    return bytes;
+  }
+}

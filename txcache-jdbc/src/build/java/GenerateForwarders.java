@@ -1,0 +1,144 @@
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
+import java.lang.reflect.TypeVariable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.CallableStatement;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.Statement;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * Writes the logic-free bases of the JDBC wrappers. The build runs this file as a program.
+ *
+ * <p>Methods that run SQL, lead to another JDBC object or may not throw SQLException are left
+ * abstract, so that the compiler notices one that a wrapper forgets.
+ */
+public final class GenerateForwarders {
+  private static final List<Class<?>> WRAPPED =
+      List.of(
+          Connection.class,
+          Statement.class,
+          PreparedStatement.class,
+          CallableStatement.class,
+          java.sql.DatabaseMetaData.class,
+          ResultSet.class);
+
+  private GenerateForwarders() {}
+
+  public static void main(String[] arguments) throws IOException {
+    Path folder = Files.createDirectories(Path.of(arguments[0], "dev/txcache/internal/jdbc"));
+    write(folder, Connection.class, "", "abstract Connection delegate() throws SQLException;");
+    write(folder, ResultSet.class, "", "abstract ResultSet delegate();");
+    write(folder, Statement.class, "", "abstract Statement delegate();");
+    write(
+        folder,
+        PreparedStatement.class,
+        "<S extends PreparedStatement> extends TrackedStatement<S>",
+        """
+        ForwardingPreparedStatement(LazyConnection connection, S delegate) {
+            super(connection, delegate);
+          }
+
+          /** Returns a second statement to bind this value to, or null. */
+          abstract PreparedStatement twinFor(Object value);""");
+    write(
+        folder,
+        CallableStatement.class,
+        " extends TrackedPreparedStatement<CallableStatement>",
+        """
+        ForwardingCallableStatement(LazyConnection connection, CallableStatement delegate, String sql) {
+            super(connection, delegate, sql, null);
+          }""");
+  }
+
+  private static void write(Path folder, Class<?> type, String heritage, String members)
+      throws IOException {
+    String methods =
+        Arrays.stream(type.getDeclaredMethods())
+            .filter(GenerateForwarders::isForwarded)
+            .sorted(Comparator.comparing(Method::toString))
+            .map(GenerateForwarders::forward)
+            .collect(Collectors.joining());
+    String source =
+        """
+        package dev.txcache.internal.jdbc;
+
+        import java.sql.*;
+
+        @org.jspecify.annotations.NullUnmarked
+        abstract class Forwarding%1$s%2$s implements %1$s {
+          %3$s
+        %4$s}
+        """
+            .formatted(type.getSimpleName(), heritage, members, methods);
+    Path file = folder.resolve("Forwarding" + type.getSimpleName() + ".java");
+    if (!Files.exists(file) || !Files.readString(file).equals(source)) {
+      Files.writeString(file, source);
+    }
+  }
+
+  private static boolean isForwarded(Method method) {
+    // Java 26 gave Connection the quoting methods, which the Java 17 that we compile for lacks.
+    boolean isTooNew =
+        method.getDeclaringClass() == Connection.class
+            && method.getName().matches("enquote.*|isSimpleIdentifier");
+    return Modifier.isPublic(method.getModifiers())
+        && !method.getName().matches("execute.*|setClientInfo")
+        && !WRAPPED.contains(method.getReturnType())
+        && !isTooNew;
+  }
+
+  private static String forward(Method method) {
+    Type[] types = method.getGenericParameterTypes();
+    String call = "delegate()." + method.getName() + "(" + arguments(0, types.length) + ");";
+    String body = method.getReturnType() == void.class ? call : "return " + call;
+    if (method.getDeclaringClass() == PreparedStatement.class
+        && method.getName().startsWith("set")) {
+      body +=
+          """
+
+              PreparedStatement twin = twinFor(%s);
+              if (twin != null) {
+                twin.%s(a0 + dev.txcache.internal.postgres.EnterCall.PARAMETERS, %s);
+              }\
+          """
+              .formatted(
+                  method.getParameterTypes()[1].isPrimitive() ? "null" : "a1",
+                  method.getName(),
+                  arguments(1, types.length));
+    }
+    TypeVariable<?>[] variables = method.getTypeParameters();
+    return """
+
+          @Override%s
+          public %s%s %s(%s) throws %s {
+            %s
+          }
+        """
+        .formatted(
+            method.isAnnotationPresent(Deprecated.class)
+                ? " @Deprecated @SuppressWarnings(\"deprecation\")"
+                : "",
+            variables.length == 0 ? "" : "<" + variables[0] + "> ",
+            method.getGenericReturnType().getTypeName(),
+            method.getName(),
+            IntStream.range(0, types.length)
+                .mapToObj(i -> types[i].getTypeName() + " a" + i)
+                .collect(Collectors.joining(", ")),
+            method.getExceptionTypes()[0].getName(),
+            body);
+  }
+
+  private static String arguments(int from, int to) {
+    return IntStream.range(from, to).mapToObj(i -> "a" + i).collect(Collectors.joining(", "));
+  }
+}

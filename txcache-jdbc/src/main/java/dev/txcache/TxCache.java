@@ -1,0 +1,76 @@
+package dev.txcache;
+
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.jdbc.LazyConnection;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The cache of one database. Thread-safe.
+ *
+ * <p>A cacheable function's result must depend only on its arguments and on the SQL that it runs,
+ * on the calling thread, through TxCache's data source or driver. PostgreSQL then invalidates it.
+ * All the calls and SQL of a read-only transaction see one snapshot, and a call outside a
+ * transaction is a transaction of its own.
+ */
+public final class TxCache {
+  private final Engine engine;
+
+  TxCache(Engine engine) {
+    this.engine = engine;
+  }
+
+  /** Returns the cache behind a connection, which may be a pool's wrapper of TxCache's. */
+  public static TxCache of(Connection connection) throws SQLException {
+    if (!connection.isWrapperFor(LazyConnection.class)) {
+      throw new SQLException(
+          "This connection is not TxCache's. Use a jdbc:txcache:postgresql: URL,"
+              + " or wrap the data source in a TxCacheDataSource.",
+          "08003");
+    }
+    return new TxCache(connection.unwrap(LazyConnection.class).engine());
+  }
+
+  /**
+   * Makes a function cacheable. Keep the result: each one has entries of its own.
+   *
+   * @param name for logs
+   */
+  @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
+  public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
+      String name, SqlFunction<A, R> function) {
+    Callee callee = new Callee(name);
+    return argument ->
+        (R) engine.call(callee, new @Nullable Object[] {argument}, () -> function.apply(argument));
+  }
+
+  /**
+   * Returns the target with its {@link CacheableFunction} and {@link Staleness} annotations in
+   * force, whether they are on the interface or on the target's class. Calls that the target makes
+   * on itself do not pass through the proxy.
+   */
+  public <T> T proxy(Class<T> type, T target) {
+    return AnnotatedProxy.of(engine, type, target);
+  }
+
+  /**
+   * Returns a freshness token for all that this process has committed, which any process can pass
+   * to {@link Freshness#atLeast}. It is short, and safe in a URL or a header.
+   */
+  public String token() {
+    return engine.feed().token().toString();
+  }
+
+  public Statistics statistics() {
+    return new Statistics(engine);
+  }
+
+  /** Returns why nothing can be cached at present, with the fix if there is one. */
+  public Optional<String> problem() {
+    engine.feed().era();
+    return Optional.ofNullable(engine.feed().problem());
+  }
+}

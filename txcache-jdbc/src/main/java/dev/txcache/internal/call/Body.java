@@ -1,0 +1,14 @@
+package dev.txcache.internal.call;
+
+import org.jspecify.annotations.Nullable;
+
+/** The code of one cacheable call. */
+@FunctionalInterface
+public interface Body<E extends Throwable> {
+  @Nullable Object run() throws E;
+
+  /** Returns whether the caller lets this result be stored. */
+  default boolean allowsStoring(@Nullable Object result) {
+    return true;
+  }
+}

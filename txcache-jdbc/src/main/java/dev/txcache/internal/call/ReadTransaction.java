@@ -1,0 +1,395 @@
+package dev.txcache.internal.call;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.feed.Leases;
+import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.log.ChangeLog;
+import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.store.Entry;
+import dev.txcache.internal.store.Miss;
+import dev.txcache.internal.store.Versions;
+import dev.txcache.internal.value.Value;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One snapshot, shared by the hits and the SQL of a read-only transaction. Not thread-safe.
+ *
+ * <p>The snapshot is chosen lazily (Ports et al., "Transactional Consistency and Automatic
+ * Management in an Application Data Cache", OSDI 2010). The invariant is that everything read so
+ * far is valid at every pin from {@code oldest} through {@code newest}. A hit narrows that range,
+ * and SQL fixes it at one pin. It moves forward only across pins that changed nothing that was
+ * read.
+ *
+ * <p>Several connections can take part, by entering the same pin.
+ */
+public final class ReadTransaction {
+  private static final long OPEN = Long.MAX_VALUE;
+  private static final int MAX_UNMERGED_READS = 512;
+
+  final Engine engine;
+
+  private final boolean isOwn;
+  private final long stalenessNanos;
+  private boolean wantsSnapshot;
+  private boolean madeCall;
+  private boolean ended;
+
+  private @Nullable Era era;
+  private long eraId;
+
+  /** The oldest pin that the freshness mode allows, leased or not. */
+  private long floor;
+
+  /** The same, counting only what the caller can know of: its own commits, and stated bounds. */
+  private long demanded;
+
+  private long oldest;
+  private long newest = OPEN;
+  private boolean fixed;
+  private Leases.@Nullable Claim claim;
+
+  private @Nullable List<long[]> reads;
+  private boolean movable = true;
+  private boolean mustMove;
+
+  private @Nullable String whyNoPins;
+  private @Nullable SQLException failure;
+  private boolean triedToWrite;
+
+  ReadTransaction(Engine engine, ThreadState thread, boolean isOwn, boolean repeatableRead) {
+    this.engine = engine;
+    this.isOwn = isOwn;
+    this.stalenessNanos = thread.stalenessNanos;
+    this.wantsSnapshot = repeatableRead || stalenessNanos != ThreadState.UNSTATED;
+  }
+
+  /** Returns whether this is the transaction of one cacheable call, which can run again. */
+  public boolean isOwn() {
+    return isOwn;
+  }
+
+  public boolean hasEnded() {
+    return ended;
+  }
+
+  public void end() {
+    ended = true;
+    if (claim != null) {
+      claim.release();
+      claim = null;
+    }
+  }
+
+  // Choosing among cached versions.
+
+  /** Notes a cacheable call, and returns the era to look in, or null if it must run uncached. */
+  @Nullable Era beginCall() {
+    madeCall = true;
+    wantsSnapshot = true;
+    return wantsPin() && failure == null && era != null && era.id() == eraId ? era : null;
+  }
+
+  /**
+   * Until something has been read, sets the range to what the freshness mode allows. Returns false
+   * if the feed cannot vouch for any pin.
+   */
+  boolean settle(Era in, ThreadState thread, boolean needsLease) {
+    if (hasRead()) {
+      return true;
+    }
+    Feed feed = engine.feed();
+    long now = feed.now();
+    boolean stated = stalenessNanos != ThreadState.UNSTATED;
+    // Where the transaction states nothing, a call inside it can ask for more but not for less.
+    long bound = stated ? stalenessNanos : thread.stalenessNanos;
+    Token token = thread.token;
+    if (token != null && token.era() != eraId) {
+      bound = 0;
+    }
+    long since = bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound;
+    long atLeast = stated ? 0 : in.required();
+    if (token != null && token.era() == eraId) {
+      atLeast = Math.max(atLeast, token.pin());
+    }
+
+    boolean allowsStale = stated && bound > 0;
+    if (needsLease && claim == null) {
+      claim = feed.leases().claim(allowsStale ? in.oldestPinSince(since) : in.head().pin(), now);
+    }
+    Era.Head head = feed.head(in, now, since, atLeast);
+    if (head == null) {
+      return false;
+    }
+    demanded = bound == 0 ? head.pin() : Math.min(atLeast, head.pin());
+    floor = allowsStale ? Math.max(in.oldestPinSince(since), demanded) : head.pin();
+    oldest = floor;
+    return !needsLease || keepToLeasedPins(in);
+  }
+
+  private boolean keepToLeasedPins(Era in) {
+    Leases leases = engine.feed().leases();
+    if (leases.claimableFrom() == Leases.NONE) {
+      engine.feed().renewLease();
+    }
+    long leased = leases.claimableFrom();
+    if (leased > in.head().pin()) {
+      return false;
+    }
+    oldest = Math.max(oldest, leased);
+    raiseClaim();
+    return true;
+  }
+
+  /** Returns the newest version that fits the range, and narrows the range to it. */
+  @Nullable Entry take(Versions versions, ChangeLog log) {
+    Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head());
+    if (entry == null && widen(log)) {
+      entry = versions.find(log, oldest, newest);
+    }
+    if (entry != null) {
+      oldest = Math.max(oldest, entry.from());
+      // A racing check may have set the entry's mark back, but not its truth.
+      newest = Math.min(newest, Math.max(oldest, entry.through()));
+    }
+    return entry;
+  }
+
+  /** Returns whether it is certain, without asking the feed, that no version fits. */
+  boolean rulesOut(Versions versions) {
+    return !hasRead() && stalenessNanos <= 0 && versions.newest().isClosed();
+  }
+
+  Miss missAmong(Versions versions, Era in) {
+    long allowed = floor;
+    if (allowed == 0 && stalenessNanos > 0) {
+      allowed = in.oldestPinSince(engine.feed().now() - stalenessNanos);
+    } else if (allowed == 0) {
+      allowed = oldest;
+    }
+    return hasRead() || oldest > floor
+        ? versions.find(in.log(), allowed, OPEN) == null ? Miss.STALENESS : Miss.CONSISTENCY
+        : Miss.STALENESS;
+  }
+
+  /** Returns whether a read that is valid at the pin may be valid in the range. */
+  boolean couldUse(long pin, long[] tags) {
+    ChangeLog log = requireNonNull(era).log();
+    if (pin < oldest) {
+      return oldest <= log.head() && log.validThrough(tags, pin, oldest) == oldest;
+    }
+    return pin <= newest || !fixed;
+  }
+
+  /** Returns the same for a read whose tags, and whose pin but for a lower bound, are unknown. */
+  boolean couldUseNewPin(long earliest) {
+    return !fixed && demanded <= earliest;
+  }
+
+  /** Returns the entry of a result made of this transaction's reads, unless its era has ended. */
+  @Nullable Entry entryOf(Value value, long[] tags, Era in) {
+    return in.id() == eraId && failure == null
+        ? new Entry(value, tags, oldest, newest, in.log())
+        : null;
+  }
+
+  /** Returns zero if nothing has been read. */
+  long newestPin() {
+    return hasRead() ? newest : 0;
+  }
+
+  void read(long[] tags) {
+    if (reads == null) {
+      reads = new ArrayList<>();
+    } else if (reads.size() == MAX_UNMERGED_READS) {
+      TagSet merged = new TagSet();
+      reads.forEach(merged::addAll);
+      reads.clear();
+      reads.add(merged.toArray());
+    }
+    reads.add(tags);
+  }
+
+  // Running SQL.
+
+  /** Returns whether the transaction is owed one snapshot, with pins or without. */
+  public boolean wantsSnapshot() {
+    return wantsSnapshot;
+  }
+
+  /** Returns whether its next SQL must enter a pin. */
+  public boolean wantsPin() {
+    if (wantsSnapshot && era == null && whyNoPins == null) {
+      era = engine.feed().era();
+      if (era == null) {
+        whyNoPins = Reasons.NO_FEED;
+      } else {
+        eraId = era.id();
+      }
+    }
+    return wantsSnapshot && whyNoPins == null;
+  }
+
+  public String whyNoPins() {
+    return whyNoPins == null ? Reasons.NO_FEED : whyNoPins;
+  }
+
+  /** Returns whether a connection that has entered this pin need not enter another. */
+  public boolean isFixedAt(long pin) {
+    return fixed && newest == pin && !mustMove;
+  }
+
+  /** Returns the pin that SQL must enter, or zero for a new one, and keeps it enterable. */
+  public long pinToEnter() {
+    Era in = requireNonNull(era);
+    if (claim == null && !ended) {
+      claim = engine.feed().leases().claim(in.head().pin(), engine.feed().now());
+    }
+    widen(in.log());
+    return mustMove ? 0 : newestPin();
+  }
+
+  public long eraId() {
+    return eraId;
+  }
+
+  /** Returns the newest pin whose changes are known. */
+  public long knownPin() {
+    return era != null && era.id() == eraId ? era.head().pin() : 0;
+  }
+
+  /** Takes in the pin that a connection has entered, which need not be the one asked for. */
+  public void entered(long enteredEra, long pin) throws SQLException {
+    boolean inRange = enteredEra == eraId && pin >= oldest && pin <= newest;
+    if (hasRead() && !inRange && !canMoveTo(enteredEra, pin)) {
+      throw lose(
+          mustMove
+              ? Reasons.CONFLICTING_DDL
+              : enteredEra == eraId ? Reasons.EXPIRED : Reasons.RESTART,
+          null);
+    }
+    eraId = enteredEra;
+    oldest = pin;
+    newest = pin;
+    fixed = true;
+    mustMove = false;
+    raiseClaim();
+  }
+
+  /** Takes in that a connection could enter no pin. */
+  public void refused(String why) throws SQLException {
+    if (hasRead()) {
+      throw lose(why, null);
+    }
+    doWithoutPins(Reasons.NO_PIN + why);
+  }
+
+  void doWithoutPins(String reason) {
+    if (whyNoPins == null) {
+      whyNoPins = reason;
+    }
+  }
+
+  /** Notes a read whose tags are not all known, so that no other pin can be shown to match. */
+  public void readUntagged() {
+    movable = false;
+  }
+
+  /**
+   * Takes in that DDL has changed what a statement read. Returns false if its result stands, as it
+   * does in PostgreSQL's own REPEATABLE READ; true if it must run again, at a new pin.
+   */
+  public boolean conflicted(boolean repeatable, @Nullable SQLException cause) throws SQLException {
+    if (!madeCall) {
+      movable = false;
+      return false;
+    }
+    if (!movable || !repeatable) {
+      throw lose(Reasons.CONFLICTING_DDL, cause);
+    }
+    mustMove = true;
+    return true;
+  }
+
+  /** Takes in that a statement needs more than a read-only transaction. */
+  public void triedToWrite(SQLException error) {
+    if (isOwn && !ended && failure == null) {
+      triedToWrite = true;
+      failure = error;
+    }
+  }
+
+  boolean hasTriedToWrite() {
+    return triedToWrite;
+  }
+
+  boolean hasFailed() {
+    return failure != null;
+  }
+
+  /** Refuses further SQL once the transaction has failed, even if its code caught the error. */
+  public void checkAlive() throws SQLException {
+    if (failure != null) {
+      throw new SQLTransactionRollbackException(
+          failure.getMessage(), failure.getSQLState(), failure);
+    }
+  }
+
+  private SQLException lose(String why, @Nullable SQLException cause) {
+    failure =
+        new SQLTransactionRollbackException(
+            "TxCache can no longer reach this transaction's snapshot: "
+                + why
+                + ". Run the transaction again.",
+            "40001",
+            cause);
+    return failure;
+  }
+
+  private boolean canMoveTo(long otherEra, long pin) {
+    if (reads == null || !movable) {
+      return movable;
+    }
+    Era in = requireNonNull(era);
+    if (otherEra != eraId || in.id() != eraId || pin < newest) {
+      return false;
+    }
+    if (in.head().pin() < pin) {
+      engine.feed().head(in, engine.feed().now(), Long.MIN_VALUE, pin);
+    }
+    return in.log().head() >= pin && lastValidPin(in.log(), pin) == pin;
+  }
+
+  /** Extends a range that SQL has not fixed over the pins that have come since. */
+  private boolean widen(ChangeLog log) {
+    long before = newest;
+    if (hasRead() && !fixed && newest < log.head()) {
+      newest = lastValidPin(log, log.head());
+    }
+    return newest > before;
+  }
+
+  private long lastValidPin(ChangeLog log, long limit) {
+    long last = limit;
+    for (long[] tags : reads == null ? List.<long[]>of() : reads) {
+      last = log.validThrough(tags, newest, last);
+    }
+    return last;
+  }
+
+  private boolean hasRead() {
+    return newest != OPEN;
+  }
+
+  private void raiseClaim() {
+    if (claim != null) {
+      claim.raiseTo(oldest);
+    }
+  }
+}

@@ -1,0 +1,20 @@
+package dev.txcache.internal.call;
+
+/** Why calls run uncached, each completing "because it ...", and why snapshots are lost. */
+public final class Reasons {
+  public static final String READ_WRITE = "runs in a read/write or SERIALIZABLE transaction";
+
+  static final String NO_FEED = "has no feed";
+  static final String NO_PIN = "has no pin: ";
+  static final String LATE_FEED = "found the feed late";
+  static final String NO_SCOPE = "could not learn its connection's scope";
+  static final String WRITES = "writes";
+  static final String UNSTEADY = "lost its snapshot again and again";
+  static final String READS_NOTHING = "reads no table through TxCache's data source";
+
+  static final String CONFLICTING_DDL = "DDL has changed what it reads";
+  static final String EXPIRED = "its pin has expired and what it has read has changed";
+  static final String RESTART = "the database has restarted or failed over";
+
+  private Reasons() {}
+}

@@ -1,0 +1,24 @@
+package dev.txcache.internal.call;
+
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** An open connection, as cacheable calls see it. Only the thread that it is bound to asks. */
+public interface Session {
+  Engine engine();
+
+  /** Returns false once the connection is closed, or another thread has used it. */
+  boolean isBoundTo(ThreadState thread);
+
+  /** Returns whether it is in a transaction, even one that has run no SQL. */
+  boolean inTransaction();
+
+  /** Returns that transaction, or null if it is read/write or SERIALIZABLE. */
+  @Nullable ReadTransaction transaction(ThreadState thread);
+
+  /** Returns whether it has borrowed from its pool. */
+  boolean holdsConnection();
+
+  /** Returns the scope in which its next statement would run, or zero if there is no telling. */
+  long scope() throws SQLException;
+}

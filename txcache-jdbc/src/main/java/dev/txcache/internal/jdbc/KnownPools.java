@@ -1,0 +1,97 @@
+package dev.txcache.internal.jdbc;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.internal.postgres.FeedConnector;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Properties;
+import java.util.Set;
+import javax.sql.DataSource;
+
+/** What is known of particular data sources. None of their libraries need be present. */
+public final class KnownPools {
+  public static final String FEED_APPLICATION_NAME = "txcache-feed";
+
+  private static final String HIKARI = "com.zaxxer.hikari.HikariDataSource";
+
+  private static final Set<String> IGNORE_CALLER =
+      Set.of(
+          HIKARI,
+          "com.mchange.v2.c3p0.impl.AbstractPoolBackedDataSource",
+          "io.agroal.pool.DataSource",
+          "org.apache.commons.dbcp2.BasicDataSource",
+          "org.apache.tomcat.jdbc.pool.DataSourceProxy",
+          "org.postgresql.ds.common.BaseDataSource",
+          "org.springframework.jdbc.datasource.AbstractDriverBasedDataSource");
+
+  private KnownPools() {}
+
+  /** Returns whether it is known to give the same kind of connection to whoever asks. */
+  static boolean ignoresCaller(DataSource source) {
+    return IGNORE_CALLER.contains(lender(source));
+  }
+
+  /** Returns a way to connect as the pool does but outside it, or failing that, to borrow. */
+  public static FeedConnector feedConnector(DataSource source) {
+    return lender(source).equals(HIKARI) ? () -> Hikari.connect(source) : source::getConnection;
+  }
+
+  /**
+   * Returns the connection inside HikariCP's, or any other as it is. HikariCP closes a connection
+   * on the error of a stale prepared statement, which leaves no chance to try again.
+   */
+  static Connection forRetries(Connection pooled) throws SQLException {
+    return pooled.getClass().getName().equals("com.zaxxer.hikari.pool.HikariProxyConnection")
+        ? pooled.unwrap(Connection.class)
+        : pooled;
+  }
+
+  /** A subclass that lends connections in its own way is not the pool that we know. */
+  private static String lender(DataSource source) {
+    try {
+      return source.getClass().getMethod("getConnection").getDeclaringClass().getName();
+    } catch (NoSuchMethodException e) {
+      throw new LinkageError("a data source without getConnection", e);
+    }
+  }
+
+  /** Apart, so that HikariCP is loaded only if it is in use. */
+  private static final class Hikari {
+    /** Reads the settings each time, since passwords rotate. */
+    static Connection connect(DataSource source) throws SQLException {
+      HikariDataSource pool = (HikariDataSource) source;
+      String user = pool.getUsername();
+      String password = pool.getPassword();
+      if (pool.getDataSource() != null) {
+        return user == null
+            ? pool.getDataSource().getConnection()
+            : pool.getDataSource().getConnection(user, password);
+      }
+      String url = pool.getJdbcUrl();
+      if (url == null || !url.startsWith("jdbc:postgresql:")) {
+        return pool.getConnection();
+      }
+      Properties properties = new Properties();
+      pool.getDataSourceProperties()
+          .forEach((name, value) -> properties.setProperty(name.toString(), value.toString()));
+      if (user != null) {
+        properties.putIfAbsent("user", user);
+      }
+      if (password != null) {
+        properties.putIfAbsent("password", password);
+      }
+      return connectFeed(url, properties);
+    }
+  }
+
+  /** Connects straight through pgjdbc, under the feed's name. */
+  public static Connection connectFeed(String url, Properties properties) throws SQLException {
+    properties.setProperty("ApplicationName", FEED_APPLICATION_NAME);
+    properties.putIfAbsent("loginTimeout", "10");
+    Connection connection = new org.postgresql.Driver().connect(url, properties);
+    if (connection == null) {
+      throw new SQLException("pgjdbc does not accept the pool's URL", "08001");
+    }
+    return connection;
+  }
+}

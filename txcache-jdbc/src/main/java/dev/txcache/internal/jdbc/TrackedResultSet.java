@@ -1,0 +1,148 @@
+package dev.txcache.internal.jdbc;
+
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.ThreadState;
+import java.sql.Blob;
+import java.sql.Clob;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/** A result set, watched for the few ways in which it goes back to the database. */
+public final class TrackedResultSet extends ForwardingResultSet {
+  private static final String LARGE_OBJECT = "reads a large object";
+  private static final String UPDATABLE = "uses an updatable result set";
+
+  private final TrackedStatement<?> statement;
+  private final ResultSet delegate;
+
+  /** Set if rows are still to be fetched at a pin. */
+  private final @Nullable ReadTransaction fetchingIn;
+
+  TrackedResultSet(
+      TrackedStatement<?> statement, ResultSet delegate, @Nullable ReadTransaction fetchingIn) {
+    this.statement = statement;
+    this.delegate = delegate;
+    this.fetchingIn = fetchingIn;
+  }
+
+  @Override
+  ResultSet delegate() {
+    return delegate;
+  }
+
+  @Override
+  public boolean next() throws SQLException {
+    return fetchingIn == null ? delegate.next() : fetch(fetchingIn, delegate::next);
+  }
+
+  /** pgjdbc fetches ahead to answer this. */
+  @Override
+  public boolean isLast() throws SQLException {
+    return fetchingIn == null ? delegate.isLast() : fetch(fetchingIn, delegate::isLast);
+  }
+
+  private boolean fetch(ReadTransaction transaction, SqlAction<Boolean> move) throws SQLException {
+    try {
+      boolean result = Boolean.TRUE.equals(move.run());
+      statement.connection.runner().fetched(transaction);
+      return result;
+    } catch (SQLException e) {
+      throw statement.connection.session().failed(e);
+    }
+  }
+
+  // Writes to large objects are not captured, so nothing that reads one can be cached.
+
+  @Override
+  public @Nullable Blob getBlob(int column) throws SQLException {
+    return unfollowed(LARGE_OBJECT, () -> delegate.getBlob(column));
+  }
+
+  @Override
+  public @Nullable Blob getBlob(String column) throws SQLException {
+    return getBlob(findColumn(column));
+  }
+
+  @Override
+  public @Nullable Clob getClob(int column) throws SQLException {
+    return unfollowed(LARGE_OBJECT, () -> delegate.getClob(column));
+  }
+
+  @Override
+  public @Nullable Clob getClob(String column) throws SQLException {
+    return getClob(findColumn(column));
+  }
+
+  @Override
+  public <T> @Nullable T getObject(int column, Class<T> type) throws SQLException {
+    if (type == Blob.class || type == Clob.class) {
+      ThreadState.current().spoil(LARGE_OBJECT);
+    }
+    return delegate.getObject(column, type);
+  }
+
+  @Override
+  public <T> @Nullable T getObject(String column, Class<T> type) throws SQLException {
+    return getObject(findColumn(column), type);
+  }
+
+  @Override
+  public void insertRow() throws SQLException {
+    changeRow(ResultSet::insertRow);
+  }
+
+  @Override
+  public void updateRow() throws SQLException {
+    changeRow(ResultSet::updateRow);
+  }
+
+  @Override
+  public void deleteRow() throws SQLException {
+    changeRow(ResultSet::deleteRow);
+  }
+
+  @Override
+  public void refreshRow() throws SQLException {
+    changeRow(ResultSet::refreshRow);
+  }
+
+  private interface RowChange {
+    void apply(ResultSet rows) throws SQLException;
+  }
+
+  private void changeRow(RowChange change) throws SQLException {
+    unfollowed(
+        UPDATABLE,
+        () -> {
+          change.apply(delegate);
+          return null;
+        });
+  }
+
+  private <T> @Nullable T unfollowed(String reason, SqlAction<T> action) throws SQLException {
+    return statement.connection.runner().runUnfollowed(reason, action);
+  }
+
+  @Override
+  public Statement getStatement() {
+    return statement;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    delegate.close();
+    statement.closedRows();
+  }
+
+  @Override
+  public <T> T unwrap(Class<T> type) throws SQLException {
+    return Wrappers.unwrap(this, delegate, type, statement.connection);
+  }
+
+  @Override
+  public boolean isWrapperFor(Class<?> type) throws SQLException {
+    return type.isInstance(this) || delegate.isWrapperFor(type);
+  }
+}

@@ -1,0 +1,97 @@
+package dev.txcache.internal.jdbc;
+
+import dev.txcache.internal.postgres.EnterCall;
+import dev.txcache.internal.postgres.EnterReply;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query with the call that enters its pin in front, so that both take one round trip.
+ *
+ * <p>In autocommit mode the two go between BEGIN and COMMIT. An implicit transaction would not do:
+ * pgjdbc may put a Sync between the statements, which would end it.
+ */
+final class Twin {
+  private final Statement statement;
+  private final boolean autoCommit;
+
+  /** Null if the statement is prepared. */
+  private final @Nullable String sql;
+
+  private @Nullable ResultSet rows;
+  private long count = -1;
+
+  private Twin(Statement statement, boolean autoCommit, @Nullable String sql) {
+    this.statement = statement;
+    this.autoCommit = autoCommit;
+    this.sql = sql;
+  }
+
+  static Twin prepared(Connection physical, String sql, boolean autoCommit) throws SQLException {
+    Connection on = autoCommit ? KnownPools.forRetries(physical) : physical;
+return new Twin(on.prepareStatement(join(EnterCall.SQL, sql, autoCommit)), autoCommit, null);
+  }
+
+  static Twin plain(Connection physical, String sql, boolean autoCommit) throws SQLException {
+    return new Twin(physical.createStatement(), autoCommit, sql);
+  }
+
+  private static String join(String enter, String sql, boolean autoCommit) {
+    return autoCommit ? "BEGIN;" + enter + ";" + sql + "\n;COMMIT" : enter + ";" + sql;
+  }
+
+  Statement statement() {
+    return statement;
+  }
+
+  /** Returns whether the caller could not tell this from the original. */
+  boolean canStandIn(Statement original, boolean autoCommitNow) throws SQLException {
+    return autoCommitNow == autoCommit
+        && original.getResultSetType() == ResultSet.TYPE_FORWARD_ONLY
+        && original.getResultSetConcurrency() == ResultSet.CONCUR_READ_ONLY
+        && original.getResultSetHoldability() == statement.getResultSetHoldability()
+        && original.getMaxFieldSize() == 0
+        && !original.isCloseOnCompletion();
+  }
+
+  EnterReply run(Statement original, EnterCall call) throws SQLException {
+    statement.setQueryTimeout(original.getQueryTimeout());
+    statement.setMaxRows(original.getMaxRows());
+    statement.setFetchSize(original.getFetchSize());
+    if (sql == null) {
+      call.bind((PreparedStatement) statement);
+      ((PreparedStatement) statement).execute();
+    } else {
+      statement.execute(join(call.literalSql(), sql, autoCommit));
+    }
+    if (autoCommit) {
+      statement.getMoreResults();
+    }
+    EnterReply reply = EnterReply.read(statement.getResultSet());
+    statement.getMoreResults();
+    rows = statement.getResultSet();
+    count = statement.getUpdateCount();
+    return reply;
+  }
+
+  @Nullable ResultSet rows() {
+    return rows;
+  }
+
+  long count() {
+    return count;
+  }
+
+  /** Moves past the query's only result. */
+  void skipResult(boolean close) throws SQLException {
+    if (close && rows != null) {
+      rows.close();
+    }
+    rows = null;
+    count = -1;
+  }
+}

@@ -1,0 +1,139 @@
+package dev.txcache.extension;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.txcache.testing.App;
+import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** DDL shows, and an older snapshot never sees what it has done to a table. */
+class DdlTest {
+  @RegisterExtension
+  final App app =
+      App.with(
+          "CREATE TABLE t (id int, v int) PARTITION BY LIST (id)",
+          "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1)",
+          "CREATE TABLE other (v int)",
+          "INSERT INTO t VALUES (1, 10)",
+          "INSERT INTO other VALUES (1)",
+          "CREATE VIEW t_view AS SELECT v FROM t",
+          "CREATE MATERIALIZED VIEW t_copy AS SELECT v FROM t",
+          "CREATE UNIQUE INDEX ON t_copy (v)",
+          "CREATE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1'");
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "SELECT v FROM t | TRUNCATE t | \"\"",
+        "SELECT v FROM t | TRUNCATE t1 | \"\"",
+        "SELECT v FROM t1 | DROP MATERIALIZED VIEW t_copy; DROP VIEW t_view; ALTER TABLE t ALTER v TYPE bigint USING v + 1 | 11",
+        "SELECT * FROM t_view | CREATE OR REPLACE VIEW t_view AS SELECT v, id FROM t | 10,1",
+        "SELECT v FROM t | ALTER TABLE t DETACH PARTITION t1 | \"\"",
+        "SELECT v FROM t | ALTER TABLE t DETACH PARTITION t1 CONCURRENTLY | \"\"",
+        "SELECT v FROM t | DROP TABLE t1 | \"\"",
+        "SELECT 10 + count(*) FROM t WHERE id = 2 | CREATE TABLE t2 AS SELECT 2 id, 0 v; ALTER TABLE t ATTACH PARTITION t2 FOR VALUES IN (2) | 11",
+        "SELECT v FROM t_copy | UPDATE t SET v = 11; REFRESH MATERIALIZED VIEW t_copy | 11",
+        "SELECT v FROM t_copy | UPDATE t SET v = 11; REFRESH MATERIALIZED VIEW CONCURRENTLY t_copy | 11",
+        "SELECT f(v) FROM t | CREATE OR REPLACE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 + 1' | 11",
+        "SELECT v FROM t1 | ALTER TABLE t1 RENAME TO old; ALTER TABLE other RENAME TO t1 | 1",
+        "SELECT v FROM t | CREATE SCHEMA postgres; CREATE TABLE postgres.t AS SELECT 11 v | 11"
+      })
+  void itShows(String sql, String ddl, String after) throws SQLException {
+    Probe value = app.probe(sql).loads("10");
+    app.outside(ddl);
+    assertThat(value.call()).isEqualTo(after);
+    await().untilAsserted(() -> value.hits(after));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "TRUNCATE other",
+        "CREATE TABLE fresh (id serial PRIMARY KEY)",
+        "CREATE TEMP TABLE scratch AS SELECT 1; DROP TABLE scratch",
+        "VACUUM",
+        "ANALYZE"
+      })
+  void whatTouchesNoReadTableCostsNothing(String ddl) throws SQLException {
+    Probe value = app.probe("SELECT v FROM t").loads("10");
+    app.outside(ddl);
+    value.hits("10");
+    app.outside("UPDATE t SET v = 11");
+    value.loads("11");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TRUNCATE t", "ALTER TABLE t ADD w float8 DEFAULT random()"})
+  void aSnapshotThatCannotMoveFails(String ddl) throws SQLException {
+    Probe other = app.probe("SELECT v FROM other").loads("1");
+    try (Connection connection = app.readOnly()) {
+      other.hits("1");
+      app.outside("UPDATE other SET v = 2", ddl);
+      assertThatThrownBy(() -> Sql.query(connection, "SELECT v FROM t"))
+          .isInstanceOfSatisfying(
+              SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("40001"))
+          .hasMessageContaining("DDL");
+      connection.rollback();
+      other.loads("2");
+    }
+  }
+
+  @Test
+  void aSnapshotMovesIfAllThatItReadStillHolds() throws SQLException {
+    Probe other = app.probe("SELECT v FROM other").loads("1");
+    try (Connection connection = app.readOnly()) {
+      other.hits("1");
+      assertThat(Sql.query(connection, "SELECT v FROM other")).isEqualTo("1");
+      app.outside("TRUNCATE t; INSERT INTO t VALUES (1, 11)");
+      assertThat(Sql.query(connection, "SELECT v FROM t")).isEqualTo("11");
+    }
+  }
+
+  @Test
+  void aCallThatIsItsOwnTransactionRunsAgain() throws SQLException {
+    AtomicBoolean first = new AtomicBoolean(true);
+    Probe both =
+        app.probe(
+            () -> {
+              String before = Sql.query(app.source, "SELECT v FROM other");
+              if (first.getAndSet(false)) {
+                app.outside("UPDATE other SET v = 2; TRUNCATE t; INSERT INTO t VALUES (1, 20)");
+              }
+              return before + "," + Sql.query(app.source, "SELECT v FROM t");
+            });
+    both.loads("2,20");
+    assertThat(both.runs()).isEqualTo(2);
+  }
+
+  @Test
+  void aTransactionWithNoCacheableCallGetsNoError() throws SQLException {
+    try (Connection connection = app.readOnly(Connection.TRANSACTION_REPEATABLE_READ)) {
+      assertThat(Sql.query(connection, "SELECT v FROM other")).isEqualTo("1");
+      app.outside("UPDATE other SET v = 2", "CREATE INDEX ON t (v)");
+      assertThat(Sql.query(connection, "SELECT t.v, other.v FROM t, other")).isEqualTo("10,1");
+    }
+  }
+
+  @Test
+  void aPreparedStatementSurvivesAChangeOfItsResultType() throws SQLException {
+    Probe all = app.probe("SELECT * FROM other");
+    for (int i = 2; i < 10; i++) {
+      Sql.execute(app.source, "UPDATE other SET v = " + i);
+      all.loads("" + i);
+    }
+    app.outside("ALTER TABLE other ADD w int DEFAULT 0");
+    assertThat(all.call()).isEqualTo("9,0");
+  }
+}

@@ -1,0 +1,199 @@
+package dev.txcache.testing;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A real PostgreSQL, started by the launcher as a user would start it. */
+public final class Cluster implements AutoCloseable {
+  public static final Path CHECKOUT = Path.of(System.getProperty("checkout"));
+
+  private static final AtomicInteger DATABASES = new AtomicInteger();
+  private static Cluster shared;
+
+  private final Path folder;
+  private final Thread atExit = new Thread(this::destroy);
+  private final Map<String, String> environment = new HashMap<>();
+  private int port = freePort();
+  private String url;
+
+  /** Returns the one cluster of tests that neither stop nor reconfigure theirs. */
+  public static synchronized Cluster shared() {
+    if (shared == null) {
+      shared = new Cluster().start();
+      shared.admin().execute("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()");
+    }
+    return shared;
+  }
+
+  public Cluster() {
+    try {
+      folder = Files.createTempDirectory("txcache-test");
+      Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Runtime.getRuntime().addShutdownHook(atExit);
+  }
+
+  public Cluster start() {
+    List<String> lines =
+        Commands.run(environment, launcher(), "db", "start", "--dir", folder, "--port", port)
+            .lines()
+            .toList();
+    url = lines.get(lines.size() - 1);
+    return this;
+  }
+
+  public void stop() {
+    Commands.run(launcher(), "db", "stop", "--dir", folder);
+  }
+
+  /** Stops without a checkpoint, so that the next start recovers from a crash. */
+  public void crash() {
+    asServer("pg_ctl", "stop", "-w", "-m", "immediate", "-D", data());
+  }
+
+  /** Sets server settings, given as {@code name = value}, and restarts. */
+  public Cluster restartWith(String... settings) {
+    for (String setting : settings) {
+      admin().execute("ALTER SYSTEM SET " + setting);
+    }
+    stop();
+    return start();
+  }
+
+  /** Returns a running standby of this cluster. */
+  public Cluster standby() {
+    Cluster standby = new Cluster();
+    Commands.run("mkdir", standby.home());
+    Commands.run("cp", "-p", home().resolve("password"), home().resolve("pg-bin"), standby.home());
+    Commands.run("chown", "--reference", data(), standby.home());
+    asServer(
+        "pg_basebackup",
+        "--checkpoint=fast",
+        "--no-sync",
+        "--write-recovery-conf",
+        "--pgdata=" + standby.data(),
+        "--dbname=" + connectionString("postgres"));
+    return standby.start();
+  }
+
+  /** Restarts on the port of a cluster that has stopped, as a fail-over address would move. */
+  public void takePortOf(Cluster other) {
+    stop();
+    port = other.port;
+    start();
+  }
+
+  /** Returns what libpq needs to reach a database. */
+  public String connectionString(String database) {
+    return "host=127.0.0.1 port=%d user=postgres dbname=%s password=%s"
+        .formatted(port, database, url.substring(url.lastIndexOf('=') + 1));
+  }
+
+  /** Returns what the server is started with, on top of the tests' own environment. */
+  public Map<String, String> environment() {
+    return environment;
+  }
+
+  /** Runs one of PostgreSQL's programs as the owner of the data. */
+  public String asServer(String program, Object... arguments) {
+    List<Object> command = new ArrayList<>();
+    if (System.getProperty("user.name").equals("root")) {
+      String[] owner = Commands.run("stat", "-c", "%u %g", data()).strip().split(" ", 2);
+      command.addAll(
+          List.of("setpriv", "--reuid", owner[0], "--regid", owner[1], "--clear-groups"));
+    }
+    command.add(bin().resolve(program));
+    command.addAll(List.of(arguments));
+    return Commands.run(command.toArray());
+  }
+
+  /** Compiles a C file of the extension's tests into a library that the server can load. */
+  public Path library(String name) {
+    Path source = CHECKOUT.resolve("pg-patches/txcache/test/" + name + ".c");
+    Path library = folder.resolve(name + ".so");
+    Path config = bin().resolve("pg_config");
+    Commands.run(
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-Wall",
+        "-Werror",
+        "-D_GNU_SOURCE",
+        "-isystem" + Commands.run(config, "--includedir-server").strip(),
+        "-isystem" + Commands.run(config, "--includedir").strip(),
+        "-idirafter" + CHECKOUT.resolve("pg-patches/txcache/src/shim"),
+        "-o",
+        library,
+        source);
+    Commands.run("chmod", "755", library);
+    return library;
+  }
+
+  public Path data() {
+    return home().resolve("data");
+  }
+
+  public String log() {
+    return Commands.run("cat", home().resolve("server.log"));
+  }
+
+  public Database admin() {
+    return database("postgres");
+  }
+
+  public Database database(String name) {
+    return new Database(this, name, url.replace("/postgres?", "/" + name + "?"));
+  }
+
+  /** Returns a new database with the extension. Closing it drops it. */
+  public Database newDatabase() {
+    String name = "test_" + DATABASES.incrementAndGet();
+    admin().execute("CREATE DATABASE " + name);
+    return database(name);
+  }
+
+  private Path home() {
+    return folder.resolve("cluster");
+  }
+
+  private Path bin() {
+    return Path.of(Commands.run("cat", home().resolve("pg-bin")).strip());
+  }
+
+  private static Path launcher() {
+    return CHECKOUT.resolve("txcache");
+  }
+
+  public static int freePort() {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void destroy() {
+    if (Files.exists(home().resolve("pg-bin"))) {
+      stop();
+    }
+    Commands.run("rm", "-rf", folder);
+  }
+
+  @Override
+  public void close() {
+    Runtime.getRuntime().removeShutdownHook(atExit);
+    destroy();
+  }
+}

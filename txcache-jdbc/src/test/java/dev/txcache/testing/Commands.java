@@ -1,0 +1,43 @@
+package dev.txcache.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Map;
+
+/** Runs real processes. */
+public final class Commands {
+  /** How a process ended, with its standard output and error together. */
+  public record Outcome(int status, String output) {}
+
+  private Commands() {}
+
+  public static Outcome attempt(Map<String, String> environment, Object... command) {
+    ProcessBuilder builder =
+        new ProcessBuilder(Arrays.stream(command).map(String::valueOf).toList())
+            .directory(new File("/"))
+            .redirectErrorStream(true);
+    builder.environment().putAll(environment);
+    try {
+      Process process = builder.start();
+      String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+      return new Outcome(process.waitFor(), output);
+    } catch (IOException | InterruptedException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  /** Returns the output of a command that must succeed. */
+  public static String run(Map<String, String> environment, Object... command) {
+    Outcome outcome = attempt(environment, command);
+    assertThat(outcome.status).as("%s: %s", Arrays.toString(command), outcome.output).isZero();
+    return outcome.output;
+  }
+
+  public static String run(Object... command) {
+    return run(Map.of(), command);
+  }
+}
