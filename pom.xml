@@ -20,6 +20,7 @@
   <modules>
     <module>txcache-core</module>
     <module>txcache-jdbc</module>
+    <module>txcache-spring-boot-starter</module>
   </modules>
 
   <properties>
@@ -123,6 +124,7 @@
               <checkout>${maven.multiModuleProjectDirectory}</checkout>
               <junit.jupiter.execution.timeout.default>180s</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
+            <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>

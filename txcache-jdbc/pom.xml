@@ -29,7 +29,7 @@
       <!-- The compiler wants to read the annotations on pgjdbc's classes. -->
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.52.0</version>
+      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

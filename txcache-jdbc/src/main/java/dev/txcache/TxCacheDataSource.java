@@ -40,13 +40,12 @@ public final class TxCacheDataSource implements DataSource, AutoCloseable {
 
   @Override
   public Connection getConnection() throws SQLException {
-    return pool.open();
+    return Pool.isBorrowing() ? target.getConnection() : pool.open();
   }
 
-  /** Borrows at once, since the user is part of the scope. */
   @Override
   public Connection getConnection(String user, String password) throws SQLException {
-    return pool.adopt(target.getConnection(user, password), false);
+    return Pool.isBorrowing() ? target.getConnection(user, password) : pool.open(user, password);
   }
 
   /** Stops the feed and empties the cache. The pool stays open, and calls still work, uncached. */

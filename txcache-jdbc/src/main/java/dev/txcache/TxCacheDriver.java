@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
-import dev.txcache.internal.postgres.FeedConnector;
+import dev.txcache.internal.postgres.Connector;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.DriverManager;
@@ -80,7 +80,7 @@ public final class TxCacheDriver implements Driver {
               + " caches, one for each URL and user. Use a TxCacheDataSource for each, and close it.",
           "53400");
     }
-    return pool.adopt(physical, true);
+    return pool.adopt(physical);
   }
 
   private static @Nullable Pool poolFor(Properties settings, TxCacheOptions options, Login login) {
@@ -91,7 +91,7 @@ public final class TxCacheDriver implements Driver {
       }
       if (shared == null) {
         AtomicReference<Login> latest = new AtomicReference<>(login);
-        FeedConnector feed =
+        Connector feed =
             () -> {
               Login last = requireNonNull(latest.get());
               return KnownPools.connectFeed(last.url, copy(last.properties));

@@ -2,7 +2,7 @@ package dev.txcache;
 
 import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.jdbc.Pool;
-import dev.txcache.internal.postgres.FeedConnector;
+import dev.txcache.internal.postgres.Connector;
 import java.time.Duration;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -79,8 +79,8 @@ public final class TxCacheOptions {
     return new TxCacheOptions(maxBytes, maxLag, pinRetention, value);
   }
 
-  Pool newPool(@Nullable DataSource target, FeedConnector usualFeed) {
-    FeedConnector feed = feedDataSource == null ? usualFeed : feedDataSource::getConnection;
+  Pool newPool(@Nullable DataSource target, Connector usualFeed) {
+    Connector feed = feedDataSource == null ? usualFeed : feedDataSource::getConnection;
     return new Pool(target, feed, maxBytes, maxLag, pinRetention);
   }
 }

@@ -21,7 +21,7 @@ public final class Callee {
   }
 
   /** Logs the first reason only; the statistics count them all. */
-  void explain(String reason) {
+  public void explain(String reason) {
     if (!explained.get() && explained.compareAndSet(false, true)) {
       LOG.log(Level.INFO, "A call of {0} was not cached, because it {1}", name, reason);
     }

@@ -55,6 +55,12 @@ public final class Engine implements AutoCloseable {
     return new ReadTransaction(this, thread, false, repeatableRead);
   }
 
+  /** Returns whether this thread has a transaction open on one of the engine's connections. */
+  public boolean seesTransaction() {
+    Session session = ThreadState.current().sessionFor(this);
+    return session != null && session.inTransaction();
+  }
+
   /** Returns the function's result for these arguments, from the cache or from its body. */
   public <E extends Throwable> @Nullable Object call(
       Callee callee, @Nullable Object[] arguments, Body<E> body) throws E {

@@ -120,9 +120,8 @@ final class JdbcSession implements Session {
     }
     Connection borrowed = null;
     try {
-      borrowed = pool.borrow();
+      borrowed = pool.borrow(this::configure);
       attach(borrowed, true);
-      configure(borrowed);
       bind();
       return borrowed;
     } catch (SQLException | RuntimeException e) {

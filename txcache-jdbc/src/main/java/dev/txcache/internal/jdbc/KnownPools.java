@@ -1,7 +1,7 @@
 package dev.txcache.internal.jdbc;
 
 import com.zaxxer.hikari.HikariDataSource;
-import dev.txcache.internal.postgres.FeedConnector;
+import dev.txcache.internal.postgres.Connector;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Properties;
@@ -32,7 +32,7 @@ public final class KnownPools {
   }
 
   /** Returns a way to connect as the pool does but outside it, or failing that, to borrow. */
-  public static FeedConnector feedConnector(DataSource source) {
+  public static Connector feedConnector(DataSource source) {
     return lender(source).equals(HIKARI) ? () -> Hikari.connect(source) : source::getConnection;
   }
 

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.postgres.Backend;
+import dev.txcache.internal.postgres.Connector;
 import dev.txcache.internal.postgres.ExtensionPinSource;
-import dev.txcache.internal.postgres.FeedConnector;
 import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -24,6 +24,8 @@ public final class Pool {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Duration MIN_FEED_TIMEOUT = Duration.ofSeconds(2);
 
+  private static final ThreadLocal<@Nullable Boolean> BORROWING = new ThreadLocal<>();
+
   private final Engine engine;
   private final @Nullable DataSource target;
   private final boolean isRecognised;
@@ -35,7 +37,7 @@ public final class Pool {
   /** The target is null where the driver's callers do their own pooling. */
   public Pool(
       @Nullable DataSource target,
-      FeedConnector feed,
+      Connector feed,
       long maxBytes,
       Duration maxLag,
       Duration pinRetention) {
@@ -45,7 +47,7 @@ public final class Pool {
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.engine =
         new Engine(
-            new ExtensionPinSource(feed, subscriber, timeout),
+            new ExtensionPinSource(() -> beneath(feed, connection -> {}), subscriber, timeout),
             subscriber,
             this::scope,
             maxBytes,
@@ -61,7 +63,7 @@ public final class Pool {
   public Connection open() throws SQLException {
     ConnectionSettings known = defaults;
     if (known == null) {
-      try (Connection first = borrow()) {
+      try (Connection first = borrow(connection -> {})) {
         known = ConnectionSettings.of(first);
         defaults = known;
       }
@@ -69,15 +71,17 @@ public final class Pool {
     return new LazyConnection(new JdbcSession(this, known));
   }
 
-  /**
-   * Wraps a connection that is already open.
-   *
-   * @param isOwn whether the driver made it, for somebody else to pool
-   */
-  public Connection adopt(Connection physical, boolean isOwn) throws SQLException {
+  /** Borrows at once, since the user is part of the scope. */
+  public Connection open(String user, String password) throws SQLException {
+    DataSource source = requireNonNull(target);
+    return adopt(beneath(() -> source.getConnection(user, password), connection -> {}));
+  }
+
+  /** Wraps a connection that is already open. */
+  public Connection adopt(Connection physical) throws SQLException {
     try {
       JdbcSession session = new JdbcSession(this, ConnectionSettings.of(physical));
-      session.adopt(physical, isOwn);
+      session.adopt(physical, target == null);
       return new LazyConnection(session);
     } catch (SQLException | RuntimeException e) {
       physical.close();
@@ -85,16 +89,44 @@ public final class Pool {
     }
   }
 
-  Connection borrow() throws SQLException {
-    Connection borrowed = requireNonNull(target).getConnection();
-    if (defaults == null && borrowed.isWrapperFor(LazyConnection.class)) {
-      borrowed.close();
-      throw new SQLException(
-          "This data source is wrapped by TxCache twice."
-              + " Give the pool a plain jdbc:postgresql: URL, and wrap it once.",
-          "08001");
+  /** Prepares a connection before anything makes a lazy data source choose its real one. */
+  interface SetUp {
+    void apply(Connection connection) throws SQLException;
+  }
+
+  Connection borrow(SetUp setUp) throws SQLException {
+    return beneath(requireNonNull(target)::getConnection, setUp);
+  }
+
+  /**
+   * Returns whether this thread is borrowing for a TxCache data source. Another one beneath it (the
+   * target of a router, say) must then stand aside, or the SQL would be tracked twice.
+   */
+  public static boolean isBorrowing() {
+    return BORROWING.get() != null;
+  }
+
+  private static Connection beneath(Connector connector, SetUp setUp) throws SQLException {
+    Connection borrowed = null;
+    BORROWING.set(true);
+    try {
+      borrowed = connector.connect();
+      setUp.apply(borrowed);
+      if (borrowed.isWrapperFor(LazyConnection.class)) {
+        throw new SQLException(
+            "This data source is wrapped by TxCache twice."
+                + " Give the pool a plain jdbc:postgresql: URL, and wrap it once.",
+            "08001");
+      }
+      return borrowed;
+    } catch (SQLException | RuntimeException e) {
+      if (borrowed != null) {
+        borrowed.close();
+      }
+      throw e;
+    } finally {
+      BORROWING.set(null);
     }
-    return borrowed;
   }
 
   /** Notes the scope of a connection as a borrower gets it. Zero says that it may have changed. */
@@ -114,7 +146,7 @@ public final class Pool {
     if (known != 0 || target == null) {
       return known;
     }
-    try (Connection borrowed = borrow()) {
+    try (Connection borrowed = borrow(connection -> {})) {
       Backend backend = Backend.of(borrowed);
       known = backend == null ? 0 : backend.askScope();
       sawScope(known);

@@ -33,7 +33,7 @@ final class Twin {
 
   static Twin prepared(Connection physical, String sql, boolean autoCommit) throws SQLException {
     Connection on = autoCommit ? KnownPools.forRetries(physical) : physical;
-return new Twin(on.prepareStatement(join(EnterCall.SQL, sql, autoCommit)), autoCommit, null);
+    return new Twin(on.prepareStatement(join(EnterCall.SQL, sql, autoCommit)), autoCommit, null);
   }
 
   static Twin plain(Connection physical, String sql, boolean autoCommit) throws SQLException {

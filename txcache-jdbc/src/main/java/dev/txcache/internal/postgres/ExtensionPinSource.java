@@ -18,7 +18,7 @@ import org.postgresql.jdbc.PgConnection;
  * after each poll, so that the application loses none.
  */
 public final class ExtensionPinSource implements PinSource {
-  private final FeedConnector connector;
+  private final Connector connector;
   private final long subscriber;
   private final int timeoutMillis;
 
@@ -26,7 +26,7 @@ public final class ExtensionPinSource implements PinSource {
   private volatile @Nullable Connection connection;
 
   /** A poll that takes longer than the time-out counts as a cut link. */
-  public ExtensionPinSource(FeedConnector connector, long subscriber, Duration timeout) {
+  public ExtensionPinSource(Connector connector, long subscriber, Duration timeout) {
     this.connector = connector;
     this.subscriber = subscriber;
     this.timeoutMillis = (int) Math.min(timeout.toMillis(), Integer.MAX_VALUE);

@@ -3,8 +3,8 @@ package dev.txcache.internal.postgres;
 import java.sql.Connection;
 import java.sql.SQLException;
 
-/** Opens connections for the feed. */
+/** Opens or borrows a connection. */
 @FunctionalInterface
-public interface FeedConnector {
+public interface Connector {
   Connection connect() throws SQLException;
 }

@@ -1,0 +1,38 @@
+package dev.txcache.spring;
+
+import dev.txcache.TxCacheOptions;
+import java.time.Duration;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
+import org.springframework.core.env.Environment;
+import org.springframework.util.unit.DataSize;
+
+/** The properties under {@code txcache}. They are needed before beans can be injected. */
+record TxCacheProperties(
+    @DefaultValue("true") boolean enabled,
+    @DefaultValue Set<String> caches,
+    @Nullable DataSize maxSize,
+    @Nullable Duration maxLag,
+    @Nullable Duration pinRetention) {
+
+  /** A misspelt property is an error, unless it comes from the process's environment. */
+  static TxCacheProperties of(Environment environment) {
+    BindHandler strict =
+        new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter());
+    return Binder.get(environment)
+        .bindOrCreate("txcache", Bindable.of(TxCacheProperties.class), strict);
+  }
+
+  TxCacheOptions options() {
+    TxCacheOptions options = TxCacheOptions.defaults();
+    options = maxSize == null ? options : options.withMaxBytes(maxSize.toBytes());
+    options = maxLag == null ? options : options.withMaxLag(maxLag);
+    return pinRetention == null ? options : options.withPinRetention(pinRetention);
+  }
+}

@@ -1,0 +1,5 @@
+/** Wires TxCache into Spring Boot. Applications use Spring's annotations, and nothing from here. */
+@NullMarked
+package dev.txcache.spring;
+
+import org.jspecify.annotations.NullMarked;
