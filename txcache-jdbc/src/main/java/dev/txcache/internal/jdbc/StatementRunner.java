@@ -34,8 +34,10 @@ final class StatementRunner {
   /** Returns whether a statement that ran now would have to enter a pin first. */
   boolean expectsToEnter() {
     ReadTransaction transaction = session.transactionOfSql(session.bind());
+    Backend backend = session.backend();
     return transaction != null
-        && session.backend() != null
+        && backend != null
+        && backend.canJoinStatements()
         && transaction.wantsPin()
         && !pinned.isAt(transaction);
   }

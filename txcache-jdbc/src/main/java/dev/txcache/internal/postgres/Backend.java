@@ -46,6 +46,11 @@ public final class Backend {
     return postgres.getTransactionState() == TransactionState.IDLE;
   }
 
+  /** Returns false if binary transfer is forced, which breaks pgjdbc's joined statements. */
+  public boolean canJoinStatements() {
+    return postgres.getPrepareThreshold() >= 0;
+  }
+
   /** Returns the scope as of the last commit, or zero if the backend has yet to see an era. */
   public long scope() {
     String scope = postgres.getParameterStatus(SCOPE);
@@ -86,8 +91,12 @@ public final class Backend {
   /** Enters a pin in a round trip of its own, first opening a transaction if asked. */
   public EnterReply enter(EnterCall call, boolean begin) throws SQLException {
     boolean wasIdle = isIdle();
+    boolean join = begin && canJoinStatements();
+    if (begin && !join) {
+      postgres.execSQLUpdate("BEGIN");
+    }
     try (PreparedStatement statement =
-        pooled.prepareStatement(begin ? "BEGIN;" + EnterCall.SQL : EnterCall.SQL)) {
+        pooled.prepareStatement(join ? "BEGIN;" + EnterCall.SQL : EnterCall.SQL)) {
       call.bind(statement);
       if (!statement.execute()) {
         statement.getMoreResults();

@@ -1,0 +1,59 @@
+package dev.txcache.internal.log;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.LongStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+
+/** The log against a list that forgets nothing. */
+class ChangeLogTest {
+  private record Change(long pin, long tag, long mask) {
+    boolean matches(long[] read) {
+      return tag == Changes.EVERYTHING || (tag == read[0] && (mask & read[1]) != 0);
+    }
+  }
+
+  /** Few buckets, so that lanes collide. */
+  private static long tag(Random random) {
+    return (random.nextInt(3) << 8) + 1 + random.nextInt(4);
+  }
+
+  @Property(tries = 300, seed = "1")
+  void itLosesNoChangeAndWithRoomNoHit(@ForAll long seed, @ForAll boolean lossy) {
+    Random random = new Random(seed);
+    ChangeLog log = new ChangeLog(lossy ? 16 : 1024, 1);
+    List<Change> history = new ArrayList<>();
+    for (long head = 2; head < 100; head++) {
+      for (int i = random.nextInt(4); i > 0; i--) {
+        boolean everything = random.nextInt(60) == 0;
+        history.add(
+            new Change(
+                head, everything ? 0 : tag(random), everything ? -1 : 1 + random.nextInt(7)));
+      }
+      if (lossy && random.nextInt(10) == 0) {
+        continue;
+      }
+      long from = Math.max(1, head - 1 - random.nextInt(3));
+      log.apply(
+          new Changes(
+              from,
+              head,
+              history.stream()
+                  .filter(change -> change.pin > from)
+                  .flatMapToLong(change -> LongStream.of(change.pin, change.tag, change.mask))
+                  .toArray()));
+
+      long[] read = {tag(random), 1 + random.nextInt(7)};
+      long pin = 1 + random.nextInt((int) head);
+      long[] pins = history.stream().filter(c -> c.matches(read)).mapToLong(Change::pin).toArray();
+      long through = LongStream.of(pins).filter(p -> p > pin).min().orElse(head + 1) - 1;
+      long since = LongStream.of(pins).filter(p -> p <= pin).max().orElse(1);
+      assertThat(log.validThrough(read, pin, head)).isBetween(lossy ? pin : through, through);
+      assertThat(log.validFrom(read, pin)).isBetween(since, lossy ? pin : since);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package dev.txcache.internal.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.value.UnfitException;
+import dev.txcache.internal.value.Value;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+class NearCacheTest {
+  private static final long[] TAGS = {0x103, 1};
+
+  private final NearCache cache = new NearCache(1 << 20);
+  private final Era era = new Era(7, 1, 0);
+  private final Key key = new Key(7, 1, this, new byte[0]);
+
+  private void put(String value, long pin) throws UnfitException {
+    cache.put(key, new Entry(Value.of(value, 1000), TAGS, pin, pin, era.log()));
+  }
+
+  private Object at(long pin) {
+    Entry entry = cache.get(key).find(era.log(), pin, pin);
+    return entry == null ? null : entry.value().get();
+  }
+
+  @Test
+  void eachVersionServesItsOwnPinsWhateverTheOrderOfFills() throws UnfitException {
+    era.learn(9, new Changes(1, 9, new long[] {4, 0x103, 1, 6, 0x103, 2, 8, 0x103, 3}), 1);
+    put("middle", 5);
+    put("old", 2);
+    assertThat(LongStream.rangeClosed(1, 9).mapToObj(this::at))
+        .containsExactly("old", "old", "old", "middle", "middle", "middle", "middle", null, null);
+  }
+
+  @Test
+  void theSweepCarriesAnUnreadEntryPastWhatTheLogForgets() throws UnfitException {
+    put("kept", 1);
+    long pin = 1;
+    while (era.log().appended() < 3L * era.log().capacity()) {
+      pin++;
+      era.learn(pin, new Changes(pin - 1, pin, new long[] {pin, pin << 8 | 7, 1}), pin);
+      cache.sweep(era);
+    }
+    assertThat(at(pin)).isEqualTo("kept");
+
+    cache.sweep(new Era(8, 1, 0));
+    assertThat(cache.get(key)).isNull();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.txcache.internal.value;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.math.BigDecimal;
+import java.sql.Timestamp;
+import java.time.DayOfWeek;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+class ArgumentEncoderTest {
+  private record Page(int number, List<String> sort) {}
+
+  private static List<Object[]> calls() {
+    return List.of(
+        new Object[] {},
+        new Object[] {null},
+        new Object[] {"null"},
+        new Object[] {""},
+        new Object[] {"a,b", "c"},
+        new Object[] {"a", "b,c"},
+        new Object[] {"\ud800"},
+        new Object[] {"\ud801"},
+        new Object[] {1},
+        new Object[] {1L},
+        new Object[] {(short) 1},
+        new Object[] {"1"},
+        new Object[] {1.0},
+        new Object[] {new BigDecimal("1.0")},
+        new Object[] {new BigDecimal("1.00")},
+        new Object[] {new int[] {1}},
+        new Object[] {new long[] {1}},
+        new Object[] {List.of(1)},
+        new Object[] {Set.of(1)},
+        new Object[] {Optional.of(1)},
+        new Object[] {List.of(List.of(1), List.of())},
+        new Object[] {List.of(List.of(), List.of(1))},
+        new Object[] {DayOfWeek.MONDAY},
+        new Object[] {OffsetDateTime.parse("2020-01-01T01:00+01:00")},
+        new Object[] {OffsetDateTime.parse("2020-01-01T00:00Z")},
+        new Object[] {Timestamp.valueOf("2020-01-01 00:00:00.000001")},
+        new Object[] {Timestamp.valueOf("2020-01-01 00:00:00.000002")},
+        new Object[] {new Page(1, List.of("a"))},
+        new Object[] {new Page(1, List.of("b"))});
+  }
+
+  private static List<String> encoded() throws UnfitException {
+    List<String> keys = new ArrayList<>();
+    for (Object[] call : calls()) {
+      keys.add(HexFormat.of().formatHex(ArgumentEncoder.encode(call)));
+    }
+    return keys;
+  }
+
+  @Test
+  void onlyEqualArgumentsShareAKey() throws UnfitException {
+    assertThat(encoded()).doesNotHaveDuplicates().isEqualTo(encoded());
+  }
+
+  @Test
+  void whatCannotBeAKeyIsNamed() {
+    record Holder(Object content) {}
+    assertThatThrownBy(() -> ArgumentEncoder.encode(new Object[] {new Holder(new Object())}))
+        .hasMessageContaining("Holder.content");
+    assertThatThrownBy(() -> ArgumentEncoder.encode(new Object[] {"x".repeat(100_000)}))
+        .hasMessageContaining("larger than");
+  }
+}

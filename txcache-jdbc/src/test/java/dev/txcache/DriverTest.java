@@ -1,0 +1,111 @@
+package dev.txcache;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.testing.App;
+import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.postgresql.ds.PGSimpleDataSource;
+
+/** The {@code jdbc:txcache:postgresql:} driver, and data sources other than HikariCP. */
+class DriverTest {
+  private static final String VALUE = "SELECT v FROM t";
+
+  @RegisterExtension final App app = App.with("CREATE TABLE t AS SELECT 1 v");
+
+  private final String url = app.database.url().replace("jdbc:", "jdbc:txcache:");
+
+  @Test
+  void connectionsShareACache() throws SQLException {
+    try (Connection first = DriverManager.getConnection(url + "&txcache.max-size=8MB");
+        Connection second = DriverManager.getConnection(url + "&txcache.max-size=8MB")) {
+      Probe value = new Probe(TxCache.of(first), () -> Sql.query(first, VALUE)).loads("1");
+      Sql.execute(second, "UPDATE t SET v = 2");
+      value.loads("2");
+      assertThat(TxCache.of(second).statistics().hits()).isEqualTo(2);
+
+      first.setAutoCommit(false);
+      first.setReadOnly(true);
+      for (int v = 2; v < 5; v++) {
+        assertThat(App.NOW.get(value::call)).isEqualTo("" + v);
+        app.database.execute("UPDATE t SET v = v + 1");
+        assertThat(Sql.query(first, VALUE)).isEqualTo("" + v);
+        first.commit();
+      }
+    }
+  }
+
+  @Test
+  void itWorksInsideAPool() throws Exception {
+    try (HikariDataSource pool = app.database.pool(2)) {
+      pool.setJdbcUrl(url);
+      Probe value;
+      try (Connection connection = pool.getConnection()) {
+        value = new Probe(TxCache.of(connection), () -> Sql.query(pool, VALUE));
+      }
+      value.loads("1");
+      try (Connection writer = pool.getConnection()) {
+        writer.setAutoCommit(false);
+        Sql.execute(writer, "UPDATE t SET v = 2");
+        value.misses("1");
+        TransactionTest.onAnotherThread(() -> value.hits("1"));
+        writer.commit();
+      }
+      value.loads("2");
+
+      try (TxCacheDataSource twice = new TxCacheDataSource(pool)) {
+        assertThatThrownBy(twice::getConnection).hasMessageContaining("twice");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "txcache.max-lag=soon, not a duration",
+    "txcache.max-size=big, not a size",
+    "txcache.size=1, no setting"
+  })
+  void aBadSettingIsNamed(String setting, String message) {
+    assertThatThrownBy(() -> DriverManager.getConnection(url + "&" + setting))
+        .isInstanceOf(SQLException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void aPoolThatIsNotRecognisedLosesNoConnectionToTheFeed() throws SQLException {
+    app.pool.setMaximumPoolSize(1);
+    DataSource opaque =
+        (DataSource)
+            Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {DataSource.class},
+                (proxy, method, arguments) -> method.invoke(app.pool, arguments));
+    assertCachesOver(opaque);
+  }
+
+  @Test
+  void itNeedsNoPool() throws SQLException {
+    PGSimpleDataSource plain = new PGSimpleDataSource();
+    plain.setUrl(app.database.url());
+    assertCachesOver(plain);
+  }
+
+  private static void assertCachesOver(DataSource target) throws SQLException {
+    try (TxCacheDataSource source = new TxCacheDataSource(target)) {
+      Probe value = new Probe(source.cache(), () -> Sql.query(source, VALUE)).loads("1");
+      Sql.execute(source, "UPDATE t SET v = 2");
+      value.loads("2");
+    }
+  }
+}

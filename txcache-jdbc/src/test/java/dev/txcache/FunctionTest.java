@@ -1,0 +1,129 @@
+package dev.txcache;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.txcache.testing.App;
+import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Cacheable functions by lambda and by annotation: their keys, values and statistics. */
+class FunctionTest {
+  @RegisterExtension
+  final App app =
+      App.with("CREATE TABLE t AS SELECT i id, 'name' || i AS name FROM generate_series(1, 3) i");
+
+  interface Names {
+    @CacheableFunction
+    List<String> upTo(int id) throws SQLException;
+
+    @CacheableFunction
+    @Staleness("30s")
+    String roughly(int id) throws SQLException;
+
+    String exactly(int id) throws SQLException;
+  }
+
+  private final class SqlNames implements Names {
+    int runs;
+
+    @Override
+    public List<String> upTo(int id) throws SQLException {
+      runs++;
+      String names = Sql.query(app.source, "SELECT name FROM t WHERE id <= ? ORDER BY id", id);
+      return new ArrayList<>(List.of(names.split(";", -1)));
+    }
+
+    @Override
+    public String roughly(int id) throws SQLException {
+      return exactly(id);
+    }
+
+    @Override
+    @CacheableFunction
+    public String exactly(int id) throws SQLException {
+      runs++;
+      return Sql.query(app.source, "SELECT name FROM t WHERE id = ?", id);
+    }
+  }
+
+  @Test
+  void annotationsOnTheInterfaceOrTheClassTakeEffect() throws SQLException {
+    SqlNames target = new SqlNames();
+    Names names = app.cache.proxy(Names.class, target);
+    for (int i = 0; i < 2; i++) {
+      assertThat(names.roughly(1)).isEqualTo("name1").isEqualTo(names.exactly(1));
+    }
+    assertThat(target.runs).isEqualTo(2);
+
+    Sql.execute(app.source, "UPDATE t SET name = 'new'");
+    assertThat(names.roughly(1)).isEqualTo("name1");
+    assertThat(names.exactly(1)).isEqualTo("new");
+  }
+
+  @Test
+  void noCallerCanChangeWhatAnotherGets() throws SQLException {
+    SqlNames target = new SqlNames();
+    Names names = app.cache.proxy(Names.class, target);
+    names.upTo(2).clear();
+    names.upTo(2).add("mine");
+    assertThat(names.upTo(2)).containsExactly("name1", "name2");
+    assertThat(target.runs).isOne();
+    Sql.execute(app.source, "DELETE FROM t WHERE id = 1");
+    assertThat(names.upTo(2)).containsExactly("name2");
+  }
+
+  @Test
+  void anUnfitArgumentOrResultRunsUncachedWithAReason() throws SQLException {
+    SqlFunction<Object, StringBuilder> name =
+        app.cache.function(
+            "name", any -> new StringBuilder(Sql.query(app.source, "SELECT min(name) FROM t")));
+    assertThat(name.apply(new Object())).hasToString("name1");
+    assertThat(name.apply(1)).isNotSameAs(name.apply(1));
+    Statistics statistics = app.cache.statistics();
+    assertThat(statistics.hits()).isZero();
+    assertThat(statistics.bypasses().toString()).contains("java.lang.Object");
+    assertThat(statistics.uncacheable().toString()).contains("java.lang.StringBuilder");
+  }
+
+  @Test
+  void theCacheKeepsToItsBytesAndCountsCapacityMisses() throws SQLException {
+    long maxBytes = 100_000;
+    try (App small =
+        new App(app.database, pool -> {}, TxCacheOptions.defaults().withMaxBytes(maxBytes))) {
+      SqlFunction<Integer, String> padded =
+          small.cache.function(
+              "padded",
+              i -> Sql.query(small.source, "SELECT rpad(name, 5000) FROM t WHERE id = 1"));
+      for (int i = 0; i < 200; i++) {
+        padded.apply(i % 100);
+      }
+      Statistics statistics = small.cache.statistics();
+      assertThat(statistics.bytes()).isBetween(maxBytes / 2, maxBytes);
+      assertThat(statistics.compulsoryMisses()).isBetween(100L, 102L);
+      assertThat(statistics.capacityMisses()).isGreaterThan(70);
+      assertThat(statistics.hits() + statistics.misses()).isEqualTo(200);
+    }
+  }
+
+  @Test
+  void aClosedCacheStillAnswers() throws SQLException {
+    Probe name = app.probe("SELECT min(name) FROM t").loads("name1");
+    app.source.close();
+    name.misses("name1").misses("name1");
+    assertThat(app.cache.problem()).contains("TxCache is closed");
+  }
+
+  @Test
+  void anExtensionThatIsDroppedCostsOnlyHits() throws SQLException {
+    Probe name = app.probe("SELECT min(name) FROM t").loads("name1");
+    app.database.execute("DROP EXTENSION txcache");
+    assertThat(app.probe("SELECT max(name) FROM t").call()).isEqualTo("name3");
+    Sql.execute(app.source, "UPDATE t SET name = 'new'");
+    name.misses("new");
+  }
+}
