@@ -21,6 +21,7 @@
     <module>txcache-core</module>
     <module>txcache-jdbc</module>
     <module>txcache-spring-boot-starter</module>
+    <module>tpcw-harness</module>
   </modules>
 
   <properties>

@@ -19,6 +19,9 @@ maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 
 run_tests() {
   require_tools '' java
+  has shellcheck || install_packages shellcheck ShellCheck
+  (cd "$root" && shellcheck --external-sources txcache launcher/*.sh .ci/run) ||
+    fail "shellcheck has found the problems above"
   make_extension --always-make COPT=-Werror
   export TXCACHE_PG_BIN=$pg_bin
   maven -Plint verify "$@"

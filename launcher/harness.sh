@@ -2,14 +2,15 @@
 # Runs the harness against a throw-away PostgreSQL.
 
 build_harness() {
-  local stamp=$root/tpcw-harness/target/built
-  if [[ -f $stamp && -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src -newer "$stamp" -print -quit) ]]; then
+  local jar=$root/tpcw-harness/target/tpcw-harness.jar
+  if [[ -f $jar && -d ${jar%/*}/lib &&
+    -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main -newer "$jar" -print -quit) ]]; then
     return
   fi
   say "building; the first time, this downloads Maven and the libraries"
   maven --quiet -DskipTests --projects tpcw-harness --also-make package >&2 ||
     fail "the build failed; see above"
-  touch "$stamp"
+  touch "$jar"
 }
 
 free_port() {
@@ -28,7 +29,7 @@ clean_up() {
 }
 
 run_harness() {
-  local url harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
+  local url terminal=0 harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
     -jar "$root/tpcw-harness/target/tpcw-harness.jar")
   require_tools '' java
   build_harness
@@ -42,8 +43,9 @@ run_harness() {
   trap 'exit 143' TERM HUP
   url=$(db_start "$scratch" "$(free_port)" "$pg_bin")
 
+  [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
-  TXCACHE_URL=$url "${harness[@]}" "$@" &
+  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url "${harness[@]}" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

@@ -283,7 +283,7 @@ class PassThroughTest {
   void noMethodIsLeftToItsInterfacesDefault() throws SQLException {
     try (Connection connection = app.source.getConnection()) {
       Statement statement = connection.createStatement();
-      Map.of(
+      Map.<Class<?>, Object>of(
               Connection.class, connection,
               Statement.class, statement,
               PreparedStatement.class, connection.prepareStatement(ROWS),

@@ -138,10 +138,13 @@ class TransactionTest {
   @ValueSource(booleans = {false, true})
   void savepointsShowToTheWriterAlone(boolean beginsBySql) throws Exception {
     try (Connection connection = app.source.getConnection()) {
-      ThreadLocal<Connection> mine = new ThreadLocal<>();
-      mine.set(connection);
+      Thread writer = Thread.currentThread();
       Probe quantity =
-          app.probe(() -> mine.get() == null ? Sql.query(app.source, A) : Sql.query(connection, A));
+          app.probe(
+              () ->
+                  Thread.currentThread() != writer
+                      ? Sql.query(app.source, A)
+                      : Sql.query(connection, A));
       quantity.loads("5");
 
       connection.setAutoCommit(beginsBySql);

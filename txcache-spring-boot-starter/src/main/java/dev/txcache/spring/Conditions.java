@@ -1,5 +1,7 @@
 package dev.txcache.spring;
 
+import static java.util.Objects.requireNonNull;
+
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.ConditionContext;
@@ -34,10 +36,17 @@ final class Conditions {
           Binder.get(context.getEnvironment())
               .bind("spring.cache", Bindable.mapOf(String.class, Object.class))
               .isBound();
-      boolean hasRedis =
-          ClassUtils.isPresent(
-              "org.springframework.data.redis.cache.RedisCacheManager", context.getClassLoader());
-      return isCachingOff(context.getEnvironment()) || !(configured || hasRedis);
+      return isCachingOff(context.getEnvironment()) || !(configured || hasRedis(context));
+    }
+
+    private static boolean hasRedis(ConditionContext context) {
+      String factory = "org.springframework.data.redis.connection.RedisConnectionFactory";
+      ClassLoader loader = context.getClassLoader();
+      return ClassUtils.isPresent(factory, loader)
+          && requireNonNull(context.getBeanFactory())
+                  .getBeanNamesForType(ClassUtils.resolveClassName(factory, loader), true, false)
+                  .length
+              > 0;
     }
   }
 }

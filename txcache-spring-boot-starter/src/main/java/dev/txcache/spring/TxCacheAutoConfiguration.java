@@ -24,6 +24,8 @@ import org.springframework.core.env.Environment;
 /** Puts TxCache behind {@code @Cacheable} in an application that has {@code @EnableCaching}. */
 @AutoConfiguration(
     afterName = {
+      "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration",
+      "org.springframework.boot.data.redis.autoconfigure.DataRedisAutoConfiguration",
       "org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration",
       "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration"
     },

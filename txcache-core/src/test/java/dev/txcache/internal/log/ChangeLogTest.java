@@ -19,7 +19,7 @@ class ChangeLogTest {
 
   /** Few buckets, so that lanes collide. */
   private static long tag(Random random) {
-    return (random.nextInt(3) << 8) + 1 + random.nextInt(4);
+    return (random.nextLong(3) << 8) + random.nextLong(1, 5);
   }
 
   @Property(tries = 300, seed = "1")
@@ -48,7 +48,7 @@ class ChangeLogTest {
                   .toArray()));
 
       long[] read = {tag(random), 1 + random.nextInt(7)};
-      long pin = 1 + random.nextInt((int) head);
+      long pin = 1 + random.nextLong(head);
       long[] pins = history.stream().filter(c -> c.matches(read)).mapToLong(Change::pin).toArray();
       long through = LongStream.of(pins).filter(p -> p > pin).min().orElse(head + 1) - 1;
       long since = LongStream.of(pins).filter(p -> p <= pin).max().orElse(1);

@@ -1,0 +1,5 @@
+/** Applying load and measuring it, whatever the workload. */
+@NullMarked
+package dev.txcache.harness.engine;
+
+import org.jspecify.annotations.NullMarked;

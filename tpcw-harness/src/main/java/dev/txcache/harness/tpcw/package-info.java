@@ -1,0 +1,5 @@
+/** The TPC-W workload: its data, and the shoppers who use the bookstore and check its pages. */
+@NullMarked
+package dev.txcache.harness.tpcw;
+
+import org.jspecify.annotations.NullMarked;
