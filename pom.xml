@@ -126,6 +126,7 @@
               <junit.jupiter.execution.timeout.default>180s</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
+            <!-- With -Dtest, most modules have no match. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Relay;
+import dev.txcache.testing.RoundTrips;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -147,37 +148,36 @@ class FreshnessTest {
 
   @Test
   void aMissTakesNoMoreRoundTripsThanItsQuery() throws Exception {
-    try (Relay relay = new Relay(app.database);
-        App relayed =
+    try (App counted =
             new App(
                 app.database,
                 pool -> {
-                  pool.setJdbcUrl(relay.url());
+                  pool.addDataSourceProperty("socketFactory", RoundTrips.class.getName());
                   pool.setMaximumPoolSize(1);
                 },
                 withDirectFeed());
-        Connection connection = relayed.source.getConnection()) {
+        Connection connection = counted.source.getConnection()) {
       SqlFunction<Integer, String> sum =
-          relayed.cache.function(
+          counted.cache.function(
               "sum", i -> Sql.query(connection, "SELECT (v + ?)::text FROM t", i));
       sum.apply(0);
-      int before = relay.roundTrips();
+      int before = RoundTrips.count();
       for (int i = 1; i <= 20; i++) {
         assertThat(sum.apply(i)).isEqualTo("" + i).isEqualTo(sum.apply(i));
       }
-      assertThat(relay.roundTrips() - before).isEqualTo(20);
+      assertThat(RoundTrips.count() - before).isEqualTo(20);
 
       connection.setReadOnly(true);
       connection.setAutoCommit(false);
-      before = relay.roundTrips();
+      before = RoundTrips.count();
       sum.apply(1);
       connection.commit();
-      assertThat(relay.roundTrips()).isEqualTo(before);
+      assertThat(RoundTrips.count()).isEqualTo(before);
       sum.apply(1);
       sum.apply(21);
       sum.apply(22);
       connection.commit();
-      assertThat(relay.roundTrips() - before).isEqualTo(3);
+      assertThat(RoundTrips.count() - before).isEqualTo(3);
     }
   }
 

@@ -10,15 +10,12 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 
-/** A loopback TCP relay in front of a test database, which counts round trips and can go deaf. */
+/** A loopback TCP relay in front of a test database, which can go deaf. */
 public final class Relay implements AutoCloseable {
   private final ServerSocket listener;
   private final Database database;
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
-  private final AtomicInteger roundTrips = new AtomicInteger();
   private volatile boolean dropsReplies;
 
   public Relay(Database database) throws IOException {
@@ -30,10 +27,10 @@ public final class Relay implements AutoCloseable {
           while (true) {
             Socket client = listener.accept();
             Socket server = new Socket(InetAddress.getLoopbackAddress(), port);
-            AtomicBoolean asking = new AtomicBoolean();
+
             sockets.addAll(List.of(client, server));
-            inBackground(() -> pump(client, server, asking, true));
-            inBackground(() -> pump(server, client, asking, false));
+            inBackground(() -> pump(client, server, true));
+            inBackground(() -> pump(server, client, false));
           }
         });
   }
@@ -42,25 +39,18 @@ public final class Relay implements AutoCloseable {
     return database.url().replaceFirst(":\\d+/", ":" + listener.getLocalPort() + "/");
   }
 
-  public int roundTrips() {
-    return roundTrips.get();
-  }
-
   /** While set, requests still reach the server. */
   public void dropReplies(boolean drop) {
     dropsReplies = drop;
   }
 
-  private Void pump(Socket from, Socket to, AtomicBoolean asking, boolean isRequest)
-      throws IOException {
+  private Void pump(Socket from, Socket to, boolean isRequest) throws IOException {
     try (from;
         to) {
       to.setTcpNoDelay(true);
       byte[] buffer = new byte[1 << 16];
       for (int length; (length = from.getInputStream().read(buffer)) > 0; ) {
-        if (!asking.getAndSet(isRequest) && isRequest) {
-          roundTrips.incrementAndGet();
-        }
+
         if (isRequest || !dropsReplies) {
           to.getOutputStream().write(buffer, 0, length);
         }
