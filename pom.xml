@@ -22,6 +22,7 @@
     <module>txcache-jdbc</module>
     <module>txcache-spring-boot-starter</module>
     <module>tpcw-harness</module>
+    <module>compatibility-tests</module>
   </modules>
 
   <properties>
@@ -30,6 +31,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- The oldest supported line: what is compiled against it also runs on Boot 4. -->
     <spring-boot.version>3.5.16</spring-boot.version>
+    <mybatis-spring.version>3.0.5</mybatis-spring.version>
     <error-prone.flags>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>
   </properties>
 
@@ -41,6 +43,16 @@
         <version>${spring-boot.version}</version>
         <type>pom</type>
         <scope>import</scope>
+      </dependency>
+      <dependency>
+        <groupId>org.mybatis</groupId>
+        <artifactId>mybatis</artifactId>
+        <version>3.5.19</version>
+      </dependency>
+      <dependency>
+        <groupId>org.mybatis</groupId>
+        <artifactId>mybatis-spring</artifactId>
+        <version>${mybatis-spring.version}</version>
       </dependency>
       <dependency>
         <groupId>dev.txcache</groupId>
@@ -150,6 +162,13 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>boot4</id>
+      <properties>
+        <spring-boot.version>4.2.0</spring-boot.version>
+        <mybatis-spring.version>4.1.0</mybatis-spring.version>
+      </properties>
+    </profile>
     <profile>
       <id>lint</id>
       <build>

@@ -18,7 +18,8 @@ make_extension() {
 maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 
 run_tests() {
-  require_tools '' java
+  require_tools ''
+  require_jdk
   has shellcheck || install_packages shellcheck ShellCheck
   (cd "$root" && shellcheck --external-sources txcache launcher/*.sh .ci/run) ||
     fail "shellcheck has found the problems above"

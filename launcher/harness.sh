@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
-# Runs the harness against a throw-away PostgreSQL.
+# Runs the Java programs: the harness, against a throw-away PostgreSQL, and the doctor.
 
 build_harness() {
   local jar=$root/tpcw-harness/target/tpcw-harness.jar
@@ -28,10 +28,19 @@ clean_up() {
   rm -rf -- "$scratch"
 }
 
+run_doctor() {
+  [[ $# -eq 1 && $1 != -* ]] || misuse "doctor takes one URL, such as 'jdbc:postgresql://localhost/app?user=app'"
+  require_jdk
+  build_harness
+  TXCACHE_URL=$1 exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -cp "$root/tpcw-harness/target/tpcw-harness.jar" \
+    dev.txcache.internal.doctor.Doctor
+}
+
 run_harness() {
   local url terminal=0 harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
     -jar "$root/tpcw-harness/target/tpcw-harness.jar")
-  require_tools '' java
+  require_tools ''
+  require_jdk
   build_harness
   # Help and mistakes need no database; 3 says that the arguments are fine.
   "${harness[@]}" --check-arguments "$@" && return || [[ $? -eq 3 ]] || exit 2

@@ -55,7 +55,14 @@ has_jdk() {
   has "$javac" && [[ $("$javac" -version 2>&1 | sed -nE 's/^javac ([0-9]+).*/\1/p') -ge 17 ]]
 }
 
-# Sets pg_bin. Takes the folder that the user chose, if any, and "java" if a JDK is needed too.
+require_jdk() {
+  ! has_jdk || return 0
+  [[ -z ${JAVA_HOME:-} ]] || fail "JAVA_HOME ($JAVA_HOME) is not a JDK 17 or later; change or unset it"
+  install_packages default-jdk-headless java-latest-openjdk-devel
+  has_jdk || fail "this system's default JDK is too old; set JAVA_HOME to 17 or later"
+}
+
+# Sets pg_bin. Takes the folder that the user chose, if any.
 require_tools() {
   local chosen=${1:-${TXCACHE_PG_BIN:-}} debian=() fedora=()
   if [[ -n $chosen ]]; then
@@ -78,11 +85,6 @@ require_tools() {
     debian+=(gcc libc6-dev make)
     fedora+=(gcc make redhat-rpm-config)
   fi
-  if [[ ${2:-} == java ]] && ! has_jdk; then
-    [[ -z ${JAVA_HOME:-} ]] || fail "JAVA_HOME ($JAVA_HOME) is not a JDK 17 or later; change or unset it"
-    debian+=(default-jdk-headless)
-    fedora+=(java-latest-openjdk-devel)
-  fi
   [[ ${#debian[@]} -gt 0 ]] || return 0
 
   install_packages "${debian[*]}" "${fedora[*]}"
@@ -90,5 +92,4 @@ require_tools() {
   if [[ -z $pg_bin ]] || ! has_headers "$pg_bin"; then
     fail "found no PostgreSQL 15 to 18 with headers. Install one, and set TXCACHE_PG_BIN to its bin folder"
   fi
-  [[ ${2:-} != java ]] || has_jdk || fail "this system's default JDK is too old; set JAVA_HOME to 17 or later"
 }

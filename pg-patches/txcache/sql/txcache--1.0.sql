@@ -1,12 +1,15 @@
 \echo Use "CREATE EXTENSION txcache" to load this file. \quit
 
--- The replies of feed and enter are described in docs/protocol.md.
+-- The arguments and replies are described in docs/protocol.md.
 
 CREATE FUNCTION feed(subscriber bigint, era bigint, since bigint, lease_from bigint)
 RETURNS bytea AS 'MODULE_PATHNAME', 'txcache_feed' LANGUAGE C STRICT;
 
 CREATE FUNCTION enter(subscriber bigint, era bigint, since bigint, pin bigint, untouched boolean)
 RETURNS bytea AS 'MODULE_PATHNAME', 'txcache_enter' LANGUAGE C STRICT;
+
+CREATE FUNCTION evict(changes bytea)
+RETURNS boolean AS 'MODULE_PATHNAME', 'txcache_evict' LANGUAGE C STRICT;
 
 CREATE FUNCTION status(
     OUT capture boolean,
@@ -17,9 +20,9 @@ CREATE FUNCTION status(
     OUT holder_pid integer)
 AS 'MODULE_PATHNAME', 'txcache_status' LANGUAGE C;
 
--- The right to call feed is the one grant.  enter checks for it too, and refuses in its reply:
+-- The right to call feed is the one grant.  The others check for it, and refuse in their replies:
 -- an error would abort a transaction that may never have asked for the cache.
 REVOKE ALL ON FUNCTION feed, status FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION status TO pg_monitor;
-GRANT EXECUTE ON FUNCTION enter TO PUBLIC;
+GRANT EXECUTE ON FUNCTION enter, evict TO PUBLIC;
 GRANT USAGE ON SCHEMA @extschema@ TO PUBLIC;

@@ -25,6 +25,7 @@
 #include "reads/executor.h"
 #include "reads/report.h"
 #include "writes/capture.h"
+#include "writes/rows.h"
 
 #define PROTOCOL_VERSION 1
 
@@ -44,6 +45,7 @@ typedef enum Status
 
 PG_FUNCTION_INFO_V1(txcache_feed);
 PG_FUNCTION_INFO_V1(txcache_enter);
+PG_FUNCTION_INFO_V1(txcache_evict);
 PG_FUNCTION_INFO_V1(txcache_status);
 
 static void
@@ -113,12 +115,12 @@ txcache_feed(PG_FUNCTION_ARGS)
 
 /* The session's user counts too, so that SET ROLE does not switch the cache off. */
 static bool
-is_granted(Oid enter)
+is_granted(Oid caller)
 {
 	Oid			types[] = {INT8OID, INT8OID, INT8OID, INT8OID};
 	Oid			feed = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("feed"),
 									   PointerGetDatum(buildoidvector(types, lengthof(types))),
-									   ObjectIdGetDatum(get_func_namespace(enter)));
+									   ObjectIdGetDatum(get_func_namespace(caller)));
 
 	return OidIsValid(feed) && (function_aclcheck(feed, GetSessionUserId()) == ACLCHECK_OK ||
 								function_aclcheck(feed, GetUserId()) == ACLCHECK_OK);
@@ -214,6 +216,28 @@ txcache_enter(PG_FUNCTION_ARGS)
 	pq_sendint64(&reply, txc_executor_entered());
 	pq_sendbytes(&reply, changes.data, changes.len);
 	PG_RETURN_BYTEA_P(pq_endtypsend(&reply));
+}
+
+/* Adds changes of the client's own making to the transaction. */
+Datum
+txcache_evict(PG_FUNCTION_ARGS)
+{
+	bytea	   *pairs = PG_GETARG_BYTEA_PP(0);
+	StringInfoData input = {.data = VARDATA_ANY(pairs), .len = VARSIZE_ANY_EXHDR(pairs)};
+
+	if (RecoveryInProgress() || IsInParallelMode() || !is_granted(fcinfo->flinfo->fn_oid))
+		PG_RETURN_BOOL(false);
+	if (input.len % (2 * sizeof(uint64)) != 0)
+		ereport(ERROR,
+				errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("changes must be pairs of 64-bit words"));
+	while (input.cursor < input.len)
+	{
+		uint64		tag = pq_getmsgint64(&input);
+
+		txc_rows_add(tag, pq_getmsgint64(&input));
+	}
+	PG_RETURN_BOOL(true);
 }
 
 /* For people and monitoring. */

@@ -45,7 +45,6 @@ define_settings(void)
 							"Age at which a pin expires, whoever leases it.",
 							NULL, &txc_max_pin_age_ms, 300000, 100, INT_MAX,
 							PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
-	MarkGUCPrefixReserved("txcache");
 }
 
 void
@@ -64,4 +63,5 @@ _PG_init(void)
 	txc_commit_init();
 	txc_plan_notes_init();
 	txc_executor_init();
+	MarkGUCPrefixReserved("txcache");
 }

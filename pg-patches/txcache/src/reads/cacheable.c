@@ -15,8 +15,11 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "reads/cacheable.h"
@@ -36,6 +39,15 @@ static const char *const scoped_functions[] = {
 	"to_tsquery", "to_tsvector", "ts_headline", "ts_match_*", "websearch_to_tsquery"
 };
 
+/* Built-in functions that read nothing but the clock or random numbers. */
+static const char *const varying_functions[] = {
+	"age", "clock_timestamp", "gen_random_uuid", "now", "random*", "statement_timestamp",
+	"timeofday", "transaction_timestamp", "uuidv*"
+};
+
+/* A plan's notes hold only numbers, so each setting that this session has read gets one. */
+static char *setting_names[64];
+
 /* Input functions for dates and times read these from the clock. */
 static const char *const clock_words[] = {"now", "today", "tomorrow", "yesterday"};
 
@@ -49,23 +61,75 @@ obstruct(Verdict *verdict, Obstacle obstacle, Oid function)
 	}
 }
 
+static void
+vary(Verdict *verdict, Oid function)
+{
+	if (!verdict->varies)
+		verdict->varying_function = function;
+	verdict->varies = true;
+}
+
 static bool
-is_scoped(Form_pg_proc function)
+is_listed(Form_pg_proc function, const char *const *list, int count)
 {
 	const char *name = NameStr(function->proname);
 
-	if (function->oid >= FirstNormalObjectId || function->provolatile != PROVOLATILE_STABLE ||
-		(function->pronargs > 0 && function->proargtypes.values[0] == CSTRINGOID))
-		return false;
-	for (int i = 0; i < lengthof(scoped_functions); i++)
+	for (int i = 0; i < count && function->oid < FirstNormalObjectId; i++)
 	{
-		size_t		length = strcspn(scoped_functions[i], "*");
+		size_t		length = strcspn(list[i], "*");
 
-		if (strncmp(name, scoped_functions[i], length) == 0 &&
-			(scoped_functions[i][length] == '*' || name[length] == '\0'))
+		if (strncmp(name, list[i], length) == 0 && (list[i][length] == '*' || name[length] == '\0'))
 			return true;
 	}
 	return false;
+}
+
+static bool
+is_scoped(Form_pg_proc function)
+{
+	return function->provolatile == PROVOLATILE_STABLE &&
+		(function->pronargs == 0 || function->proargtypes.values[0] != CSTRINGOID) &&
+		is_listed(function, scoped_functions, lengthof(scoped_functions));
+}
+
+/*
+ * Notes a call of current_setting() on a custom setting that it names outright.
+ * The report will carry its value, so it must be one that anybody may see.
+ */
+static bool
+examine_setting(FuncExpr *call, Verdict *verdict)
+{
+	Const	   *argument;
+	char	   *name;
+
+	if ((call->funcid != F_CURRENT_SETTING_TEXT && call->funcid != F_CURRENT_SETTING_TEXT_BOOL) ||
+		!IsA(argument = linitial(call->args), Const) || argument->constisnull)
+		return false;
+	name = TextDatumGetCString(argument->constvalue);
+	for (char *at = name; *at != '\0'; at++)
+		*at = pg_ascii_tolower(*at);
+	if (strchr(name, '.') == NULL || strlen(name) >= 2 * NAMEDATALEN ||
+		name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.$")] != '\0' ||
+		(GetConfigOptionFlags(name, true) & GUC_SUPERUSER_ONLY) != 0)
+		return false;
+
+	for (int i = 0; i < lengthof(setting_names); i++)
+	{
+		if (setting_names[i] == NULL)
+			setting_names[i] = MemoryContextStrdup(TopMemoryContext, name);
+		if (strcmp(setting_names[i], name) == 0)
+		{
+			verdict->settings = list_append_unique_int(verdict->settings, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *
+txc_setting_name(int number)
+{
+	return setting_names[number];
 }
 
 static bool examine_function(Oid oid, void *context);
@@ -101,16 +165,19 @@ examine_function(Oid oid, void *context)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", oid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
+	verdict->may_expand |= oid >= FirstNormalObjectId && function->pronargdefaults > 0;
 
 	if (oid < FirstNormalObjectId &&
 		(function->provolatile == PROVOLATILE_IMMUTABLE || is_scoped(function)))
 		 /* the usual case */ ;
+	else if (is_listed(function, varying_functions, lengthof(varying_functions)))
+		vary(verdict, oid);
 	else if (function->prokind == PROKIND_AGGREGATE)
 		examine_aggregate(oid, verdict);
 	else if (function->prolang == SQLlanguageId)
 	{
 		verdict->runs_queries = true;
-		verdict->may_inline |= function->provolatile != PROVOLATILE_IMMUTABLE;
+		verdict->may_expand |= function->provolatile != PROVOLATILE_IMMUTABLE;
 	}
 	else if (strcmp(get_language_name(function->prolang, false), "plpgsql") == 0)
 		verdict->runs_queries = true;
@@ -181,7 +248,7 @@ examine_io_cast(CoerceViaIO *cast, Verdict *verdict)
 	getTypeInputInfo(cast->resulttype, &input, &parameter);
 	getTypeOutputInfo(source, &output, &varlena);
 	if (may_parse_clock(cast->resulttype))
-		obstruct(verdict, OBSTACLE_FUNCTION, input);
+		vary(verdict, input);
 	if (names_objects(innermost_type(cast->resulttype)))
 		obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
 	if (input >= FirstNormalObjectId)
@@ -208,7 +275,7 @@ examine(Node *node, void *context)
 			return examine((Node *) ((CoerceViaIO *) node)->arg, context);
 		case T_SQLValueFunction:
 			if (((SQLValueFunction *) node)->type != NAMEOID)
-				obstruct(verdict, OBSTACLE_CLOCK, InvalidOid);
+				vary(verdict, InvalidOid);
 			else if (((SQLValueFunction *) node)->op == SVFOP_CURRENT_CATALOG)
 				obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
 			break;
@@ -223,7 +290,9 @@ examine(Node *node, void *context)
 		case T_FuncExpr:
 			/* From time with time zone, this takes today's offset. */
 			if (((FuncExpr *) node)->funcid == F_TIMEZONE_TEXT_TIMETZ)
-				obstruct(verdict, OBSTACLE_CLOCK, InvalidOid);
+				vary(verdict, InvalidOid);
+			if (examine_setting((FuncExpr *) node, verdict))
+				return expression_tree_walker(node, examine, context);
 			examine_type(exprType(node), verdict);
 			break;
 		case T_Const:
@@ -278,6 +347,31 @@ find_clock_literal(Node *node, void *text)
 			literal_reads_clock((const char *) text + constant->location);
 	}
 	return expression_tree_walker(node, find_clock_literal, text);
+}
+
+/* Inlining would leave such a literal without the text by which it is found. */
+bool
+txc_body_may_have_clock_literal(Oid oid)
+{
+	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
+	bool		found = false;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	if (((Form_pg_proc) GETSTRUCT(tuple))->prolang == SQLlanguageId)
+	{
+		bool		isnull;
+		char	   *body = TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc,
+															   &isnull));
+
+		for (char *at = strpbrk(body, "'$"); !found && at != NULL; at = strpbrk(at + 1, "'$"))
+			for (int i = 0; i < lengthof(clock_words); i++)
+				found |= pg_strncasecmp(at + 1 + strspn(at + 1, " "), clock_words[i],
+										strlen(clock_words[i])) == 0;
+		pfree(body);
+	}
+	ReleaseSysCache(tuple);
+	return found;
 }
 
 /* The parser turns 'now'::timestamptz into a constant, so only the text can tell. */

@@ -11,7 +11,6 @@ typedef enum Obstacle
 {
 	OBSTACLE_NONE,
 	OBSTACLE_FUNCTION,			/* see Verdict.function */
-	OBSTACLE_CLOCK,
 	OBSTACLE_SYSTEM_COLUMN,
 	OBSTACLE_OBJECT_NAME,
 	OBSTACLE_CURSOR,
@@ -22,12 +21,17 @@ typedef struct Verdict
 {
 	Obstacle	obstacle;		/* the first found */
 	Oid			function;
+	bool		varies;			/* reads the clock or random numbers, which a client may accept */
+	Oid			varying_function;	/* through this, if any */
+	List	   *settings;		/* numbers of the custom settings that it reads */
 	bool		runs_queries;	/* calls SQL or PL/pgSQL, whose reads show when they run */
-	bool		may_inline;		/* calls SQL that is not IMMUTABLE, and may hide an obstacle */
+	bool		may_expand;		/* the planner may bring in a body or a default that hides more */
 	List	   *row_types;		/* relations whose row type is used */
 } Verdict;
 
 extern void txc_examine(Node *tree, Verdict *verdict);
+extern const char *txc_setting_name(int number);
+extern bool txc_body_may_have_clock_literal(Oid oid);
 extern bool txc_has_clock_literal(Query *query, const char *text);
 
 #endif

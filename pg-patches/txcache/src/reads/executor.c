@@ -25,6 +25,27 @@ static ProcessUtility_hook_type next_utility;
 /* Counts calls of txcache.enter, whose own statement has nothing to report. */
 static uint64 entries;
 
+/* Makes a call, and in a pin notes a refused write before a function can swallow the error. */
+#define WATCHING_FOR_WRITES(call) \
+	do { \
+		if (!txc_is_pinned()) \
+			call; \
+		else \
+		{ \
+			PG_TRY(); \
+			{ \
+				call; \
+			} \
+			PG_CATCH(); \
+			{ \
+				if (geterrcode() == ERRCODE_READ_ONLY_SQL_TRANSACTION) \
+					txc_report_refused_write(); \
+				PG_RE_THROW(); \
+			} \
+			PG_END_TRY(); \
+		} \
+	} while (0)
+
 static void
 on_start(QueryDesc *query, int flags)
 {
@@ -32,7 +53,7 @@ on_start(QueryDesc *query, int flags)
 	if (txc_is_pinned())
 		XactReadOnly = true;
 
-	(next_start ? next_start : standard_ExecutorStart) (query, flags);
+	WATCHING_FOR_WRITES((next_start ? next_start : standard_ExecutorStart) (query, flags));
 
 	if (txc_is_pinned() && (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
 		txc_query_track(query);
@@ -44,7 +65,7 @@ on_run(EXECUTOR_RUN_PARAMS)
 	uint64		entries_before = entries;
 	CommandDest dest = query->dest->mydest;
 
-	(next_run ? next_run : standard_ExecutorRun) (EXECUTOR_RUN_ARGS);
+	WATCHING_FOR_WRITES((next_run ? next_run : standard_ExecutorRun) (EXECUTOR_RUN_ARGS));
 
 	if (!txc_is_pinned() || entries != entries_before)
 		return;
@@ -77,8 +98,8 @@ on_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 		txc_spoil("runs %s", GetCommandTagName(CreateCommandTag(plan->utilityStmt)));
 	}
 
-	(next_utility ? next_utility : standard_ProcessUtility)
-		(plan, text, read_only_tree, context, params, environment, dest, completion);
+	WATCHING_FOR_WRITES((next_utility ? next_utility : standard_ProcessUtility)
+						(plan, text, read_only_tree, context, params, environment, dest, completion));
 
 	if (reported && txc_is_pinned() && context == PROCESS_UTILITY_TOPLEVEL)
 		txc_report_utility();

@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/transam.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
@@ -24,6 +25,8 @@ typedef enum NoteKind
 {
 	NOTE_OBSTACLE = -0x7c00,	/* one for each level of the query; often OBSTACLE_NONE */
 	NOTE_FUNCTION,				/* follows an obstacle */
+	NOTE_VARIES,
+	NOTE_SETTING,
 	NOTE_RUNS_QUERIES,
 	NOTE_ROW_TYPE,
 	NOTE_RELATION,
@@ -34,6 +37,7 @@ typedef enum NoteKind
 static bool enabled;
 
 static post_parse_analyze_hook_type next_post_parse;
+static needs_fmgr_hook_type next_needs_fmgr;
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_pathlist;
 static create_upper_paths_hook_type next_upper_paths;
@@ -105,6 +109,10 @@ note_verdict(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelO
 	add_note(notes, NOTE_OBSTACLE, verdict.obstacle);
 	if (verdict.obstacle == OBSTACLE_FUNCTION)
 		add_note(notes, NOTE_FUNCTION, verdict.function);
+	if (verdict.varies)
+		add_note(notes, NOTE_VARIES, verdict.varying_function);
+	foreach(cell, verdict.settings)
+		add_note(notes, NOTE_SETTING, lfirst_int(cell));
 	if (verdict.runs_queries)
 		add_note(notes, NOTE_RUNS_QUERIES, 0);
 	foreach(cell, verdict.row_types)
@@ -121,7 +129,7 @@ note_clock_literal(Query *query, const char *text, int options, ParamListInfo pa
 
 	plan = (next_planner ? next_planner : standard_planner) (query, text, options, params);
 	if (found)
-		add_note(&plan->invalItems, NOTE_OBSTACLE, OBSTACLE_CLOCK);
+		add_note(&plan->invalItems, NOTE_VARIES, InvalidOid);
 	return plan;
 }
 
@@ -141,14 +149,24 @@ expose_simple_expression(ParseState *parser, Query *query, JumbleState *jumble)
 		return;
 
 	txc_examine((Node *) query->targetList, &verdict);
-	if (verdict.obstacle != OBSTACLE_NONE || verdict.may_inline ||
-		txc_has_clock_literal(query, parser->p_sourcetext))
+	if (verdict.obstacle != OBSTACLE_NONE || verdict.may_expand || verdict.varies ||
+		verdict.settings != NIL || txc_has_clock_literal(query, parser->p_sourcetext))
 		query->hasSubLinks = true;
+}
+
+/* The planner does not inline a function for which this is true. */
+static bool
+keep_clock_literal_in_sight(Oid function)
+{
+	return (next_needs_fmgr && next_needs_fmgr(function)) ||
+		(enabled && function >= FirstNormalObjectId && txc_body_may_have_clock_literal(function));
 }
 
 void
 txc_plan_notes_init(void)
 {
+	next_needs_fmgr = needs_fmgr_hook;
+	needs_fmgr_hook = keep_clock_literal_in_sight;
 	next_post_parse = post_parse_analyze_hook;
 	post_parse_analyze_hook = expose_simple_expression;
 	next_planner = planner_hook;
@@ -188,6 +206,13 @@ txc_plan_verdict(PlannedStmt *plan, Verdict *verdict)
 		}
 		else if (note->cacheId == NOTE_FUNCTION && !OidIsValid(verdict->function))
 			verdict->function = note->hashValue;
+		else if (note->cacheId == NOTE_VARIES)
+		{
+			verdict->varies = true;
+			verdict->varying_function = note->hashValue;
+		}
+		else if (note->cacheId == NOTE_SETTING)
+			verdict->settings = lappend_int(verdict->settings, note->hashValue);
 		else if (note->cacheId == NOTE_RUNS_QUERIES)
 			verdict->runs_queries = true;
 		else if (note->cacheId == NOTE_ROW_TYPE)

@@ -202,12 +202,17 @@ static void
 check_verdict(const Verdict *verdict, PlannedStmt *plan)
 {
 	static const char *const reasons[] = {
-		[OBSTACLE_CLOCK] = "reads the clock",
 		[OBSTACLE_SYSTEM_COLUMN] = "reads a system column",
 		[OBSTACLE_OBJECT_NAME] = "looks up a name in the catalogs",
 		[OBSTACLE_CURSOR] = "passes a cursor",
 		[OBSTACLE_UNKNOWN_PLAN] = "has a plan that txcache did not see being made"
 	};
+	ListCell   *cell;
+
+	if (verdict->varies)
+		txc_read_varying(get_func_name(verdict->varying_function));
+	foreach(cell, verdict->settings)
+		txc_read_setting(txc_setting_name(lfirst_int(cell)));
 
 	if (!is_read_only(plan))
 		txc_spoil("writes or locks rows");
@@ -250,6 +255,9 @@ txc_query_report(QueryDesc *desc)
 	for (Tracked *node = query->nodes; node < query->nodes + query->nnodes; node++)
 		if (node->node != NULL)
 			check_node(node->node, node->table);
+	foreach(cell, desc->plannedstmt->relationOids)
+		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
+			txc_spoil("reads temporary view %s", get_rel_name(lfirst_oid(cell)));
 	if (txc_is_spoiled())
 		return;
 

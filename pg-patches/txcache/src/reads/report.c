@@ -9,6 +9,9 @@
 #include "postgres.h"
 
 #include "libpq/pqformat.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
 
 #include "client.h"
 #include "pins/ddl_log.h"
@@ -21,10 +24,13 @@
 
 #define STATUS_TAGS			'T'
 #define STATUS_UNCACHEABLE	'U'
+#define STATUS_WRITE		'W'
 #define STATUS_CONFLICT		'C'
 
 static TagSet tags;
 static char reason[256];
+static char remarks[2048];		/* lines that follow the tags */
+static bool refused_write;
 static bool conflict;
 static uint64 sequence;
 
@@ -54,6 +60,32 @@ void
 txc_read_value(uint64 tag, uint64 columns)
 {
 	txc_tag_set_add(&tags, tag, columns);
+}
+
+static void
+remark(const char *line)
+{
+	if (strstr(remarks, line) == NULL && strlcat(remarks, line, sizeof(remarks)) >= sizeof(remarks))
+		txc_spoil("reads too many settings, or too long a one");
+}
+
+/* The clock or random numbers, through a built-in function or, if NULL, by syntax. */
+void
+txc_read_varying(const char *function)
+{
+	remark(psprintf("\nV%s;", function ? function : ""));
+}
+
+/* The client will compare the value with the one that the application has declared. */
+void
+txc_read_setting(const char *name)
+{
+	const char *value = GetConfigOption(name, true, true);
+	const char *sent = value ? pg_server_to_client(value, strlen(value)) : "";
+	char	   *hex = palloc0(2 * strlen(sent) + 1);
+
+	hex_encode(sent, strlen(sent), hex);
+	remark(psprintf("\nS%s=%s;", name, hex));
 }
 
 bool
@@ -110,7 +142,8 @@ send_report(char status, uint64 scope)
 		append_hex(&message, tags.entries[i].tag, '\0');
 		append_hex(&message, tags.entries[i].mask, '\0');
 	}
-	pq_sendstring(&message, status == STATUS_UNCACHEABLE ? reason : "");
+	pq_sendstring(&message, status == STATUS_UNCACHEABLE ? reason :
+				  status == STATUS_TAGS ? remarks : "");
 	pq_endmessage(&message);
 }
 
@@ -118,7 +151,8 @@ static void
 clear(void)
 {
 	txc_tag_set_clear(&tags);
-	reason[0] = '\0';
+	reason[0] = remarks[0] = '\0';
+	refused_write = false;
 }
 
 static void
@@ -131,6 +165,8 @@ finish(uint64 scope)
 	conflict = conflict || txc_ddl_log_conflicts(NIL);
 	if (conflict)
 		send_report(STATUS_CONFLICT, scope);
+	else if (refused_write)
+		send_report(STATUS_WRITE, scope);
 	else
 		send_report(txc_is_spoiled() ? STATUS_UNCACHEABLE : STATUS_TAGS, scope);
 	clear();
@@ -147,6 +183,12 @@ void
 txc_report_utility(void)
 {
 	finish(0);
+}
+
+void
+txc_report_refused_write(void)
+{
+	refused_write = true;
 }
 
 /*

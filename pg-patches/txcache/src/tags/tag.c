@@ -21,9 +21,10 @@
 
 #include "tags/tag.h"
 
-/* The low two bits tell clients which tags may stand in for the rest of their table. */
-#define AS_RELATION_TAG(hash)	(((hash) & ~UINT64CONST(3)) | 1)
-#define AS_KEY_TAG(hash)		((hash) | 3)
+/* The low two bits.  docs/protocol.md says what else clients may read from a tag. */
+#define KIND_RELATION	1
+#define KIND_KEY		2
+#define KIND_VALUE		3
 
 #define ROTATE(x, bits) (((x) << (bits)) | ((x) >> (64 - (bits))))
 
@@ -76,34 +77,24 @@ txc_keyed_hash(const uint64 *words, int count)
 	return v[0] ^ v[1] ^ v[2] ^ v[3];
 }
 
-/* Enough for tags that hold no value, and cheap, since writers need them for every row. */
-static inline uint64
-scatter(uint64 word)
-{
-	word = (word ^ (word >> 32)) * UINT64CONST(0x9e3779b97f4a7c15);
-	word = (word ^ (word >> 29)) * UINT64CONST(0xbf58476d1ce4e5b9);
-	return word ^ (word >> 32);
-}
-
 uint64
 txc_relation_tag(Oid relid)
 {
-	return AS_RELATION_TAG(scatter(relid));
+	return txc_table_key(relid) | KIND_RELATION;
 }
 
 uint64
 txc_key_tag(Key key)
 {
-	return AS_KEY_TAG(scatter(key));
+	return txc_table_key(txc_key_relation(key)) | (uint32) key << 2 | KIND_KEY;
 }
 
-/* Hashes past the key's last column must be zero. */
 uint64
 txc_value_tag(Key key, const uint64 hashes[KEY_MAX_COLUMNS])
 {
 	uint64		words[] = {key, hashes[0], hashes[1], hashes[2]};
 
-	return AS_KEY_TAG(txc_keyed_hash(words, lengthof(words)));
+	return (uint64) txc_key_relation(key) << 48 | txc_keyed_hash(words, lengthof(words)) >> 16 | KIND_VALUE;
 }
 
 /* Writers call hash functions in the middle of a heap operation, where no SQL may run. */

@@ -10,7 +10,7 @@
 TagEntry *
 txc_tag_set_add(TagSet *set, uint64 tag, uint64 mask)
 {
-	uint32		bucket = (tag >> 8) % lengthof(set->buckets);
+	uint32		bucket = ((tag ^ tag >> 32) * UINT64CONST(0x9e3779b97f4a7c15) >> 32) % lengthof(set->buckets);
 	TagEntry   *entry;
 
 	while (set->buckets[bucket] != 0)

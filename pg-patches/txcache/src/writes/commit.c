@@ -7,6 +7,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 
 #include "client.h"
@@ -17,6 +18,7 @@
 #include "writes/rows.h"
 
 static bool token_due;
+static uint64 scope_sent;
 
 /*
  * The commit is visible, so the next pin will see it.  With no era the token is
@@ -45,16 +47,15 @@ send_token(void)
 static void
 send_scope_if_changed(void)
 {
-	static uint64 sent;
 	uint64		scope;
 	char		text[24];
 
-	if (sent == 0 && txc_era_find(MyDatabaseId) == NULL)
+	if (scope_sent == 0 && txc_era_find(MyDatabaseId) == NULL)
 		return;
 	scope = txc_scope();
-	if (scope == sent)
+	if (scope == scope_sent)
 		return;
-	sent = scope;
+	scope_sent = scope;
 	snprintf(text, sizeof(text), "%llx", (unsigned long long) scope);
 	txc_send_status("txcache.scope", text);
 }
@@ -125,8 +126,25 @@ on_transaction_event(XactEvent event, void *unused)
 	}
 }
 
+/*
+ * Behind a pooler, the scope may have gone to another client.  Showing a setting
+ * is a way to ask for it again that cannot fail where the extension is missing.
+ */
+static const char *
+resend_scope(void)
+{
+	scope_sent = 0;
+	return "";
+}
+
 void
 txc_commit_init(void)
 {
+	static bool unused;
+
+	DefineCustomBoolVariable("txcache.resend_scope", "Showing this makes the next commit send the scope.",
+							 NULL, &unused, false, PGC_INTERNAL,
+							 GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE,
+							 NULL, NULL, resend_scope);
 	RegisterXactCallback(on_transaction_event, NULL);
 }

@@ -18,6 +18,7 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
@@ -203,6 +204,16 @@ finishes_prepared(Node *statement)
 		 ((TransactionStmt *) statement)->kind == TRANS_STMT_ROLLBACK_PREPARED);
 }
 
+static bool
+has_temporary_schema(void)
+{
+	Oid			schema;
+	Oid			toast_schema;
+
+	GetTempNamespaceState(&schema, &toast_schema);
+	return OidIsValid(schema);
+}
+
 static void
 on_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 		   ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -228,6 +239,10 @@ on_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	}
 	PG_END_TRY();
 	reach = Max(reach, own);
+
+	/* Another session's temporary function can have the same name. */
+	if (IsA(statement, CreateFunctionStmt) && has_temporary_schema())
+		txc_scope_make_private();
 
 	if (finishing)
 	{

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/datum.h"
@@ -203,6 +204,14 @@ txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new)
 	}
 	if (nkeys == 0 || add_keys(rel, keys, nkeys, old, new))
 		txc_tag_set_add(&changes, txc_relation_tag(relid), untagged);
+}
+
+/* Adds a change that no row has caused. */
+void
+txc_rows_add(uint64 tag, uint64 mask)
+{
+	(void) GetTopFullTransactionId();
+	txc_tag_set_add(&changes, tag, mask);
 }
 
 void

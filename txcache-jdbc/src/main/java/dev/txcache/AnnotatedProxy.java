@@ -12,6 +12,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -67,7 +68,7 @@ final class AnnotatedProxy implements InvocationHandler {
             .map(staleness -> Freshness.staleness(Durations.staleness(staleness.value(), name)))
             .orElse(null);
     method.trySetAccessible();
-    return new Plan(method, cacheable ? new Callee(name) : null, freshness);
+    return new Plan(method, cacheable ? engine.callee(name, name, Duration.ZERO) : null, freshness);
   }
 
   @Override

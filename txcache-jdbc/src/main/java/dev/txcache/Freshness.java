@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * How new the snapshots of some transactions must be. Immutable.
  *
  * <p>Where none is stated, a snapshot is the newest that this process knows. It holds every commit
- * made through this process, and is never older than {@link TxCacheOptions#maxLag}.
+ * made through this process, and is never older than the {@linkplain TxCacheOptions#withMaxLag
+ * maximum lag}.
  */
 public final class Freshness {
   private final long stalenessNanos;

@@ -1,67 +1,67 @@
 package dev.txcache;
 
-import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Totals;
 import dev.txcache.internal.store.Miss;
-import java.util.EnumMap;
 import java.util.Map;
 
 /** What has become of a cache's calls since it began. Immutable. */
 public final class Statistics {
-  private final long hits;
-  private final Map<Miss, Long> misses = new EnumMap<>(Miss.class);
-  private final Map<String, Long> bypasses;
-  private final Map<String, Long> uncacheable;
+  private final Totals totals;
   private final long bytes;
 
   Statistics(Engine engine) {
-    Counters counters = engine.counters();
-    hits = counters.hits();
-    for (Miss kind : Miss.values()) {
-      misses.put(kind, counters.misses(kind));
-    }
-    bypasses = counters.bypasses();
-    uncacheable = counters.uncacheable();
     bytes = engine.bytes();
+    totals = Totals.of(engine.counters());
   }
 
   public long hits() {
-    return hits;
+    return totals.hits();
   }
 
   /** Returns the sum of the four kinds. */
   public long misses() {
-    return misses.values().stream().mapToLong(Long::longValue).sum();
+    return totals.allMisses();
   }
 
   /** Returns the misses of keys that had never been stored. */
   public long compulsoryMisses() {
-    return misses.getOrDefault(Miss.COMPULSORY, 0L);
+    return totals.misses(Miss.COMPULSORY);
   }
 
   /** Returns the misses where every version was too old for the transaction's freshness. */
   public long stalenessMisses() {
-    return misses.getOrDefault(Miss.STALENESS, 0L);
+    return totals.misses(Miss.STALENESS);
   }
 
   /** Returns the misses of keys that had been evicted to make room. */
   public long capacityMisses() {
-    return misses.getOrDefault(Miss.CAPACITY, 0L);
+    return totals.misses(Miss.CAPACITY);
   }
 
   /** Returns the misses where a version was fresh enough, but not of the transaction's snapshot. */
   public long consistencyMisses() {
-    return misses.getOrDefault(Miss.CONSISTENCY, 0L);
+    return totals.misses(Miss.CONSISTENCY);
   }
 
   /** Returns the calls that did not look in the cache, by reason. The wording may change. */
   public Map<String, Long> bypasses() {
-    return bypasses;
+    return totals.bypasses();
   }
 
   /** Returns the results that could not be stored, by reason. The wording may change. */
   public Map<String, Long> uncacheable() {
-    return uncacheable;
+    return totals.uncacheable();
+  }
+
+  /** Returns the hits that were recomputed and compared. */
+  public long verified() {
+    return totals.verified();
+  }
+
+  /** Returns how often a function gave two different results for one key and snapshot. */
+  public long mismatches() {
+    return totals.mismatches();
   }
 
   /** Returns an estimate of the heap that entries take. */
@@ -71,7 +71,6 @@ public final class Statistics {
 
   @Override
   public String toString() {
-    return "hits=%d, misses=%s, bypasses=%s, uncacheable=%s, bytes=%d"
-        .formatted(hits, misses, bypasses, uncacheable, bytes);
+    return totals.toString();
   }
 }

@@ -1,10 +1,12 @@
 package dev.txcache;
 
 import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.jdbc.LazyConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -37,12 +39,27 @@ public final class TxCache {
   /**
    * Makes a function cacheable. Keep the result: each one has entries of its own.
    *
-   * @param name for logs
+   * @param name for logs and statistics
    */
-  @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
   public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
       String name, SqlFunction<A, R> function) {
-    Callee callee = new Callee(name);
+    return cached(engine.callee(name, name, Duration.ZERO), function);
+  }
+
+  /**
+   * Makes a function cacheable that also reads the clock, random numbers or another service. Its
+   * results end when their tables change, or at the maximum age if that comes first.
+   */
+  public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
+      String name, Duration maxAge, SqlFunction<A, R> function) {
+    return cached(
+        engine.callee(name, name, Durations.maxAge("the maximum age of " + name, maxAge)),
+        function);
+  }
+
+  @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
+  private <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> cached(
+      Callee callee, SqlFunction<A, R> function) {
     return argument ->
         (R) engine.call(callee, new @Nullable Object[] {argument}, () -> function.apply(argument));
   }

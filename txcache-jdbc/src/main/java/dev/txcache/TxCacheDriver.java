@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Connections that differ at most in their password share one cache, which {@link TxCache#of}
  * returns. It lasts until the driver is deregistered. It is set by the parameters {@code
- * txcache.max-size}, {@code txcache.max-lag} and {@code txcache.pin-retention}.
+ * txcache.max-size}, {@code txcache.max-lag}, {@code txcache.pin-retention} and {@code
+ * txcache.verify}.
  */
 public final class TxCacheDriver implements Driver {
   private static final String PREFIX = "jdbc:txcache:postgresql:";
@@ -129,11 +130,21 @@ public final class TxCacheDriver implements Driver {
     return switch (name) {
       case "txcache.max-lag" -> options.withMaxLag(Durations.parse(name, value));
       case "txcache.pin-retention" -> options.withPinRetention(Durations.parse(name, value));
+      case "txcache.verify" -> options.withVerifiedShare(share(name, value));
       case "txcache.max-size" -> options.withMaxBytes(bytes(name, value));
       default ->
           throw new IllegalArgumentException(
-              name + " is no setting; there are txcache.max-size, .max-lag and .pin-retention");
+              name
+                  + " is no setting; there are txcache.max-size, .max-lag, .pin-retention and .verify");
     };
+  }
+
+  private static double share(String name, String text) {
+    if (!text.matches("[0-9]*\\.?[0-9]+")) {
+      throw new IllegalArgumentException(
+          "%s: '%s' is not a number from 0 to 1".formatted(name, text));
+    }
+    return Double.parseDouble(text);
   }
 
   private static long bytes(String name, String text) {

@@ -1,9 +1,13 @@
 package dev.txcache;
 
 import dev.txcache.internal.call.Durations;
+import dev.txcache.internal.call.Settings;
+import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.value.Codec;
 import java.time.Duration;
+import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -12,75 +16,76 @@ public final class TxCacheOptions {
   private static final long MIN_BYTES = 64 * 1024;
   private static final Duration MIN_LAG = Duration.ofMillis(50);
 
-  private final long maxBytes;
-  private final Duration maxLag;
-  private final Duration pinRetention;
-  private final @Nullable DataSource feedDataSource;
+  /** Changed only between being copied and being wrapped. */
+  private final Settings settings;
 
-  private TxCacheOptions(
-      long maxBytes, Duration maxLag, Duration pinRetention, @Nullable DataSource feedDataSource) {
-    if (maxBytes < MIN_BYTES) {
-      throw new IllegalArgumentException(
-          "txcache.max-size must be at least %d bytes, not %d".formatted(MIN_BYTES, maxBytes));
-    }
-    this.maxBytes = maxBytes;
-    this.maxLag = Durations.within("txcache.max-lag", maxLag, MIN_LAG);
-    this.pinRetention = Durations.within("txcache.pin-retention", pinRetention, Duration.ZERO);
-    this.feedDataSource = feedDataSource;
+  private TxCacheOptions(Settings settings) {
+    this.settings = settings;
   }
 
   public static TxCacheOptions defaults() {
-    return new TxCacheOptions(
-        Math.min(Runtime.getRuntime().maxMemory() / 8, 1L << 30),
-        Duration.ofSeconds(1),
-        Duration.ZERO,
-        null);
+    return new TxCacheOptions(new Settings());
   }
 
-  /** Returns the bound on entries' heap. By default it is an eighth of the heap, up to 1 GiB. */
-  public long maxBytes() {
-    return maxBytes;
-  }
-
+  /** Bounds the heap that entries take. By default it is an eighth of the heap, up to 1 GiB. */
   public TxCacheOptions withMaxBytes(long value) {
-    return new TxCacheOptions(value, maxLag, pinRetention, feedDataSource);
+    if (value < MIN_BYTES) {
+      throw new IllegalArgumentException(
+          "txcache.max-size must be at least %d bytes, not %d".formatted(MIN_BYTES, value));
+    }
+    return with(copy -> copy.maxBytes = value);
   }
 
-  /** Returns how late the feed may be before calls stop hitting. By default it is one second. */
-  public Duration maxLag() {
-    return maxLag;
-  }
-
+  /** Sets how late the feed may be before calls stop hitting. By default it is one second. */
   public TxCacheOptions withMaxLag(Duration value) {
-    return new TxCacheOptions(maxBytes, value, pinRetention, feedDataSource);
+    return with(copy -> copy.maxLag = Durations.within("txcache.max-lag", value, MIN_LAG));
   }
 
   /**
-   * Returns how long past pins stay enterable, so that transactions of several calls can take stale
+   * Keeps past pins enterable for this long, so that transactions of several calls can take stale
    * hits. It slows writers to hot rows, and by default it is zero.
    */
-  public Duration pinRetention() {
-    return pinRetention;
-  }
-
   public TxCacheOptions withPinRetention(Duration value) {
-    return new TxCacheOptions(maxBytes, maxLag, value, feedDataSource);
+    return with(
+        copy ->
+            copy.pinRetention = Durations.within("txcache.pin-retention", value, Duration.ZERO));
   }
 
   /**
-   * Returns where the feed connects, if not as the wrapped data source does. Over a pool other than
+   * Sets where the feed connects, if not as the wrapped data source does. Over a pool other than
    * HikariCP, the feed otherwise borrows from that pool for each poll.
    */
-  public @Nullable DataSource feedDataSource() {
-    return feedDataSource;
+  public TxCacheOptions withFeedDataSource(DataSource value) {
+    return with(copy -> copy.feed = KnownPools.feedConnector(value));
   }
 
-  public TxCacheOptions withFeedDataSource(DataSource value) {
-    return new TxCacheOptions(maxBytes, maxLag, pinRetention, value);
+  public TxCacheOptions withTenantScope(TenantScope value) {
+    return with(copy -> copy.tenant = value::current);
+  }
+
+  /** Adds a codec. Of several for one type, the first is used. */
+  public <T, D> TxCacheOptions withCodec(ValueCodec<T, D> value) {
+    return with(copy -> copy.codecs.add(Codec.of(value.type(), value::encode, value::decode)));
+  }
+
+  /**
+   * Recomputes this share of hits at the same snapshot, serves the database's answer, and reports
+   * any difference. At 1 the cache is only a shadow, and serves nothing. By default it is 0.
+   */
+  public TxCacheOptions withVerifiedShare(double value) {
+    if (!(value >= 0 && value <= 1)) {
+      throw new IllegalArgumentException("txcache.verify must be from 0 to 1, not " + value);
+    }
+    return with(copy -> copy.verifiedShare = value);
+  }
+
+  private TxCacheOptions with(Consumer<Settings> change) {
+    Settings copy = settings.copy();
+    change.accept(copy);
+    return new TxCacheOptions(copy);
   }
 
   Pool newPool(@Nullable DataSource target, Connector usualFeed) {
-    Connector feed = feedDataSource == null ? usualFeed : feedDataSource::getConnection;
-    return new Pool(target, feed, maxBytes, maxLag, pinRetention);
+    return new Pool(target, settings.feed == null ? usualFeed : settings.feed, settings);
   }
 }

@@ -11,6 +11,7 @@ import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -92,6 +93,29 @@ class DriverTest {
                 new Class<?>[] {DataSource.class},
                 (proxy, method, arguments) -> method.invoke(app.pool, arguments));
     assertCachesOver(opaque);
+  }
+
+  @Test
+  void aSourceThatChoosesByTheCallerIsAskedAtOnceAndEachTime() throws SQLException {
+    app.database.execute("CREATE SCHEMA s", "CREATE TABLE s.t AS SELECT 9 v");
+    AtomicReference<String> schema = new AtomicReference<>("public");
+    DataSource choosing =
+        new PGSimpleDataSource() {
+          @Override
+          public String getUrl() {
+            return app.database.url() + "&currentSchema=" + schema.get();
+          }
+        };
+    try (TxCacheDataSource source = new TxCacheDataSource(choosing)) {
+      Probe value = new Probe(source.cache(), () -> Sql.query(source, VALUE)).loads("1");
+      schema.set("s");
+      value.loads("9");
+      try (Connection early = source.getConnection()) {
+        schema.set("public");
+        assertThat(Sql.query(early, VALUE)).isEqualTo("9");
+      }
+      value.hits("1");
+    }
   }
 
   @Test

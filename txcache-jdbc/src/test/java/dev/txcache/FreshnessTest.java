@@ -86,6 +86,7 @@ class FreshnessTest {
 
   @Test
   void aTokenCarriesACommitToAnotherProcessInAnyMode() throws SQLException {
+    // Under STALE a process's own commits do not count, so it is the token that shows them.
     try (App writer = new App(app.database)) {
       assertThat(writer.cache.problem()).isEmpty();
       for (int i = 1; i <= 100; i++) {
@@ -93,6 +94,16 @@ class FreshnessTest {
         Sql.execute(writer.source, "UPDATE t SET v = " + i);
         Freshness floor = Freshness.atLeast(writer.cache.token());
         STALE.get(() -> floor.get(() -> value.loads(expected)));
+      }
+    }
+  }
+
+  @Test
+  void aCommitThroughOneDataSourceShowsAtOnceThroughAnother() throws SQLException {
+    try (App writer = new App(app.database)) {
+      for (int i = 1; i <= 100; i++) {
+        Sql.execute(writer.source, "UPDATE t SET v = " + i);
+        value.loads("" + i);
       }
     }
   }

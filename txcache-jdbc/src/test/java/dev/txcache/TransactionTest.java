@@ -1,21 +1,28 @@
 package dev.txcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
+import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
 
 /** What each kind of transaction sees. */
 class TransactionTest {
@@ -199,7 +206,7 @@ class TransactionTest {
   }
 
   @Test
-  void aCallThatWritesRunsAgainUncachedEvenIfItHidesTheError() throws SQLException {
+  void aCallThatWritesDoesSoOnce() throws SQLException {
     Probe careless =
         app.probe(
             () -> {
@@ -211,7 +218,132 @@ class TransactionTest {
               return Sql.query(app.source, A);
             });
     careless.misses("6").misses("7");
-    assertThat(careless.runs()).isEqualTo(3);
+    assertThat(careless.runs()).isEqualTo(2);
+  }
+
+  @Test
+  void aWriteThatAHitHasFedStartsOver() throws SQLException {
+    a.loads("5");
+    Probe copy =
+        app.probe(
+            () -> {
+              String read = a.call();
+              try {
+                Sql.execute(app.source, "UPDATE t SET v = v + " + read + " WHERE id = 2");
+              } catch (SQLException e) {
+                return "skipped";
+              }
+              return Sql.query(app.source, B);
+            });
+    copy.misses("10");
+    assertThat(copy.runs()).isEqualTo(2);
+  }
+
+  @Test
+  void whatCannotBeUndoneIsNotRepeated() throws SQLException {
+    a.loads("5");
+    Probe copier =
+        app.probe(
+            () -> {
+              a.call();
+              try (Connection connection = app.source.getConnection()) {
+                PGConnection postgres = connection.unwrap(PGConnection.class);
+                assertThatCode(
+                        () ->
+                            postgres
+                                .getCopyAPI()
+                                .copyIn("COPY t FROM STDIN", new StringReader("3\t0\n")))
+                    .doesNotThrowAnyException();
+                return Sql.query(connection, "UPDATE t SET v = v + 1 WHERE id = 3 RETURNING v");
+              }
+            });
+    copier.misses("1");
+    assertThat(copier.runs()).isOne();
+  }
+
+  @Test
+  void aWriteWhoseErrorAFunctionSwallowsIsNotSkipped() throws SQLException {
+    app.database.execute(
+        """
+      CREATE FUNCTION bump() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+        BEGIN UPDATE t SET v = v + 1; EXCEPTION WHEN OTHERS THEN NULL; END;
+        RETURN (SELECT min(v) FROM t);
+      END $$
+      """);
+    app.probe("SELECT bump()").misses("6").misses("7");
+  }
+
+  @Test
+  void aKnownUncacheableCallStillHasOneSnapshotAndCanRecover() throws SQLException {
+    AtomicReference<SqlSupplier<String>> body =
+        new AtomicReference<>(() -> Sql.query(app.source, A + " AND random() < 2"));
+    Probe changing = app.probe(() -> body.get().get());
+    await()
+        .pollInterval(Duration.ofMillis(1))
+        .until(() -> changing.call().equals("5") && !app.cache.statistics().bypasses().isEmpty());
+
+    body.set(
+        () -> {
+          String first = Sql.query(app.source, A + " AND random() < 2");
+          app.database.execute("UPDATE t SET v = v + 1");
+          return "" + first.equals(Sql.query(app.source, B));
+        });
+    changing.misses("true");
+
+    body.set(() -> Sql.query(app.source, "SELECT count(*) FROM t"));
+    await().untilAsserted(() -> changing.hits("2"));
+  }
+
+  @Test
+  void aPoolWithAutocommitOffLendsIntoTheSnapshot() throws SQLException {
+    try (App manual =
+            new App(app.database, pool -> pool.setAutoCommit(false), TxCacheOptions.defaults());
+        Connection connection = manual.readOnly(Connection.TRANSACTION_REPEATABLE_READ)) {
+      assertThat(Sql.query(connection, A)).isEqualTo("5");
+      manual.outside("UPDATE t SET v = 6");
+      manual.probe(B).loads("5");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'', SET TRANSACTION READ WRITE",
+    "'', SET TRANSACTION ISOLATION LEVEL SERIALIZABLE READ WRITE; SELECT 1",
+    "&readOnlyMode=ignore, SELECT 1"
+  })
+  void aTransactionThatIsNotReallyReadOnlyMayWrite(String parameter, String sql)
+      throws SQLException {
+    try (App other =
+            new App(
+                app.database,
+                pool -> pool.setJdbcUrl(app.database.url() + parameter),
+                TxCacheOptions.defaults());
+        Connection connection = other.readOnly(Connection.TRANSACTION_REPEATABLE_READ)) {
+      a.loads("5");
+      Sql.execute(connection, sql, "UPDATE t SET v = 6");
+      connection.commit();
+      a.loads("6");
+    }
+  }
+
+  @Test
+  void aSchemaLeftOnAPooledConnectionServesNoOtherTenant() throws SQLException {
+    app.database.execute("CREATE SCHEMA s", "CREATE TABLE s.t AS SELECT 1 id, 9 v");
+    app.pool.setMaximumPoolSize(1);
+    Connection held = app.source.getConnection();
+    AtomicReference<SqlSupplier<String>> body = new AtomicReference<>(() -> Sql.query(held, A));
+    Probe value = app.probe(() -> body.get().get());
+    held.setSchema("s");
+    value.loads("9");
+    body.set(
+        () -> {
+          try (Connection next = app.source.getConnection()) {
+            next.setSchema("public");
+            return Sql.query(next, A);
+          }
+        });
+    held.close();
+    value.misses("5");
   }
 
   @Test
@@ -290,7 +422,15 @@ class TransactionTest {
   @Test
   void aCallThatReadsTwoDataSourcesIsNotStored() throws SQLException {
     try (App other = new App(app.database)) {
-      app.probe(() -> a.call() + Sql.query(other.source, B)).isUncacheable("another data source");
+      Probe both =
+          app.probe(
+              () -> {
+                String first = a.call();
+                Sql.query(other.source, B);
+                app.outside("UPDATE t SET v = v + 1");
+                return first + Sql.query(app.source, B);
+              });
+      both.misses("55").isUncacheable("another data source");
     }
   }
 

@@ -3,6 +3,7 @@ package dev.txcache.harness;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.experiments.Demo;
 import dev.txcache.harness.experiments.HitBenchmark;
+import dev.txcache.harness.experiments.OverheadBenchmark;
 import dev.txcache.harness.experiments.TransferBenchmark;
 import dev.txcache.harness.report.Report;
 import dev.txcache.harness.report.Results;
@@ -21,6 +22,7 @@ public final class Main {
 
   enum Benchmark {
     hit,
+    overhead,
     transfer
   }
 
@@ -56,7 +58,10 @@ public final class Main {
 
   @Command(description = "Run the bookstore with no cache, with Caffeine and with TxCache.")
   int demo(
-      @Option(names = "--quick", description = "A smaller store, for a few seconds.") boolean quick)
+      @Option(
+              names = "--quick",
+              description = "A smaller store, for too few seconds to compare speeds.")
+          boolean quick)
       throws Exception {
     return onlyChecks ? WOULD_RUN : new Demo(server(), quick).run() ? 0 : 1;
   }
@@ -75,6 +80,7 @@ public final class Main {
     Results results =
         switch (name) {
           case hit -> HitBenchmark.run(server(), quick);
+          case overhead -> OverheadBenchmark.run(server(), quick);
           case transfer -> TransferBenchmark.run(server(), quick);
         };
     System.out.print(Report.text(results));

@@ -83,6 +83,14 @@ class HarnessTest {
     assertThat(samples(results, "No cache", "hits %")).containsOnly(0.0);
   }
 
+  @Test
+  void theOverheadBenchmarkTimesEachCase() throws IOException {
+    JsonNode results = bench("overhead");
+    for (String each : List.of("Bypassed", "Known uncacheable", "Miss")) {
+      assertThat(samples(results, each, "ratio")).allMatch(ratio -> ratio > 0);
+    }
+  }
+
   @ParameterizedTest
   @CsvSource({
     "bench hit, --out",
@@ -114,7 +122,9 @@ class HarnessTest {
 
   private JsonNode bench(String name) throws IOException {
     Commands.run(LAUNCHER, "bench", name, "--quick", "--out", folder);
-    assertThat(folder.resolve("report.html")).content(UTF_8).contains("<td>TxCache</td>");
+    assertThat(folder.resolve("report.html"))
+        .content(UTF_8)
+        .contains("<td>", "TxCache benchmark: " + name);
     JsonNode results = new ObjectMapper().readTree(folder.resolve("results.json").toFile());
     assertThat(results.get("format").asInt()).isOne();
     return results;

@@ -21,6 +21,9 @@ class UncacheableTest {
           "CREATE TABLE t (v int, at timestamptz DEFAULT '2020-01-01', lob oid)",
           "INSERT INTO t (v, lob) VALUES (1, lo_from_bytea(0, 'abc'))",
           "CREATE SEQUENCE s",
+          "CREATE FUNCTION since(at timestamptz DEFAULT now()) RETURNS timestamptz LANGUAGE plpgsql AS 'BEGIN RETURN at; END'",
+          "CREATE FUNCTION by_default() RETURNS timestamptz LANGUAGE plpgsql AS 'BEGIN RETURN since(); END'",
+          "CREATE FUNCTION inlined() RETURNS timestamptz STABLE LANGUAGE sql AS $$SELECT 'now'::timestamptz$$",
           "CREATE VIEW current AS SELECT * FROM t WHERE at < now()",
           "CREATE FUNCTION dice() RETURNS float8 STABLE LANGUAGE plpgsql AS 'BEGIN RETURN random(); END'",
           """
@@ -39,6 +42,9 @@ class UncacheableTest {
         "SELECT v FROM t WHERE at < 'now' | clock",
         "SELECT v + random() FROM t | random",
         "SELECT dice() FROM t | random",
+        "SELECT by_default() FROM t | now",
+        "SELECT inlined() FROM t | clock",
+        "SELECT current_setting('app.user', true) FROM t | app.user",
         "SELECT last_value FROM s, t | sequence",
         "SELECT count(*) FROM pg_class, t | pg_class",
         "SELECT current_setting('application_name') FROM t | current_setting",
@@ -64,7 +70,10 @@ class UncacheableTest {
   void aTemporaryTableIsNotCached() throws SQLException {
     try (Connection connection = app.source.getConnection()) {
       Sql.execute(connection, "CREATE TEMP TABLE mine AS SELECT 1 v");
-      app.probe(() -> Sql.query(connection, "SELECT v FROM mine")).isUncacheable("temporary");
+      app.probe(() -> Sql.query(connection, "SELECT v FROM mine")).isUncacheable("temporary table");
+      Sql.execute(connection, "CREATE TEMP VIEW my_view AS SELECT v FROM t");
+      app.probe(() -> Sql.query(connection, "SELECT v FROM my_view"))
+          .isUncacheable("temporary view");
     }
   }
 

@@ -108,15 +108,21 @@ public final class Cluster implements AutoCloseable {
 
   /** Runs one of PostgreSQL's programs as the owner of the data. */
   public String asServer(String program, Object... arguments) {
+    List<Object> command = serverUser();
+    command.add(bin().resolve(program));
+    command.addAll(List.of(arguments));
+    return Commands.run(command.toArray());
+  }
+
+  /** Returns what to put before a command that refuses to run as root. */
+  public List<Object> serverUser() {
     List<Object> command = new ArrayList<>();
     if (System.getProperty("user.name").equals("root")) {
       String[] owner = Commands.run("stat", "-c", "%u %g", data()).strip().split(" ", 2);
       command.addAll(
           List.of("setpriv", "--reuid", owner[0], "--regid", owner[1], "--clear-groups"));
     }
-    command.add(bin().resolve(program));
-    command.addAll(List.of(arguments));
-    return Commands.run(command.toArray());
+    return command;
   }
 
   /** Compiles a C file of the extension's tests into a library that the server can load. */

@@ -15,6 +15,15 @@ public final class Commands {
 
   private Commands() {}
 
+  /** Returns an optional program's path. Without it the test is skipped, except in CI. */
+  public static String require(String program) {
+    Outcome found = attempt(Map.of(), "bash", "-c", "PATH=$PATH:/usr/sbin; command -v " + program);
+    org.junit.jupiter.api.Assumptions.assumeTrue(
+        found.status == 0 || System.getenv("CI") != null, program + " is not installed");
+    assertThat(found.status).as(program + " is installed").isZero();
+    return found.output.strip();
+  }
+
   public static Outcome attempt(Map<String, String> environment, Object... command) {
     ProcessBuilder builder =
         new ProcessBuilder(Arrays.stream(command).map(String::valueOf).toList())

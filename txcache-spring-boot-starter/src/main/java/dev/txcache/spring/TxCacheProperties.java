@@ -1,7 +1,9 @@
 package dev.txcache.spring;
 
 import dev.txcache.TxCacheOptions;
+import dev.txcache.internal.call.Durations;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.BindHandler;
@@ -9,7 +11,6 @@ import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
-import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.core.env.Environment;
 import org.springframework.util.unit.DataSize;
 
@@ -17,20 +18,39 @@ import org.springframework.util.unit.DataSize;
 record TxCacheProperties(
     @DefaultValue("true") boolean enabled,
     @DefaultValue Set<String> caches,
+    @DefaultValue Map<String, Duration> maxAge,
     @Nullable DataSize maxSize,
     @Nullable Duration maxLag,
-    @Nullable Duration pinRetention) {
+    @Nullable Duration pinRetention,
+    double verify,
+    boolean shadow,
+    @DefaultValue TokenFilter tokenFilter) {
+
+  record TokenFilter(boolean enabled, @DefaultValue("5m") Duration cookieAge) {
+    TokenFilter {
+      Durations.within("txcache.token-filter.cookie-age", cookieAge, Duration.ofSeconds(1));
+    }
+  }
+
+  TxCacheProperties {
+    maxAge.forEach((cache, age) -> Durations.maxAge("txcache.max-age." + cache, age));
+  }
 
   /** A misspelt property is an error, unless it comes from the process's environment. */
   static TxCacheProperties of(Environment environment) {
     BindHandler strict =
-        new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter());
+        new NoUnboundElementsBindHandler(
+            BindHandler.DEFAULT,
+            source ->
+                !(source.getUnderlyingSource()
+                    instanceof org.springframework.core.env.SystemEnvironmentPropertySource));
     return Binder.get(environment)
         .bindOrCreate("txcache", Bindable.of(TxCacheProperties.class), strict);
   }
 
   TxCacheOptions options() {
-    TxCacheOptions options = TxCacheOptions.defaults();
+    TxCacheOptions options = TxCacheOptions.defaults().withVerifiedShare(verify);
+    options = shadow ? options.withVerifiedShare(1) : options;
     options = maxSize == null ? options : options.withMaxBytes(maxSize.toBytes());
     options = maxLag == null ? options : options.withMaxLag(maxLag);
     return pinRetention == null ? options : options.withPinRetention(pinRetention);

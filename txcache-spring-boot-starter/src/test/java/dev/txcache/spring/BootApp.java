@@ -15,15 +15,21 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** A real Spring Boot application on a database of its own. */
-final class BootApp implements AfterEachCallback {
-  final Database database = Cluster.shared().newDatabase();
+final class BootApp implements AfterEachCallback, AutoCloseable {
+  final Database database;
 
   ConfigurableApplicationContext context;
   Bank.Accounts accounts;
   Bank.Reports reports;
 
   BootApp() {
+    this(Cluster.shared().newDatabase());
     database.execute(Bank.SCHEMA);
+  }
+
+  /** Makes another node of an application. */
+  BootApp(Database database) {
+    this.database = database;
   }
 
   void start(String... properties) {
@@ -78,9 +84,14 @@ final class BootApp implements AfterEachCallback {
 
   @Override
   public void afterEach(ExtensionContext unused) {
+    close();
+    database.close();
+  }
+
+  @Override
+  public void close() {
     if (context != null) {
       context.close();
     }
-    database.close();
   }
 }

@@ -61,8 +61,9 @@ class CacheableTest {
   void methodsThatShareACacheNameShareNoEntry() {
     app.loads(() -> accounts.balance(1), 100);
     app.loads(() -> accounts.label(1), "#100");
-    assertThat(accounts.pretend(1)).isEqualTo(-1);
     app.hits(() -> accounts.balance(1), 100);
+    assertThat(accounts.pretend(1)).isEqualTo(-1);
+    app.loads(() -> accounts.balance(1), 100);
   }
 
   @Test

@@ -19,6 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.caffeine.CaffeineCacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.context.annotation.Bean;
@@ -99,6 +100,10 @@ class SetUpTest {
     "txcache.max-lag=0s, txcache.max-lag must be",
     "txcache.max-size=1KB, txcache.max-size must be",
     "txcache.max-lag=soon, txcache.max-lag",
+    "txcache.max-age.rates=0s, txcache.max-age.rates",
+    "txcache.max-age.rates=1 hour, txcache.max-age.rates",
+    "txcache.verify=2, txcache.verify",
+    "txcache.token-filter.enable=true, txcache.token-filter.enable",
     "txcache.maxlagg=1s, txcache.maxlagg"
   })
   void aBadPropertyIsNamed(String property, String message) {
@@ -134,6 +139,28 @@ class SetUpTest {
     app.reports.cachedPair();
     assertThat(app.bean(TxCache.class).statistics().uncacheable().toString())
         .contains("another cache manager");
+  }
+
+  @Test
+  void inShadowModeTheDatabaseAnswersAndADifferenceIsNamed(CapturedOutput output) {
+    app.start(List.of(Fickle.class), "txcache.shadow=true");
+    app.neverCaches(() -> app.accounts.balance(1), 100);
+    assertThat(output).doesNotContain("different results");
+    assertThat(app.bean(Fickle.class).any()).isNotEqualTo(app.bean(Fickle.class).any());
+    assertThat(output).contains("Fickle.any gave two different results");
+  }
+
+  static class Fickle {
+    private final Bank.Accounts accounts;
+
+    Fickle(Bank.Accounts accounts) {
+      this.accounts = accounts;
+    }
+
+    @Cacheable("fickle")
+    public int any() {
+      return accounts.balance(1) + accounts.runs();
+    }
   }
 
   @EnableTransactionManagement(order = 0, proxyTargetClass = true)

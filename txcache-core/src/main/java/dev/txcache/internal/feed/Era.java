@@ -88,6 +88,15 @@ public final class Era {
     return low == samples ? head.pin() : sampledPins[slot(low)];
   }
 
+  /** Returns a time at which the pin was the newest, or before that. */
+  synchronized long lastNewestAt(long pin) {
+    long sample = samples - 1;
+    while (sample > Math.max(0, samples - SAMPLES) && sampledPins[slot(sample)] > pin) {
+      sample--;
+    }
+    return sampledNanos[slot(sample)];
+  }
+
   private void sample() {
     if (samples == 0 || head.askedAtNanos() - sampledNanos[slot(samples - 1)] >= SAMPLE_NANOS) {
       sampledPins[slot(samples)] = head.pin();

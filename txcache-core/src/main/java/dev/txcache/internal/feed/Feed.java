@@ -5,6 +5,9 @@ import dev.txcache.internal.feed.PinSource.UnavailableException;
 import dev.txcache.internal.log.Changes;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
@@ -30,6 +33,9 @@ public final class Feed implements AutoCloseable {
   private static final long IDLE_AFTER_NANOS = TimeUnit.SECONDS.toNanos(5);
   private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
   private static final long FIRST_CONNECTION_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  /** A commit through one data source must show through every other on the same database. */
+  private static final List<Feed> RUNNING = new CopyOnWriteArrayList<>();
 
   private final PinSource source;
   private final LongSupplier clock;
@@ -91,6 +97,7 @@ public final class Feed implements AutoCloseable {
   public synchronized void start() {
     if (!closed && thread.getState() == Thread.State.NEW) {
       startedAtNanos = now();
+      RUNNING.add(this);
       thread.start();
     }
   }
@@ -154,12 +161,34 @@ public final class Feed implements AutoCloseable {
 
   /** Takes in the freshness token of a commit made through this process. */
   public void committed(Token token) {
-    Era current = era;
-    if (current != null && current.id() == token.era()) {
-      current.require(token.pin());
-    } else {
-      doubt();
+    for (Feed feed : RUNNING) {
+      Era current = feed.era;
+      if (current != null && current.id() == token.era()) {
+        current.require(token.pin());
+      } else if (current == null || feed == this) {
+        feed.doubt();
+      }
     }
+  }
+
+  /** Takes in that this process may have committed without getting a token. */
+  public static void mayHaveCommitted() {
+    RUNNING.forEach(Feed::doubt);
+  }
+
+  /** Returns the age of the newest pin that is known, if any is. */
+  public OptionalLong lagNanos() {
+    Era current = era;
+    return current == null
+        ? OptionalLong.empty()
+        : OptionalLong.of(now() - current.head().askedAtNanos());
+  }
+
+  /** Returns how far into the past this process makes the server keep rows. */
+  public long pinAgeNanos() {
+    Era current = era;
+    long leased = leases.leasedFrom();
+    return current == null || leased == 0 ? 0 : now() - current.lastNewestAt(leased);
   }
 
   /** Returns a token that covers all that this process has committed or seen. */
@@ -171,7 +200,7 @@ public final class Feed implements AutoCloseable {
   }
 
   /** Makes the next read take a new pin, since something may have committed unseen. */
-  public void doubt() {
+  private void doubt() {
     doubtedAtNanos.accumulateAndGet(now(), Math::max);
   }
 
@@ -326,6 +355,7 @@ public final class Feed implements AutoCloseable {
   public void close() {
     synchronized (this) {
       closed = true;
+      RUNNING.remove(this);
     }
     LockSupport.unpark(thread);
     try {

@@ -42,6 +42,7 @@ public final class Leases {
   private final long retentionNanos;
   private volatile long claimedAtNanos = Long.MIN_VALUE;
   private volatile long claimableFrom = NONE;
+  private volatile long leasedFrom;
 
   /** Of the poll under way. */
   private long offered = NONE;
@@ -64,6 +65,11 @@ public final class Leases {
   /** Returns the oldest pin that a new claim can rely on, or {@link #NONE}. */
   public long claimableFrom() {
     return claimableFrom;
+  }
+
+  /** Returns the oldest pin that the server holds for this process, or zero. */
+  long leasedFrom() {
+    return leasedFrom;
   }
 
   boolean isIdle() {
@@ -93,6 +99,7 @@ public final class Leases {
 
   /** Pins that only live claims hold are not offered again, or claims could chain for ever. */
   void afterPoll(long leasedFrom) {
+    this.leasedFrom = leasedFrom;
     claimableFrom = leasedFrom == 0 ? NONE : Math.max(leasedFrom, offered);
   }
 }

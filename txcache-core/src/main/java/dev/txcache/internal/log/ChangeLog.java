@@ -128,6 +128,21 @@ public final class ChangeLog {
     }
   }
 
+  /** Returns the tag that changed just after the pin, or {@link Changes#EVERYTHING} if none did. */
+  public long culprit(long[] tags, long pin) {
+    long stamp = lock.readLock();
+    try {
+      for (int i = 0; i < tags.length; i += 2) {
+        if (firstChangeAfter(tags[i], tags[i + 1], pin) == pin + 1) {
+          return tags[i];
+        }
+      }
+      return Changes.EVERYTHING;
+    } finally {
+      lock.unlockRead(stamp);
+    }
+  }
+
   private long firstChangeAfter(long tag, long mask, long pin) {
     long first = Long.MAX_VALUE;
     for (long lane = buckets[bucket(tag)]; isAfter(lane, pin); lane = get(lane, NEXT_LANE)) {
@@ -211,6 +226,6 @@ public final class ChangeLog {
   }
 
   private int bucket(long tag) {
-    return (int) (tag >>> 8) & (capacity - 1);
+    return Tags.spread(tag) & (capacity - 1);
   }
 }

@@ -78,10 +78,10 @@ public final class TagSet {
   }
 
   private void insert(long tag, long mask) {
-    if (coarse && !isRelationTag(tag)) {
+    if (coarse && !Tags.isWhole(tag)) {
       return;
     }
-    int at = (int) (tag >>> 8) & (table.length - 2);
+    int at = Tags.spread(tag) & (table.length - 2);
     while (table[at] != 0 && table[at] != tag) {
       at = (at + 2) & (table.length - 2);
     }
@@ -90,9 +90,5 @@ public final class TagSet {
       count++;
     }
     table[at + 1] |= coarse ? -1L : mask;
-  }
-
-  private static boolean isRelationTag(long tag) {
-    return (tag & 3) == 1;
   }
 }

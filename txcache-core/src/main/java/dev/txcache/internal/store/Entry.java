@@ -2,6 +2,7 @@ package dev.txcache.internal.store;
 
 import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.value.Value;
+import java.util.function.LongSupplier;
 
 /**
  * A result, its tags, and the pins at which it is known to be valid: from one through another, both
@@ -12,16 +13,31 @@ import dev.txcache.internal.value.Value;
  * a true interval.
  */
 public final class Entry {
+  public static final long NEVER = Long.MAX_VALUE;
+
   private final Value value;
   private final long[] tags;
+  private final long expiresAtNanos;
+  private final long loadNanos;
   private final long from;
   private volatile long through;
   private volatile boolean closed;
 
+  /**
+   * A computed result.
+   *
+   * @param expiresAtNanos when its maximum age runs out, on the feed's clock, or {@link #NEVER}
+   * @param loadNanos how long it took
+   */
+  @SuppressWarnings("ArrayRecordComponent") // nobody modifies tags
+  public record Result(Value value, long[] tags, long expiresAtNanos, long loadNanos) {}
+
   /** Makes the entry of a result that is valid over the given pins, and as far back as it can. */
-  public Entry(Value value, long[] tags, long from, long through, ChangeLog log) {
-    this.value = value;
-    this.tags = tags;
+  public Entry(Result result, long from, long through, ChangeLog log) {
+    this.value = result.value;
+    this.tags = result.tags;
+    this.expiresAtNanos = result.expiresAtNanos;
+    this.loadNanos = result.loadNanos;
     this.from = log.validFrom(tags, from);
     this.through = through;
   }
@@ -32,6 +48,18 @@ public final class Entry {
 
   public long[] tags() {
     return tags;
+  }
+
+  public long expiresAtNanos() {
+    return expiresAtNanos;
+  }
+
+  public long loadNanos() {
+    return loadNanos;
+  }
+
+  public boolean hasExpired(LongSupplier clock) {
+    return expiresAtNanos != NEVER && clock.getAsLong() >= expiresAtNanos;
   }
 
   public long from() {
@@ -71,6 +99,6 @@ public final class Entry {
   }
 
   int bytes() {
-    return 80 + 8 * tags.length + value.bytes();
+    return 96 + 8 * tags.length + value.bytes();
   }
 }

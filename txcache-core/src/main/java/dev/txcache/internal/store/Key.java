@@ -5,14 +5,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Names the results of one function, for equal arguments, in one era and scope. */
 public final class Key {
+  /** A function, which is told how many bytes its entries take. */
+  public interface Owner {
+    void addBytes(long bytes);
+  }
+
   private final long era;
   private final long scope;
-  private final Object function;
+  private final Owner function;
   private final byte[] arguments;
   private final int hash;
 
   /** The function is compared by identity. Takes ownership of the encoded arguments. */
-  public Key(long era, long scope, Object function, byte[] arguments) {
+  public Key(long era, long scope, Owner function, byte[] arguments) {
     this.era = era;
     this.scope = scope;
     this.function = function;
@@ -28,6 +33,10 @@ public final class Key {
 
   public long era() {
     return era;
+  }
+
+  Owner owner() {
+    return function;
   }
 
   int bytes() {

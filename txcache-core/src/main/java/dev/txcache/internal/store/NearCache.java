@@ -28,9 +28,8 @@ public final class NearCache {
     cache =
         Caffeine.newBuilder()
             .maximumWeight(maxBytes)
-            .<Key, Versions>weigher(
-                (key, versions) -> CAFFEINE_BYTES_PER_KEY + key.bytes() + versions.bytes())
-            .evictionListener((key, versions, cause) -> rememberEvicted(key))
+            .weigher(NearCache::weigh)
+            .evictionListener((key, versions, cause) -> onEviction(key, versions))
             // The bound must hold even if the application has filled the common pool.
             .executor(Runnable::run)
             .build();
@@ -46,7 +45,23 @@ public final class NearCache {
   }
 
   public void put(Key key, Entry entry) {
-    cache.asMap().merge(key, new Versions(entry, null), (old, added) -> old.with(entry));
+    cache
+        .asMap()
+        .compute(
+            key,
+            (same, old) -> {
+              Versions versions = old == null ? new Versions(entry, null) : old.with(entry);
+              key.owner()
+                  .addBytes((long) weigh(key, versions) - (old == null ? 0 : weigh(key, old)));
+              return versions;
+            });
+  }
+
+  public void remove(Key key) {
+    Versions removed = cache.asMap().remove(key);
+    if (removed != null) {
+      key.owner().addBytes(-weigh(key, removed));
+    }
   }
 
   /** Classifies the miss of a key that has no versions. */
@@ -55,7 +70,7 @@ public final class NearCache {
   }
 
   public void clear() {
-    cache.invalidateAll();
+    cache.asMap().keySet().forEach(this::remove);
   }
 
   public long bytes() {
@@ -81,14 +96,19 @@ public final class NearCache {
       if (next.getKey().era() == era.id()) {
         next.getValue().newest().advance(era.log());
       } else {
-        unswept.remove();
+        remove(next.getKey());
       }
     }
     return unswept.hasNext();
   }
 
-  private void rememberEvicted(@Nullable Key key) {
-    if (key != null) {
+  private static int weigh(Key key, Versions versions) {
+    return CAFFEINE_BYTES_PER_KEY + key.bytes() + versions.bytes();
+  }
+
+  private void onEviction(@Nullable Key key, @Nullable Versions versions) {
+    if (key != null && versions != null) {
+      key.owner().addBytes(-weigh(key, versions));
       evicted[slot(key)] = key.hashCode() | 1;
     }
   }

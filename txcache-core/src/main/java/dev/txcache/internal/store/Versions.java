@@ -3,6 +3,7 @@ package dev.txcache.internal.store;
 import dev.txcache.internal.log.ChangeLog;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The entries of one key, newest first, as an immutable list. */
@@ -23,20 +24,23 @@ public final class Versions {
   }
 
   /** Returns the newest entry that is valid at any of these pins. */
-  public @Nullable Entry find(ChangeLog log, long oldest, long newest) {
+  public @Nullable Entry find(ChangeLog log, long oldest, long newest, LongSupplier clock) {
     for (Versions version = this; version != null; version = version.older) {
-      if (version.entry.overlaps(log, oldest, newest)) {
+      if (version.entry.overlaps(log, oldest, newest) && !version.entry.hasExpired(clock)) {
         return version.entry;
       }
     }
     return null;
   }
 
-  /** Adds an entry, unless one that is there already covers its pins. */
+  /** Adds an entry, unless one that is there already covers its pins for good. */
   Versions with(Entry added) {
     List<Entry> entries = new ArrayList<>(MAX_VERSIONS + 1);
     for (Versions version = this; version != null; version = version.older) {
       Entry kept = version.entry;
+      if (kept.expiresAtNanos() != Entry.NEVER && kept.through() >= added.from()) {
+        continue;
+      }
       if (kept.from() <= added.from() && kept.through() >= added.through() && !kept.isClosed()) {
         return this;
       }

@@ -29,8 +29,13 @@ public final class ArgumentEncoder {
 
   private ArgumentEncoder() {}
 
-  public static byte[] encode(@Nullable Object[] arguments) throws UnfitException {
+  public static byte[] encode(Map<String, String> tenant, @Nullable Object[] arguments)
+      throws UnfitException {
     ArgumentEncoder encoder = new ArgumentEncoder();
+    if (!tenant.isEmpty()) {
+      encoder.put('T');
+      encoder.value(tenant, 0);
+    }
     for (Object argument : arguments) {
       encoder.value(argument, 0);
     }
@@ -76,12 +81,14 @@ public final class ArgumentEncoder {
       for (Object element : elements) {
         value(element, depth);
       }
+      extraFields(value, shape, depth);
     } else if (value instanceof Map<?, ?> map && !shape.isLazy) {
       header('M', map.size());
       for (Map.Entry<?, ?> entry : map.entrySet()) {
         value(entry.getKey(), depth);
         value(entry.getValue(), depth);
       }
+      extraFields(value, shape, depth);
     } else if (value instanceof Date date && Shape.isJdk(value.getClass())) {
       date(date);
     } else {
@@ -103,14 +110,35 @@ public final class ArgumentEncoder {
     }
     text('o', value.getClass().getName());
     for (Field field : fields) {
-      if (!Modifier.isTransient(field.getModifiers())) {
-        try {
-          value(Shape.read(field, value), depth);
-        } catch (UnfitException e) {
-          throw e.in(field);
+      // Other transient fields can hold all of a class's state, as in Guava's multimaps.
+      if (!isTransient(field) || !field.getName().startsWith("hash")) {
+        field(field, value, depth);
+      }
+    }
+  }
+
+  /** An application's own collection can hold more than its elements. */
+  private void extraFields(Object container, Shape shape, int depth) throws UnfitException {
+    if (!Shape.isJdk(container.getClass())) {
+      text('o', container.getClass().getName());
+      for (Field field : shape.openFields()) {
+        if (!isTransient(field)) {
+          field(field, container, depth);
         }
       }
     }
+  }
+
+  private void field(Field field, Object owner, int depth) throws UnfitException {
+    try {
+      value(Shape.read(field, owner), depth);
+    } catch (UnfitException e) {
+      throw e.in(field);
+    }
+  }
+
+  private static boolean isTransient(Field field) {
+    return Modifier.isTransient(field.getModifiers());
   }
 
   /** By UTF-16 unit, because UTF-8 would merge the unpaired surrogates. */

@@ -9,6 +9,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
@@ -42,17 +43,49 @@ final class Containers {
 
   static boolean isSupported(Object value) {
     Class<?> type = value.getClass();
-    if (!(value instanceof Collection || value instanceof Map) || Shape.of(type).isLazy) {
+    if (!(value instanceof Collection || value instanceof Map)) {
       return false;
     }
+    if (Shape.of(type).isLazy) {
+      return isLoaded(value) && !(value instanceof SortedSet || value instanceof SortedMap);
+    }
     return CLONES.get(type).isPresent() || type == ConcurrentHashMap.class || isJdkView(value);
+  }
+
+  /** Once one of Hibernate's collections has loaded, a plain one can stand in for it. */
+  private static boolean isLoaded(Object lazy) {
+    try {
+      return Boolean.TRUE.equals(lazy.getClass().getMethod("wasInitialized").invoke(lazy));
+    } catch (ReflectiveOperationException e) {
+      return false;
+    }
   }
 
   /** Callers can know one of these only by its interface, so any plain container can stand in. */
   private static boolean isJdkView(Object value) {
     return Shape.isJdk(value.getClass())
         && !Modifier.isPublic(value.getClass().getModifiers())
-        && !(value instanceof SortedSet || value instanceof SortedMap || value instanceof Queue);
+        && !(value instanceof SortedSet || value instanceof SortedMap || value instanceof Queue)
+        && !ignoresCase(value);
+  }
+
+  /** A view hides what it wraps, and the rows of Spring's JDBC are maps that ignore case. */
+  private static boolean ignoresCase(Object view) {
+    Collection<?> keys = view instanceof Map<?, ?> map ? map.keySet() : (Collection<?>) view;
+    if (view instanceof List || isImmutable(view)) {
+      return false;
+    }
+    for (Object key : keys) {
+      if (!(key instanceof String text)) {
+        return false;
+      }
+      String upper = text.toUpperCase(Locale.ROOT);
+      String other = upper.equals(text) ? text.toLowerCase(Locale.ROOT) : upper;
+      if (!other.equals(text)) {
+        return keys.contains(other) && keys.stream().noneMatch(other::equals);
+      }
+    }
+    return false;
   }
 
   static boolean isImmutable(Object container) {

@@ -1,5 +1,7 @@
 package dev.txcache.internal.value;
 
+import static java.util.Objects.requireNonNull;
+
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -21,11 +23,13 @@ final class Freezer {
 
   private final IdentityHashMap<Object, Object> seen = new IdentityHashMap<>(8);
   private final int maxBytes;
+  private final Codecs codecs;
   private long bytes;
   private int sharedMolds;
   private int depth;
 
-  Freezer(int maxBytes) {
+  Freezer(int maxBytes, Codecs codecs) {
+    this.codecs = codecs;
     this.maxBytes = maxBytes;
   }
 
@@ -59,8 +63,13 @@ final class Freezer {
     }
     if (known == null) {
       depth++;
-      known = composite(value, shape);
-      depth--;
+      try {
+        known = composite(value, shape);
+      } finally {
+        depth--;
+        // A half-made mold must not be found again, if a codec takes over further out.
+        seen.remove(value);
+      }
       seen.put(value, known);
       count(known instanceof Mold ? MOLD_BYTES : OBJECT_BYTES);
     }
@@ -69,16 +78,20 @@ final class Freezer {
 
   @SuppressWarnings("JavaUtilDate") // the caller's choice of type
   private Object composite(Object value, Shape shape) throws UnfitException {
+    Codec codec = codecs.firstChoice(value.getClass());
+    if (codec != null) {
+      return encoded(value, codec);
+    }
     if (value.getClass().isArray()) {
       return array(value);
     }
     if (value instanceof Optional<?> optional) {
       @Nullable Object[] parts = {part(optional.orElse(null))};
-      return Mold.anyIn(parts) ? new Mold(parts, made -> Optional.ofNullable(made[0])) : value;
+      return Mold.anyIn(parts) ? Mold.built(parts, made -> Optional.ofNullable(made[0])) : value;
     }
     if (value instanceof Date date && Shape.isJdk(value.getClass())) {
       Date original = (Date) date.clone();
-      return new Mold(NO_PARTS, none -> original.clone());
+      return Mold.built(NO_PARTS, none -> original.clone());
     }
     if (Containers.isSupported(value)) {
       @Nullable Object[] parts = parts(Containers.contents(value));
@@ -86,9 +99,17 @@ final class Freezer {
       count(isHashed ? 48 + 24L * parts.length : 16);
       return Containers.isImmutable(value) && !Mold.anyIn(parts)
           ? value
-          : new Mold(parts, Containers.builder(value));
+          : Mold.built(parts, Containers.builder(value));
     }
-    return object(value, shape.fields());
+    try {
+      return object(value, shape.fields());
+    } catch (UnfitException e) {
+      Codec lastResort = codecs.lastResort(value.getClass());
+      if (lastResort == null) {
+        throw e;
+      }
+      return encoded(value, lastResort);
+    }
   }
 
   private Object array(Object array) throws UnfitException {
@@ -97,9 +118,9 @@ final class Freezer {
     if (element.isPrimitive()) {
       count((long) length * (element == byte.class ? 1 : 8));
       Object original = copyOf(array, element, length);
-      return new Mold(NO_PARTS, none -> copyOf(original, element, length));
+      return Mold.built(NO_PARTS, none -> copyOf(original, element, length));
     }
-    return new Mold(parts((Object[]) array), made -> copyOf(made, element, length));
+    return Mold.built(parts((Object[]) array), made -> copyOf(made, element, length));
   }
 
   private static Object copyOf(Object source, Class<?> element, int length) {
@@ -109,7 +130,11 @@ final class Freezer {
   }
 
   private Object object(Object value, List<Field> fields) throws UnfitException {
-    @Nullable Object[] parts = new Object[fields.size()];
+    Mold.Filled filled = new Mold.Filled(value.getClass(), fields);
+    if (!(value instanceof Record)) {
+      seen.put(value, filled);
+    }
+    @Nullable Object[] parts = filled.parts;
     boolean allFinal = true;
     for (int i = 0; i < parts.length; i++) {
       Field field = fields.get(i);
@@ -126,7 +151,13 @@ final class Freezer {
       return value;
     }
     count(16L * parts.length);
-    return new Mold(parts, Instances.builder(value, fields));
+    return value instanceof Record ? Mold.built(parts, Instances.builder(value, fields)) : filled;
+  }
+
+  private Object encoded(Object value, Codec codec) throws UnfitException {
+    Class<?> type = value.getClass();
+    @Nullable Object[] parts = {part(codec.encode(value))};
+    return Mold.built(parts, made -> codec.decode(requireNonNull(made[0]), type));
   }
 
   private @Nullable Object[] parts(@Nullable Object[] contents) throws UnfitException {

@@ -34,25 +34,16 @@ final class Instances {
 
   private Instances() {}
 
-  static Function<@Nullable Object[], Object> builder(Object like, List<Field> fields)
+  /** Returns an instance on which no constructor has run. */
+  static Object blank(Class<?> type) {
+    return BLANKS.get(type).newInstance();
+  }
+
+  static Function<@Nullable Object[], Object> builder(Object record, List<Field> fields)
       throws UnfitException {
-    if (like instanceof Record) {
-      Canonical constructor = CONSTRUCTORS.get(like.getClass());
-      constructor.checkFaithful(like, fields);
-      return constructor::build;
-    }
-    ObjectInstantiator<?> blank = BLANKS.get(like.getClass());
-    return values -> {
-      Object copy = blank.newInstance();
-      try {
-        for (int i = 0; i < values.length; i++) {
-          fields.get(i).set(copy, values[i]);
-        }
-      } catch (IllegalAccessException e) {
-        throw new IllegalStateException(e);
-      }
-      return copy;
-    };
+    Canonical constructor = CONSTRUCTORS.get(record.getClass());
+    constructor.checkFaithful(record, fields);
+    return constructor::build;
   }
 
   /** A record's fields cannot be set, so it is rebuilt by its constructor. */

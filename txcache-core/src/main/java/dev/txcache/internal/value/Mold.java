@@ -1,22 +1,18 @@
 package dev.txcache.internal.value;
 
+import java.lang.reflect.Field;
+import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Makes copies of one mutable object from its parts, each of which is immutable or a mold. */
-final class Mold {
-  private final @Nullable Object[] parts;
-  private final boolean hasMolds;
-  private final Function<@Nullable Object[], Object> build;
-
+abstract class Mold {
   /** Set if the value refers to this object twice, so that each copy does too. */
   int sharedAs = -1;
 
-  /** The builder must neither keep nor alter the array that it is given. */
-  Mold(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
-    this.parts = parts;
-    this.hasMolds = anyIn(parts);
-    this.build = build;
+  /** Returns a mold for an object that is made from its finished parts. */
+  static Mold built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
+    return new Built(parts, build);
   }
 
   static boolean anyIn(@Nullable Object[] parts) {
@@ -28,21 +24,73 @@ final class Mold {
     return false;
   }
 
-  Object cast(@Nullable Object[] shared) {
+  final Object cast(@Nullable Object[] shared) {
     Object made = sharedAs < 0 ? null : shared[sharedAs];
-    if (made != null) {
-      return made;
-    }
-    @Nullable Object[] cast = hasMolds ? parts.clone() : parts;
-    for (int i = 0; hasMolds && i < cast.length; i++) {
-      if (cast[i] instanceof Mold mold) {
-        cast[i] = mold.cast(shared);
-      }
-    }
-    made = build.apply(cast);
+    return made == null ? make(shared) : made;
+  }
+
+  abstract Object make(@Nullable Object[] shared);
+
+  final Object remember(Object made, @Nullable Object[] shared) {
     if (sharedAs >= 0) {
       shared[sharedAs] = made;
     }
     return made;
+  }
+
+  private static final class Built extends Mold {
+    private final @Nullable Object[] parts;
+    private final boolean hasMolds;
+
+    /** It must neither keep nor alter the array that it is given. */
+    private final Function<@Nullable Object[], Object> build;
+
+    Built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
+      this.parts = parts;
+      this.hasMolds = anyIn(parts);
+      this.build = build;
+    }
+
+    @Override
+    Object make(@Nullable Object[] shared) {
+      @Nullable Object[] cast = hasMolds ? parts.clone() : parts;
+      for (int i = 0; hasMolds && i < cast.length; i++) {
+        if (cast[i] instanceof Mold mold) {
+          cast[i] = mold.cast(shared);
+        }
+      }
+      return remember(build.apply(cast), shared);
+    }
+  }
+
+  /** An object that exists before its fields are set, so that its parts can refer back to it. */
+  static final class Filled extends Mold {
+    final @Nullable Object[] parts;
+
+    private final Class<?> type;
+    private final List<Field> fields;
+
+    Filled(Class<?> type, List<Field> fields) {
+      this.type = type;
+      this.fields = fields;
+      this.parts = new Object[fields.size()];
+    }
+
+    @Override
+    Object make(@Nullable Object[] shared) {
+      Object copy = remember(Instances.blank(type), shared);
+      // Plain fields come first, since a set further down may hash this object by them.
+      for (int i = 0; i < parts.length; i++) {
+        if (!(parts[i] instanceof Mold)) {
+          Shape.write(fields.get(i), copy, parts[i]);
+        }
+      }
+      for (int i = 0; i < parts.length; i++) {
+        if (parts[i] instanceof Mold mold) {
+          Shape.write(fields.get(i), copy, mold.cast(shared));
+        }
+      }
+      return copy;
+    }
   }
 }

@@ -99,9 +99,22 @@ final class Shape {
     return fields;
   }
 
+  /** Returns those of the fields that were found before any obstacle. */
+  List<Field> openFields() {
+    return fields;
+  }
+
   static @Nullable Object read(Field field, Object owner) {
     try {
       return field.get(owner);
+    } catch (IllegalAccessException e) {
+      throw new LinkageError("lost access to " + field, e);
+    }
+  }
+
+  static void write(Field field, Object owner, @Nullable Object value) {
+    try {
+      field.set(owner, value);
     } catch (IllegalAccessException e) {
       throw new LinkageError("lost access to " + field, e);
     }

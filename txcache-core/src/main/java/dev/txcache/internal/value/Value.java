@@ -20,12 +20,18 @@ public final class Value {
   }
 
   /** Captures the result as it is now. */
-  public static Value of(@Nullable Object result, int maxBytes) throws UnfitException {
-    return new Freezer(maxBytes).freeze(result);
+  public static Value of(@Nullable Object result, int maxBytes, Codecs codecs)
+      throws UnfitException {
+    return new Freezer(maxBytes, codecs).freeze(result);
   }
 
   public @Nullable Object get() {
     return part instanceof Mold mold ? mold.cast(new Object[sharedMolds]) : part;
+  }
+
+  /** Returns whether a result holds the same as this. */
+  public boolean isLike(@Nullable Object result, Codecs codecs) {
+    return new Likeness(codecs).alike(get(), result);
   }
 
   /** Returns an estimate of the heap that this value keeps alive. */

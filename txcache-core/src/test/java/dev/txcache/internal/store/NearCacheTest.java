@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
+import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
@@ -14,14 +17,21 @@ class NearCacheTest {
 
   private final NearCache cache = new NearCache(1 << 20);
   private final Era era = new Era(7, 1, 0);
-  private final Key key = new Key(7, 1, this, new byte[0]);
+  private final LongAdder bytes = new LongAdder();
+  private final Key key = new Key(7, 1, bytes::add, new byte[0]);
 
   private void put(String value, long pin) throws UnfitException {
-    cache.put(key, new Entry(Value.of(value, 1000), TAGS, pin, pin, era.log()));
+    cache.put(
+        key,
+        new Entry(
+            new Entry.Result(Value.of(value, 1000, new Codecs(List.of())), TAGS, Entry.NEVER, 0),
+            pin,
+            pin,
+            era.log()));
   }
 
   private Object at(long pin) {
-    Entry entry = cache.get(key).find(era.log(), pin, pin);
+    Entry entry = cache.get(key).find(era.log(), pin, pin, () -> 0);
     return entry == null ? null : entry.value().get();
   }
 
@@ -45,7 +55,9 @@ class NearCacheTest {
     }
     assertThat(at(pin)).isEqualTo("kept");
 
+    assertThat(bytes.sum()).isPositive().isEqualTo(cache.bytes());
     cache.sweep(new Era(8, 1, 0));
     assertThat(cache.get(key)).isNull();
+    assertThat(bytes.sum()).isZero();
   }
 }

@@ -10,6 +10,7 @@ import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -17,10 +18,40 @@ import org.junit.jupiter.api.Test;
 class ArgumentEncoderTest {
   private record Page(int number, List<String> sort) {}
 
+  static final class Labelled extends ArrayList<String> {
+    final String label;
+
+    Labelled(String label) {
+      this.label = label;
+    }
+  }
+
+  static final class Fleeting {
+    final transient int state;
+
+    Fleeting(int state) {
+      this.state = state;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Fleeting that && that.state == state;
+    }
+
+    @Override
+    public int hashCode() {
+      return state;
+    }
+  }
+
   private static List<Object[]> calls() {
     return List.of(
         new Object[] {},
         new Object[] {null},
+        new Object[] {new Labelled("a")},
+        new Object[] {new Labelled("b")},
+        new Object[] {new Fleeting(1)},
+        new Object[] {new Fleeting(2)},
         new Object[] {"null"},
         new Object[] {""},
         new Object[] {"a,b", "c"},
@@ -53,7 +84,7 @@ class ArgumentEncoderTest {
   private static List<String> encoded() throws UnfitException {
     List<String> keys = new ArrayList<>();
     for (Object[] call : calls()) {
-      keys.add(HexFormat.of().formatHex(ArgumentEncoder.encode(call)));
+      keys.add(HexFormat.of().formatHex(ArgumentEncoder.encode(Map.of(), call)));
     }
     return keys;
   }
@@ -66,9 +97,10 @@ class ArgumentEncoderTest {
   @Test
   void whatCannotBeAKeyIsNamed() {
     record Holder(Object content) {}
-    assertThatThrownBy(() -> ArgumentEncoder.encode(new Object[] {new Holder(new Object())}))
+    assertThatThrownBy(
+            () -> ArgumentEncoder.encode(Map.of(), new Object[] {new Holder(new Object())}))
         .hasMessageContaining("Holder.content");
-    assertThatThrownBy(() -> ArgumentEncoder.encode(new Object[] {"x".repeat(100_000)}))
+    assertThatThrownBy(() -> ArgumentEncoder.encode(Map.of(), new Object[] {"x".repeat(100_000)}))
         .hasMessageContaining("larger than");
   }
 }

@@ -7,11 +7,15 @@ import java.math.BigDecimal;
 import java.sql.Timestamp;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -32,7 +36,7 @@ class ValueTest {
   }
 
   private static Object hit(Object result) throws UnfitException {
-    return Value.of(result, 1 << 20).get();
+    return Value.of(result, 1 << 20, new Codecs(List.of())).get();
   }
 
   static Stream<Object> results() {
@@ -66,7 +70,7 @@ class ValueTest {
     Corner original = new Corner();
     original.books.add(new Book("t", BigDecimal.TEN, new ArrayList<>(List.of("x"))));
     original.extra = original.books;
-    Value value = Value.of(original, 1 << 20);
+    Value value = Value.of(original, 1 << 20, new Codecs(List.of()));
 
     for (Corner altered : List.of(original, (Corner) value.get())) {
       altered.books.get(0).tags.clear();
@@ -79,12 +83,35 @@ class ValueTest {
   }
 
   @Test
+  void partsCanReferBackToTheirOwner() throws UnfitException {
+    Shelf child = new Shelf();
+    Shelf parent = new Shelf();
+    parent.extra = new HashSet<>(Set.of(child));
+    child.extra = parent;
+    Value value = Value.of(parent, 1 << 20, new Codecs(List.of()));
+
+    Shelf copy = (Shelf) value.get();
+    assertThat(((Shelf) ((Set<?>) copy.extra).iterator().next()).extra)
+        .isSameAs(copy)
+        .isNotSameAs(parent);
+    assertThat(value.isLike(parent, new Codecs(List.of()))).isTrue();
+    child.books.add(new Book("t", BigDecimal.TEN, List.of()));
+    assertThat(value.isLike(parent, new Codecs(List.of()))).isFalse();
+  }
+
+  @Test
   void whatCannotBeKeptIsNamed() {
     Shelf shelf = new Shelf();
     shelf.extra = Stream.of(1);
     assertThatThrownBy(() -> hit(shelf)).hasMessageContaining("Shelf.extra");
-    shelf.extra = shelf;
+    List<Object> loop = new ArrayList<>();
+    loop.add(loop);
+    shelf.extra = loop;
     assertThatThrownBy(() -> hit(shelf)).hasMessageContaining("cyclic");
+    Map<String, Integer> row = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    row.put("balance", 1);
+    assertThatThrownBy(() -> hit(Collections.unmodifiableMap(row)))
+        .hasMessageContaining("UnmodifiableMap");
     assertThatThrownBy(() -> hit(new byte[2 << 20])).hasMessageContaining("larger than");
   }
 }

@@ -11,4 +11,9 @@ public interface Body<E extends Throwable> {
   default boolean allowsStoring(@Nullable Object result) {
     return true;
   }
+
+  /** Returns the tags by which the result can be evicted by hand. It is asked before it runs. */
+  default long[] evictionTags() {
+    return new long[0];
+  }
 }

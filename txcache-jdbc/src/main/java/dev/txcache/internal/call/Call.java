@@ -3,11 +3,13 @@ package dev.txcache.internal.call;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Key;
+import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.store.Versions;
 import dev.txcache.internal.value.ArgumentEncoder;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -18,10 +20,13 @@ final class Call<E extends Throwable> {
   /** A second wait follows a loader's death. More would queue callers behind a changing row. */
   private static final int MAX_WAITS = 2;
 
-  private final ReadTransaction transaction;
+  final ReadTransaction transaction;
+  final Callee callee;
+  Map<String, String> tenant = Map.of();
+  long scope;
+
   private final Engine engine;
   private final ThreadState thread;
-  private final Callee callee;
   private final Body<E> body;
 
   Call(ReadTransaction transaction, ThreadState thread, Callee callee, Body<E> body) {
@@ -32,36 +37,47 @@ final class Call<E extends Throwable> {
     this.body = body;
   }
 
-  @Nullable Object run(ScopeSource scopes, @Nullable Object[] arguments) throws E {
-    long scope = transaction.beginCall() == null ? 0 : scopeOrZero(scopes);
+  @Nullable Object run(Connections connections, @Nullable Object[] arguments) throws E {
+    if (thread.frame != null) {
+      transaction.countStep();
+    }
+    scope = transaction.beginCall() == null ? 0 : scopeOrZero(connections);
     // Learning the scope can enter a pin, and so show that the era has ended.
     Era era = transaction.beginCall();
     if (era == null || scope == 0) {
-      return runUncached(era == null ? transaction.whyNoPins() : Reasons.NO_SCOPE, 0);
+      return runUncached(era == null ? transaction.whyNoPins() : Reasons.NO_SCOPE);
     }
     Key key;
     try {
-      key = new Key(era.id(), scope, callee, ArgumentEncoder.encode(arguments));
+      tenant = engine.tenant();
+      // Such a caller must not get what was read on a connection that another had set up.
+      long keyScope = connections.scopeMayChange() ? ~scope : scope;
+      key = new Key(era.id(), keyScope, callee, ArgumentEncoder.encode(tenant, arguments));
     } catch (UnfitException e) {
-      String reason = "has an argument that is unfit for a key: " + e.getMessage();
-      callee.explain(reason);
-      return runUncached(reason, scope);
+      return runExplained("has an argument that is unfit for a key: " + e.getMessage());
+    } catch (RuntimeException e) {
+      thread.spoil(Reasons.NO_TENANT);
+      return runExplained(Reasons.NO_TENANT + ": " + e.getClass().getName());
     }
-    return lookUp(era, scope, key);
+    if (thread.frame != null && !thread.frame.tenant.equals(tenant)) {
+      thread.spoil("changes its tenant");
+    }
+    return lookUp(era, key);
   }
 
-  private static long scopeOrZero(ScopeSource scopes) {
+  private static long scopeOrZero(Connections connections) {
     try {
-      return scopes.scope();
+      return connections.scope();
     } catch (SQLException e) {
       // The body's own SQL will meet this error, and can report it in the caller's terms.
       return 0;
     }
   }
 
-  private @Nullable Object lookUp(Era era, long scope, Key key) throws E {
+  private @Nullable Object lookUp(Era era, Key key) throws E {
+    boolean verifies = engine.drawsVerification();
     // A hit that is the whole of its transaction needs no pin to stay enterable.
-    boolean isAlone = transaction.isOwn() && thread.frame == null;
+    boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
     boolean settled = false;
     int waits = 0;
     Loads.Load load = null;
@@ -72,8 +88,8 @@ final class Call<E extends Throwable> {
       if (!settled && (mayHit || (load == null && engine.loads.running(key) != null))) {
         settled = transaction.settle(era, thread, !isAlone);
         if (!settled) {
-          engine.counters.bypassed(Reasons.LATE_FEED);
-          return fill(era, scope, key, load);
+          callee.bypassed(Reasons.LATE_FEED, thread);
+          return fill(era, key, load);
         }
       }
       Entry entry = versions != null && mayHit ? transaction.take(versions, era.log()) : null;
@@ -81,19 +97,11 @@ final class Call<E extends Throwable> {
         if (load != null) {
           load.finish();
         }
-        engine.counters.hits.increment();
-        if (!isAlone) {
-          thread.read(transaction, scope, entry.tags());
-        }
-        return entry.value().get();
+        return hit(key, entry, isAlone, verifies);
       }
 
-      if (load != null || callee.lastWasUncacheable) {
-        engine.counters.missed(
-            versions == null
-                ? engine.cache.missOfAbsent(key)
-                : transaction.missAmong(versions, era));
-        return fill(era, scope, key, load);
+      if (load != null || callee.lastWasUncacheable()) {
+        return miss(era, key, versions, load);
       }
       Loads.Load other = engine.loads.running(key);
       if (other != null && !settled) {
@@ -111,20 +119,75 @@ final class Call<E extends Throwable> {
     }
   }
 
-  private @Nullable Object fill(Era era, long scope, Key key, Loads.@Nullable Load load) throws E {
+  private @Nullable Object hit(Key key, Entry entry, boolean isAlone, boolean verifies) throws E {
+    callee.counters.hits.increment();
+    callee.counters.savedNanos.add(entry.loadNanos());
+    thread.observed(callee, null, null);
+    if (!isAlone) {
+      thread.read(transaction, scope, entry.tags(), entry.expiresAtNanos());
+    }
+    return verifies ? verify(key, entry) : entry.value().get();
+  }
+
+  /**
+   * The hit has narrowed the transaction, so the body runs at a pin at which the entry is valid.
+   */
+  private @Nullable Object verify(Key key, Entry entry) throws E {
+    Frame frame = new Frame(this, thread.frame, null);
+    Object result = runIn(frame);
+    if (transaction.wantsPin()
+        && !transaction.hasFailed()
+        && entry.expiresAtNanos() == Entry.NEVER) {
+      callee.counters.verified.increment();
+      if (!entry.value().isLike(result, engine.codecs)) {
+        callee.mismatched("when a hit was recomputed");
+        engine.cache.remove(key);
+      }
+    }
+    return result;
+  }
+
+  private @Nullable Object miss(
+      Era era, Key key, @Nullable Versions versions, Loads.@Nullable Load load) throws E {
+    if (load == null
+        && thread.frame == null
+        && transaction.isOwn()
+        && callee.isKnownUncacheable()) {
+      if (!callee.runsSeveral) {
+        transaction.expectOneStatement();
+      }
+      return runUncached(Reasons.KNOWN_UNCACHEABLE);
+    }
+    Miss kind =
+        versions == null ? engine.cache.missOfAbsent(key) : transaction.missAmong(versions, era);
+    callee.counters.missed(kind);
+    thread.observed(callee, kind, null);
+    if (versions != null && versions.newest().isClosed()) {
+      Entry ended = versions.newest();
+      callee.counters.invalidatedBy(era.log().culprit(ended.tags(), ended.through()));
+    }
+    return fill(era, key, load);
+  }
+
+  private @Nullable Object fill(Era era, Key key, Loads.@Nullable Load load) throws E {
     try {
-      Frame frame = new Frame(thread.frame, transaction, scope, load);
+      long startNanos = engine.feed().now();
+      if (callee.maxAgeNanos > 0) {
+        // It may run no SQL to bring a new pin, and an old one could lack this process's evictions.
+        engine.feed().head(era, startNanos, Long.MIN_VALUE, era.required());
+      }
+      long startPin = era.head().pin();
+      Frame frame = new Frame(this, thread.frame, load);
       Object result = runIn(frame);
-      if (body.allowsStoring(result)) {
-        String obstacle =
-            frame.obstacle() == null ? store(era, key, frame, result) : frame.obstacle();
-        if (obstacle != null && !transaction.hasFailed()) {
-          engine.counters.notStored(obstacle);
-          callee.explain(obstacle);
-        }
-        if (callee.lastWasUncacheable != (obstacle != null)) {
-          callee.lastWasUncacheable = obstacle != null;
-        }
+      if (transaction.hasFailed() || !body.allowsStoring(result)) {
+        return result;
+      }
+      String obstacle = frame.obstacle();
+      if (obstacle == null) {
+        obstacle = store(era, key, frame, result, startPin, engine.feed().now() - startNanos);
+      }
+      if (obstacle != null) {
+        callee.notStored(obstacle);
       }
       return result;
     } finally {
@@ -135,36 +198,53 @@ final class Call<E extends Throwable> {
   }
 
   /** Returns why the result could not be stored, or null if it was. */
-  private @Nullable String store(Era era, Key key, Frame frame, @Nullable Object result) {
-    long[] tags = frame.tags();
-    if (tags.length == 0) {
-      return Reasons.READS_NOTHING;
-    }
+  private @Nullable String store(
+      Era era, Key key, Frame frame, @Nullable Object result, long startPin, long loadNanos) {
+    Value value;
     try {
-      Entry entry = transaction.entryOf(Value.of(result, engine.cache.maxEntryBytes()), tags, era);
-      if (entry == null) {
-        return Reasons.NO_PIN + Reasons.RESTART;
-      }
-      engine.cache.put(key, entry);
-      return null;
+      value = Value.of(result, engine.cache.maxEntryBytes(), engine.codecs);
     } catch (UnfitException e) {
-      return "has a result that is unfit to keep: " + e.getMessage();
+      return Reasons.UNFIT_RESULT + e.getMessage();
     }
+    Entry entry =
+        transaction.entryOf(
+            new Entry.Result(value, frame.tags(), frame.expiresAtNanos(), loadNanos),
+            era,
+            startPin);
+    if (entry == null) {
+      return Reasons.NO_PIN + Reasons.RESTART;
+    }
+    Versions versions = engine.cache.get(key);
+    if (versions != null && entry.expiresAtNanos() == Entry.NEVER) {
+      Entry rival = versions.find(era.log(), entry.from(), entry.through(), engine.clock);
+      if (rival != null && !rival.value().isLike(result, engine.codecs)) {
+        callee.mismatched("in two loads");
+      }
+    }
+    engine.cache.put(key, entry);
+    callee.stored(entry.tags());
+    return null;
+  }
+
+  private @Nullable Object runExplained(String reason) throws E {
+    callee.explain(reason);
+    return runUncached(reason);
   }
 
   /** The frame still gives the call its snapshot, and its tags to the calls around it. */
-  private @Nullable Object runUncached(String reason, long scope) throws E {
-    engine.counters.bypassed(reason);
-    return runIn(new Frame(thread.frame, transaction, scope, null));
+  private @Nullable Object runUncached(String reason) throws E {
+    callee.bypassed(reason, thread);
+    return runIn(new Frame(this, thread.frame, null));
   }
 
   private @Nullable Object runIn(Frame frame) throws E {
+    long[] evictionTags = body.evictionTags();
     thread.frame = frame;
     try {
       return body.run();
     } finally {
       thread.frame = frame.parent;
-      frame.passOutwards();
+      frame.finish(evictionTags);
     }
   }
 }

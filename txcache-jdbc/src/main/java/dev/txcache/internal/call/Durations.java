@@ -41,6 +41,10 @@ public final class Durations {
     return within(setting, parse(setting, text), Duration.ZERO);
   }
 
+  public static Duration maxAge(String setting, Duration duration) {
+    return within(setting, duration, Duration.ofMillis(1));
+  }
+
   /** Returns the duration if it is from the minimum to one day. */
   public static Duration within(String setting, Duration duration, Duration minimum) {
     if (duration.compareTo(minimum) < 0 || duration.compareTo(Duration.ofDays(1)) > 0) {

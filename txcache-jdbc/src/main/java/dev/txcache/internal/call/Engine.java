@@ -3,35 +3,55 @@ package dev.txcache.internal.call;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.store.NearCache;
+import dev.txcache.internal.value.Codecs;
+import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the cacheable calls of one database. Thread-safe. */
+/** Runs the cacheable calls of one data source. Thread-safe. */
 public final class Engine implements AutoCloseable {
   private static final int MAX_ATTEMPTS = 4;
+
+  /** Past this many names, functions are counted together. */
+  private static final int MAX_FUNCTIONS = 4096;
+
   private static final long CLOCK_ORIGIN = System.nanoTime();
 
+  final LongSupplier clock = Engine::now;
   final NearCache cache;
   final Loads loads = new Loads();
-  final Counters counters = new Counters();
+  final Codecs codecs;
 
   private final Feed feed;
   private final long subscriber;
-  private final ScopeSource pool;
+  private final Connections pool;
+  private final Supplier<Map<String, String>> tenant;
+  private final double verifiedShare;
+  private final Map<List<String>, Counters> counters = new ConcurrentHashMap<>();
+  private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
 
-  public Engine(
-      PinSource source,
-      long subscriber,
-      ScopeSource pool,
-      long maxBytes,
-      Duration maxLag,
-      Duration pinRetention) {
-    this.cache = new NearCache(maxBytes);
-    this.feed =
-        new Feed(
-            source, () -> System.nanoTime() - CLOCK_ORIGIN, maxLag, pinRetention, cache::sweep);
+  public Engine(PinSource source, long subscriber, Connections pool, Settings settings) {
+    this.cache = new NearCache(settings.maxBytes);
+    this.feed = new Feed(source, clock, settings.maxLag, settings.pinRetention, cache::sweep);
     this.subscriber = subscriber;
     this.pool = pool;
+    this.codecs = new Codecs(settings.codecs);
+    this.tenant = settings.tenant;
+    this.verifiedShare = settings.verifiedShare;
+  }
+
+  /** The clock of every engine. */
+  static long now() {
+    return System.nanoTime() - CLOCK_ORIGIN;
   }
 
   public Feed feed() {
@@ -42,12 +62,34 @@ public final class Engine implements AutoCloseable {
     return subscriber;
   }
 
-  public Counters counters() {
-    return counters;
+  public Codecs codecs() {
+    return codecs;
   }
 
   public long bytes() {
     return cache.bytes();
+  }
+
+  public Collection<Counters> counters() {
+    return List.copyOf(counters.values());
+  }
+
+  /** Has the watcher run whenever the counters gain a function or a reason. */
+  public void watchCounters(Runnable watcher) {
+    watchers.add(watcher);
+  }
+
+  /** Makes a function with entries of its own. A maximum age of zero is none. */
+  public Callee callee(String function, String cacheName, Duration maxAge) {
+    List<String> name = List.of(function, cacheName);
+    if (counters.size() >= MAX_FUNCTIONS && !counters.containsKey(name)) {
+      name = List.of("others", "others");
+    }
+    Runnable notify = () -> watchers.forEach(Runnable::run);
+    Counters counted =
+        counters.computeIfAbsent(name, key -> new Counters(key.get(0), key.get(1), notify));
+    notify.run();
+    return new Callee(this, counted, maxAge.toNanos());
   }
 
   /** Begins the transaction of a read-only connection. */
@@ -70,40 +112,62 @@ public final class Engine implements AutoCloseable {
     if (session != null && session.inTransaction()) {
       transaction = session.transaction(thread);
       if (transaction == null) {
-        return bypass(Reasons.READ_WRITE, body);
+        return bypass(callee, Reasons.READ_WRITE, body);
       }
     }
-    ScopeSource scopes = session == null ? pool : session::scope;
+    Connections connections = session == null ? pool : session;
     if (transaction != null) {
-      return new Call<>(transaction, thread, callee, body).run(scopes, arguments);
+      return new Call<>(transaction, thread, callee, body).run(connections, arguments);
     }
 
     for (int attempt = 0; attempt < MAX_ATTEMPTS && !callee.writes; attempt++) {
       ReadTransaction own = new ReadTransaction(this, thread, true, false);
       try {
-        Object result = new Call<>(own, thread, callee, body).run(scopes, arguments);
-        if (!own.hasFailed()) {
+        Object result = new Call<>(own, thread, callee, body).run(connections, arguments);
+        if (!own.shouldRunAgain()) {
           return result;
         }
       } catch (Throwable e) {
-        if (!own.hasFailed() || e instanceof Error) {
+        if (!own.shouldRunAgain() || e instanceof Error) {
           throw e;
         }
       } finally {
         own.end();
-      }
-      if (own.hasTriedToWrite()) {
-        callee.writes = true;
-        callee.explain(Reasons.WRITES);
+        if (own.tookSeveralSteps() && !callee.runsSeveral) {
+          callee.runsSeveral = true;
+        }
+        if (own.hasTriedToWrite()) {
+          callee.writes = true;
+          callee.explain(Reasons.WRITES);
+        }
       }
     }
-    return bypass(callee.writes ? Reasons.WRITES : Reasons.UNSTEADY, body);
+    return bypass(callee, callee.writes ? Reasons.WRITES : Reasons.UNSTEADY, body);
   }
 
   /** Runs a call that must neither read nor fill the cache. */
-  public <E extends Throwable> @Nullable Object bypass(String reason, Body<E> body) throws E {
-    counters.bypassed(reason);
+  public <E extends Throwable> @Nullable Object bypass(Callee callee, String reason, Body<E> body)
+      throws E {
+    callee.bypassed(reason, ThreadState.current());
     return body.run();
+  }
+
+  /** Publishes changes to every process, when this thread's transaction commits or else now. */
+  public void evict(long[] changes) throws SQLException {
+    if (feed.era() != null) {
+      Session session = ThreadState.current().sessionFor(this);
+      (session == null ? pool : session).evict(changes);
+    }
+  }
+
+  /** Returns a copy, in order of name. */
+  Map<String, String> tenant() {
+    Map<String, String> declared = tenant.get();
+    return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
+  }
+
+  boolean drawsVerification() {
+    return verifiedShare > 0 && ThreadLocalRandom.current().nextDouble() < verifiedShare;
   }
 
   @Override

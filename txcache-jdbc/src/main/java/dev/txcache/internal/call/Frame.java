@@ -1,38 +1,53 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.store.Entry;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One running cacheable call, collecting the tags of its SQL and of the calls inside it. */
+/** One running cacheable call, collecting what its SQL and the calls inside it depend on. */
 final class Frame {
   /** Only its first reads are shown to those who would wait for it; copying costs. */
   private static final int PUBLISHED_READS = 16;
 
   final @Nullable Frame parent;
   final ReadTransaction transaction;
+  final Callee callee;
+
+  /** What the application has declared of the caller. */
+  final Map<String, String> tenant;
 
   private final long scope;
   private final Loads.@Nullable Load load;
   private final TagSet tags = new TagSet();
   private int reads;
+  private long expiresAtNanos = Entry.NEVER;
   private @Nullable String obstacle;
 
-  Frame(
-      @Nullable Frame parent, ReadTransaction transaction, long scope, Loads.@Nullable Load load) {
+  /** An obstacle that a maximum age excuses. */
+  private @Nullable String variation;
+
+  Frame(Call<?> call, @Nullable Frame parent, Loads.@Nullable Load load) {
     this.parent = parent;
-    this.transaction = transaction;
-    this.scope = scope;
+    this.transaction = call.transaction;
+    this.callee = call.callee;
+    this.tenant = call.tenant;
+    this.scope = call.scope;
     this.load = load;
+    if (callee.maxAgeNanos > 0) {
+      expiresAtNanos = callee.engine.feed().now() + callee.maxAgeNanos;
+    }
   }
 
-  void add(ReadTransaction reader, long readScope, long[] more) {
+  void add(ReadTransaction reader, long readScope, long[] more, long moreExpireAtNanos) {
     if (reader != transaction) {
       spoil("reads in another transaction or data source");
     } else if (readScope != scope) {
       spoil("reads under another role, search path or setting than it began with");
     } else if (obstacle == null) {
       tags.addAll(more);
-      if (load != null && ++reads <= PUBLISHED_READS) {
+      expiresAtNanos = Math.min(expiresAtNanos, moreExpireAtNanos);
+      if (++reads <= PUBLISHED_READS && load != null) {
         load.publish(transaction.newestPin(), tags.toArray());
       }
     }
@@ -48,6 +63,38 @@ final class Frame {
     }
   }
 
+  void vary(String reason) {
+    if (variation == null && callee.maxAgeNanos == 0) {
+      variation = reason;
+    }
+  }
+
+  boolean hasRead() {
+    return reads > 0;
+  }
+
+  /** Ends the frame, and passes what it has learned outwards. */
+  void finish(long[] evictionTags) {
+    boolean depends = !tags.isEmpty() || expiresAtNanos != Entry.NEVER;
+    if (depends) {
+      tags.addAll(evictionTags);
+    }
+    if (parent != null && obstacle != null) {
+      parent.spoil(obstacle);
+    } else if (parent != null) {
+      if (variation != null) {
+        parent.vary(variation);
+      }
+      if (depends) {
+        parent.add(transaction, scope, tags(), expiresAtNanos);
+      }
+    }
+    if (variation != null || !depends) {
+      spoil(variation == null ? Reasons.READS_NOTHING : variation);
+    }
+  }
+
+  /** Returns why its result cannot be stored, once it has finished. */
   @Nullable String obstacle() {
     return obstacle;
   }
@@ -56,11 +103,7 @@ final class Frame {
     return tags.toArray();
   }
 
-  void passOutwards() {
-    if (parent != null && obstacle != null) {
-      parent.spoil(obstacle);
-    } else if (parent != null && !tags.isEmpty()) {
-      parent.add(transaction, scope, tags());
-    }
+  long expiresAtNanos() {
+    return expiresAtNanos;
   }
 }

@@ -11,7 +11,6 @@ import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.store.Versions;
-import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
 import java.util.ArrayList;
@@ -62,6 +61,13 @@ public final class ReadTransaction {
   private @Nullable String whyNoPins;
   private @Nullable SQLException failure;
   private boolean triedToWrite;
+  private boolean tookHit;
+  private boolean repeatable = true;
+
+  /** Statements and nested calls so far. */
+  private int steps;
+
+  private boolean expectsOneStatement;
 
   ReadTransaction(Engine engine, ThreadState thread, boolean isOwn, boolean repeatableRead) {
     this.engine = engine;
@@ -109,17 +115,18 @@ public final class ReadTransaction {
     boolean stated = stalenessNanos != ThreadState.UNSTATED;
     // Where the transaction states nothing, a call inside it can ask for more but not for less.
     long bound = stated ? stalenessNanos : thread.stalenessNanos;
-    Token token = thread.token;
-    if (token != null && token.era() != eraId) {
-      bound = 0;
-    }
     long since = bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound;
     long atLeast = stated ? 0 : in.required();
-    if (token != null && token.era() == eraId) {
+    Token token = thread.token;
+    boolean unproven = token != null && (token.era() != eraId || token.pin() > in.head().pin());
+    if (unproven) {
+      // Whatever it claims, it is of a commit that had ended when it arrived.
+      since = Math.max(since, thread.tokenAtNanos);
+    } else if (token != null) {
       atLeast = Math.max(atLeast, token.pin());
     }
 
-    boolean allowsStale = stated && bound > 0;
+    boolean allowsStale = stated && bound > 0 && !unproven;
     if (needsLease && claim == null) {
       claim = feed.leases().claim(allowsStale ? in.oldestPinSince(since) : in.head().pin(), now);
     }
@@ -127,7 +134,7 @@ public final class ReadTransaction {
     if (head == null) {
       return false;
     }
-    demanded = bound == 0 ? head.pin() : Math.min(atLeast, head.pin());
+    demanded = bound == 0 || unproven ? head.pin() : Math.min(atLeast, head.pin());
     floor = allowsStale ? Math.max(in.oldestPinSince(since), demanded) : head.pin();
     oldest = floor;
     return !needsLease || keepToLeasedPins(in);
@@ -149,11 +156,12 @@ public final class ReadTransaction {
 
   /** Returns the newest version that fits the range, and narrows the range to it. */
   @Nullable Entry take(Versions versions, ChangeLog log) {
-    Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head());
+    Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head(), engine.clock);
     if (entry == null && widen(log)) {
-      entry = versions.find(log, oldest, newest);
+      entry = versions.find(log, oldest, newest, engine.clock);
     }
     if (entry != null) {
+      tookHit = true;
       oldest = Math.max(oldest, entry.from());
       // A racing check may have set the entry's mark back, but not its truth.
       newest = Math.min(newest, Math.max(oldest, entry.through()));
@@ -174,7 +182,9 @@ public final class ReadTransaction {
       allowed = oldest;
     }
     return hasRead() || oldest > floor
-        ? versions.find(in.log(), allowed, OPEN) == null ? Miss.STALENESS : Miss.CONSISTENCY
+        ? versions.find(in.log(), allowed, OPEN, engine.clock) == null
+            ? Miss.STALENESS
+            : Miss.CONSISTENCY
         : Miss.STALENESS;
   }
 
@@ -192,11 +202,16 @@ public final class ReadTransaction {
     return !fixed && demanded <= earliest;
   }
 
-  /** Returns the entry of a result made of this transaction's reads, unless its era has ended. */
-  @Nullable Entry entryOf(Value value, long[] tags, Era in) {
-    return in.id() == eraId && failure == null
-        ? new Entry(value, tags, oldest, newest, in.log())
-        : null;
+  /**
+   * Returns the entry of a result made of this transaction's reads, unless its era has ended. One
+   * that read nothing belongs to the pin at which it began.
+   */
+  @Nullable Entry entryOf(Entry.Result result, Era in, long startPin) {
+    if (in.id() != eraId) {
+      return null;
+    }
+    return new Entry(
+        result, hasRead() ? oldest : startPin, hasRead() ? newest : startPin, in.log());
   }
 
   /** Returns zero if nothing has been read. */
@@ -217,6 +232,49 @@ public final class ReadTransaction {
   }
 
   // Running SQL.
+
+  /** Bets that one query will be all, since that is one snapshot even without a pin. */
+  void expectOneStatement() {
+    expectsOneStatement = true;
+  }
+
+  /** Counts a statement, and returns whether it may run without a pin on that bet. */
+  public boolean beginStatement(boolean isOneQuery) {
+    boolean mayRunAlone = expectsOneStatement && steps == 0 && isOneQuery;
+    if (mayRunAlone) {
+      steps++;
+    } else {
+      countStep();
+    }
+    return mayRunAlone;
+  }
+
+  /** A step after the one that was bet on loses the bet, and the call runs again. */
+  void countStep() {
+    if (expectsOneStatement && steps > 0 && whyNoPins == null && !ended) {
+      failure = lose(Reasons.SECOND_STATEMENT, null);
+    }
+    expectsOneStatement = false;
+    steps = Math.min(steps + 1, 2);
+  }
+
+  public boolean expectsOneStatement() {
+    return expectsOneStatement;
+  }
+
+  boolean tookSeveralSteps() {
+    return steps > 1;
+  }
+
+  /** Takes in that the call has done something that it must not do twice. */
+  void becomeUnrepeatable() {
+    repeatable = false;
+    expectsOneStatement = false;
+  }
+
+  public boolean hasMadeCall() {
+    return madeCall;
+  }
 
   /** Returns whether the transaction is owed one snapshot, with pins or without. */
   public boolean wantsSnapshot() {
@@ -305,24 +363,40 @@ public final class ReadTransaction {
    * Takes in that DDL has changed what a statement read. Returns false if its result stands, as it
    * does in PostgreSQL's own REPEATABLE READ; true if it must run again, at a new pin.
    */
-  public boolean conflicted(boolean repeatable, @Nullable SQLException cause) throws SQLException {
+  public boolean conflicted(boolean canRunAgain, @Nullable SQLException cause) throws SQLException {
     if (!madeCall) {
       movable = false;
       return false;
     }
-    if (!movable || !repeatable) {
+    if (!movable || !canRunAgain) {
       throw lose(Reasons.CONFLICTING_DDL, cause);
     }
     mustMove = true;
     return true;
   }
 
-  /** Takes in that a statement needs more than a read-only transaction. */
-  public void triedToWrite(SQLException error) {
-    if (isOwn && !ended && failure == null) {
-      triedToWrite = true;
-      failure = error;
+  /**
+   * Takes in that a statement needs more than a read-only transaction. A call that is its own
+   * transaction goes on without pins, if it can and no hit has fed the write. Otherwise it starts
+   * over.
+   *
+   * @return whether to run the statement again
+   */
+  public boolean triedToWrite(boolean canRunAgain) {
+    if (!isOwn || ended || failure != null) {
+      return false;
     }
+    triedToWrite = true;
+    if (canRunAgain && !(tookHit && repeatable && movable)) {
+      doWithoutPins(Reasons.WRITES);
+      return true;
+    }
+    failure = new SQLException("A cacheable call tried to write while it had a snapshot.", "25006");
+    return false;
+  }
+
+  boolean shouldRunAgain() {
+    return failure != null && repeatable;
   }
 
   boolean hasTriedToWrite() {

@@ -4,15 +4,21 @@ package dev.txcache.internal.call;
 public final class Reasons {
   public static final String READ_WRITE = "runs in a read/write or SERIALIZABLE transaction";
 
+  public static final String UNFIT_RESULT = "has a result that is unfit to keep: ";
+  public static final String KNOWN_UNCACHEABLE = "is known to be uncacheable";
+
+  static final String NO_TENANT = "could not learn its tenant";
+  static final String OTHER = "has some other reason";
   static final String NO_FEED = "has no feed";
   static final String NO_PIN = "has no pin: ";
   static final String LATE_FEED = "found the feed late";
   static final String NO_SCOPE = "could not learn its connection's scope";
-  static final String WRITES = "writes";
+  public static final String WRITES = "writes";
   static final String UNSTEADY = "lost its snapshot again and again";
   static final String READS_NOTHING = "reads no table through TxCache's data source";
 
   static final String CONFLICTING_DDL = "DDL has changed what it reads";
+  static final String SECOND_STATEMENT = "its first statement ran without a pin";
   static final String EXPIRED = "its pin has expired and what it has read has changed";
   static final String RESTART = "the database has restarted or failed over";
 

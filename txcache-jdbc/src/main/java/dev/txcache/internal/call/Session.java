@@ -1,10 +1,9 @@
 package dev.txcache.internal.call;
 
-import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** An open connection, as cacheable calls see it. Only the thread that it is bound to asks. */
-public interface Session {
+public interface Session extends Connections {
   Engine engine();
 
   /** Returns false once the connection is closed, or another thread has used it. */
@@ -18,7 +17,4 @@ public interface Session {
 
   /** Returns whether it has borrowed from its pool. */
   boolean holdsConnection();
-
-  /** Returns the scope in which its next statement would run, or zero if there is no telling. */
-  long scope() throws SQLException;
 }

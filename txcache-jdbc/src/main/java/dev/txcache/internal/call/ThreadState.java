@@ -1,9 +1,13 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.store.Miss;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's open connections, running frames and stated freshness, across all engines. */
@@ -18,6 +22,13 @@ public final class ThreadState {
   @Nullable Frame frame;
   long stalenessNanos = UNSTATED;
   @Nullable Token token;
+
+  /** Any pin that was asked for since this time satisfies the token. */
+  long tokenAtNanos;
+
+  private long commits;
+  private @Nullable Consumer<Outcome> callObserver;
+  private @Nullable Consumer<Token> commitObserver;
 
   private ThreadState() {}
 
@@ -39,16 +50,21 @@ public final class ThreadState {
       long statedNanos, @Nullable Token floor, Body<E> body) throws E {
     long outerNanos = stalenessNanos;
     Token outerToken = token;
+    long outerTokenAtNanos = tokenAtNanos;
     // A transaction under way keeps its mode, so then this one is for those that begin inside.
     if (statedNanos != UNSTATED && (beginTransactions() || outerNanos == UNSTATED)) {
       stalenessNanos = statedNanos;
     }
-    token = floor == null ? outerToken : floor.and(outerToken);
+    if (floor != null) {
+      token = floor.and(outerToken);
+      tokenAtNanos = Engine.now();
+    }
     try {
       return body.run();
     } finally {
       stalenessNanos = outerNanos;
       token = outerToken;
+      tokenAtNanos = outerTokenAtNanos;
     }
   }
 
@@ -58,11 +74,102 @@ public final class ThreadState {
   }
 
   /** Records a read for the running frame, if any. */
-  public void read(ReadTransaction transaction, long scope, long[] tags) {
+  public void read(ReadTransaction transaction, long scope, long[] tags, long expiresAtNanos) {
     transaction.read(tags);
     if (frame != null) {
-      frame.add(transaction, scope, tags);
+      frame.add(transaction, scope, tags, expiresAtNanos);
     }
+  }
+
+  /** Records that SQL has read a custom setting, which must be as the application declared it. */
+  public void readSetting(String name, String value) {
+    String declared = declared(name);
+    if (declared == null) {
+      spoil("reads current_setting('" + name + "'), which no TenantScope declares");
+    } else if (!declared.equals(value)) {
+      spoil("reads current_setting('" + name + "'), whose value is not the declared one");
+    }
+  }
+
+  public boolean isInFrame() {
+    return frame != null;
+  }
+
+  /** Returns how many commits this thread has made. */
+  public long commits() {
+    return commits;
+  }
+
+  public boolean hasTenant() {
+    return frame != null && !frame.tenant.isEmpty();
+  }
+
+  public boolean isInAnotherEnginesFrame(Engine engine) {
+    return frame != null && frame.transaction.engine != engine;
+  }
+
+  /** Returns what the running frame's tenant gives a setting, whose name has no case. */
+  public @Nullable String declared(String setting) {
+    if (frame != null) {
+      for (Map.Entry<String, String> part : frame.tenant.entrySet()) {
+        if (part.getKey().equalsIgnoreCase(setting)) {
+          return Objects.requireNonNullElse(part.getValue(), "");
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Keeps the running frames from being stored, up to the first that has a maximum age. */
+  public void vary(String reason) {
+    if (frame != null) {
+      frame.vary(reason);
+    }
+  }
+
+  /** Tells the observer of each outermost call from now on. Returns the one before. */
+  public @Nullable Consumer<Outcome> observeCalls(@Nullable Consumer<Outcome> observer) {
+    Consumer<Outcome> before = callObserver;
+    callObserver = observer;
+    return before;
+  }
+
+  /** Tells the observer of each commit from now on. Returns the one before. */
+  public @Nullable Consumer<Token> observeCommits(@Nullable Consumer<Token> observer) {
+    Consumer<Token> before = commitObserver;
+    commitObserver = observer;
+    return before;
+  }
+
+  void observed(Callee callee, @Nullable Miss miss, @Nullable String bypass) {
+    if (callObserver != null && frame == null) {
+      callObserver.accept(new Outcome(callee.counters.function(), miss, bypass));
+    }
+  }
+
+  /** Takes in a commit. A call that is its own transaction must see it, and must not repeat it. */
+  public void committed(Token commit) {
+    commits++;
+    for (Frame open = frame; open != null; open = open.parent) {
+      if (open.transaction.isOwn()) {
+        open.spoil(Reasons.WRITES);
+        open.transaction.becomeUnrepeatable();
+        open.transaction.doWithoutPins(Reasons.WRITES);
+      }
+    }
+    if (commitObserver != null) {
+      commitObserver.accept(commit);
+    }
+  }
+
+  /** Returns the engine of the newest open transaction, if there is one. */
+  public @Nullable Engine engineInTransaction() {
+    for (int i = sessions.size() - 1; i >= 0; i--) {
+      if (sessions.get(i).isBoundTo(this) && sessions.get(i).inTransaction()) {
+        return sessions.get(i).engine();
+      }
+    }
+    return null;
   }
 
   /** Keeps the running frames from being stored. The reason completes "because it ...". */
@@ -72,16 +179,28 @@ public final class ThreadState {
     }
   }
 
+  /** Prepares for SQL that is no part of the running frames' transactions. */
+  public void leaveSnapshot(Engine user) throws SQLException {
+    if (frame == null) {
+      return;
+    }
+    boolean isOther = frame.transaction.engine != user;
+    String reason = isOther ? "uses another data source" : Reasons.READ_WRITE;
+    if (isOther && !frame.hasRead()) {
+      frame.callee.strayedTo(user);
+    }
+    mayWriteUnseen(reason);
+  }
+
   /**
-   * Prepares for SQL that is no part of the running frames' transactions, and may write. A call
-   * that is its own transaction can then neither run again nor stay in the past.
+   * Spoils the running frames, and keeps calls that are their own transactions from running again.
    */
-  public void leaveSnapshot(String reason) throws SQLException {
+  public void mayWriteUnseen(String reason) throws SQLException {
     for (Frame open = frame; open != null; open = open.parent) {
       open.spoil(reason);
       if (open.transaction.isOwn()) {
         open.transaction.checkAlive();
-        open.transaction.doWithoutPins(reason);
+        open.transaction.becomeUnrepeatable();
       }
     }
   }

@@ -4,6 +4,7 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.postgres.Backend;
 import java.sql.Connection;
@@ -19,6 +20,7 @@ final class JdbcSession implements Session {
   private final Pool pool;
   private final ConnectionSettings defaults;
   private final PinnedBackend pinned;
+  private final Evictions evictions = new Evictions(this);
 
   private boolean autoCommit;
   private boolean readOnly;
@@ -26,10 +28,14 @@ final class JdbcSession implements Session {
   private volatile boolean closed;
   private volatile @Nullable ThreadState thread;
 
+  /** Taken from the pool but not yet touched, since it may be a lazy proxy. */
+  private @Nullable Connection reserved;
+
   private @Nullable Connection physical;
   private @Nullable Backend backend;
   private long scopeWhenBorrowed;
   private boolean isDriverMade;
+  private boolean setsSchema;
 
   /** The caller holds pgjdbc's own objects, and can commit unseen. */
   private boolean isExposed;
@@ -38,8 +44,8 @@ final class JdbcSession implements Session {
   private boolean ownsTransaction;
 
   /**
-   * Where a pool lends with autocommit off, a connection that is opened inside a call's own
-   * transaction is taken for part of it, not for a read/write transaction.
+   * Where a pool lends with autocommit off, a connection that is opened inside a cacheable call is
+   * taken for part of its transaction, not for a read/write transaction.
    */
   private @Nullable ReadTransaction openedIn;
 
@@ -51,8 +57,7 @@ final class JdbcSession implements Session {
     this.readOnly = defaults.readOnly();
     this.isolation = defaults.isolation();
     if (!autoCommit) {
-      ReadTransaction enclosing = bind().enclosing(engine());
-      openedIn = enclosing != null && enclosing.isOwn() ? enclosing : null;
+      openedIn = bind().enclosing(engine());
     }
   }
 
@@ -92,11 +97,19 @@ final class JdbcSession implements Session {
   void mayBeReturned() {
     if (isDriverMade && transaction == null && backend != null && backend.isIdle()) {
       observeCommit();
-      if (backend.scope() != 0) {
+      if (scopeHasChanged(backend) || scopeWhenBorrowed != 0) {
         pool.sawScope(backend.scope());
       }
       unbind();
     }
+  }
+
+  private boolean scopeHasChanged(Backend returned) {
+    boolean changed = returned.scope() != scopeWhenBorrowed;
+    if (changed && (scopeWhenBorrowed != 0 || setsSchema)) {
+      pool.sawScopeChange();
+    }
+    return changed;
   }
 
   // Borrowing.
@@ -106,7 +119,7 @@ final class JdbcSession implements Session {
     if (isExposed) {
       observeCommit();
     }
-    return physical != null;
+    return physical != null || reserved != null;
   }
 
   @Nullable Connection borrowed() {
@@ -120,7 +133,9 @@ final class JdbcSession implements Session {
     }
     Connection borrowed = null;
     try {
-      borrowed = pool.borrow(this::configure);
+      Connection waiting = reserved;
+      reserved = null;
+      borrowed = pool.borrow(waiting, this::configure);
       attach(borrowed, true);
       bind();
       return borrowed;
@@ -133,6 +148,11 @@ final class JdbcSession implements Session {
       }
       throw e;
     }
+  }
+
+  void reserve(Connection connection) {
+    reserved = connection;
+    bind();
   }
 
   void adopt(Connection open, boolean isOwn) throws SQLException {
@@ -175,6 +195,15 @@ final class JdbcSession implements Session {
     return backend;
   }
 
+  /** Takes in a change of scope that must count even if the scope before it is not known. */
+  void schemaWasSet() {
+    setsSchema = true;
+  }
+
+  boolean isExposed() {
+    return isExposed;
+  }
+
   void expose() {
     isExposed = true;
   }
@@ -193,13 +222,14 @@ final class JdbcSession implements Session {
     if (closed) {
       return;
     }
+    evictions.afterCommit();
     closed = true;
     unbind();
     boolean mayCommit = backend != null && !backend.isIdle();
-    try (Connection borrowed = physical) {
+    try (Connection borrowed = physical == null ? reserved : physical) {
       if (backend != null && borrowed != null) {
         observeCommit();
-        if (!isDriverMade && backend.scope() != scopeWhenBorrowed) {
+        if (scopeHasChanged(backend) && !isDriverMade) {
           pool.sawScope(0);
         }
         // Not every pool rolls back, and the next borrower must not inherit a pin.
@@ -211,7 +241,7 @@ final class JdbcSession implements Session {
     } finally {
       endTransaction();
       if (mayCommit) {
-        engine().feed().doubt();
+        mayHaveCommitted();
       }
     }
   }
@@ -223,7 +253,7 @@ final class JdbcSession implements Session {
     } else {
       thread = null;
       physical.abort(executor);
-      engine().feed().doubt();
+      mayHaveCommitted();
     }
   }
 
@@ -256,6 +286,7 @@ final class JdbcSession implements Session {
         });
     autoCommit = value;
     openedIn = null;
+    evictions.afterCommit();
     if (!value) {
       // The newest transaction decides, so this one moves to the top.
       unbind();
@@ -378,7 +409,22 @@ final class JdbcSession implements Session {
     Token token = backend == null ? null : backend.newToken();
     if (token != null) {
       engine().feed().committed(token);
+      ThreadState.current().committed(token);
     }
+  }
+
+  private static void mayHaveCommitted() {
+    Feed.mayHaveCommitted();
+    ThreadState.current().committed(Token.UNKNOWN);
+  }
+
+  @Override
+  public void evict(long[] changes) {
+    evictions.add(changes);
+  }
+
+  Evictions evictions() {
+    return evictions;
   }
 
   SQLException failed(SQLException error) {
@@ -386,7 +432,7 @@ final class JdbcSession implements Session {
     ThreadState.current().spoil("ran SQL that failed");
     if (state == null || state.startsWith("08") || state.startsWith("57P")) {
       // The reply is lost, and with it the token of anything that committed.
-      engine().feed().doubt();
+      mayHaveCommitted();
     }
     return error;
   }

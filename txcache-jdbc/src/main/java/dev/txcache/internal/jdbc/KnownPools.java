@@ -14,21 +14,26 @@ public final class KnownPools {
 
   private static final String HIKARI = "com.zaxxer.hikari.HikariDataSource";
 
-  private static final Set<String> IGNORE_CALLER =
+  private static final Set<String> POOLS =
       Set.of(
           HIKARI,
           "com.mchange.v2.c3p0.impl.AbstractPoolBackedDataSource",
           "io.agroal.pool.DataSource",
           "org.apache.commons.dbcp2.BasicDataSource",
-          "org.apache.tomcat.jdbc.pool.DataSourceProxy",
-          "org.postgresql.ds.common.BaseDataSource",
-          "org.springframework.jdbc.datasource.AbstractDriverBasedDataSource");
+          "org.apache.tomcat.jdbc.pool.DataSourceProxy");
+
+  /** These connect anew each time, so a subclass could choose where by the caller. */
+  private static final Set<String> UNPOOLED =
+      Set.of(
+          "org.postgresql.ds.PGSimpleDataSource",
+          "org.springframework.jdbc.datasource.DriverManagerDataSource",
+          "org.springframework.jdbc.datasource.SimpleDriverDataSource");
 
   private KnownPools() {}
 
   /** Returns whether it is known to give the same kind of connection to whoever asks. */
   static boolean ignoresCaller(DataSource source) {
-    return IGNORE_CALLER.contains(lender(source));
+    return POOLS.contains(lender(source)) || UNPOOLED.contains(source.getClass().getName());
   }
 
   /** Returns a way to connect as the pool does but outside it, or failing that, to borrow. */

@@ -130,10 +130,12 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public void commit() throws SQLException {
     finish(true);
+    session.evictions().afterCommit();
   }
 
   @Override
   public void rollback() throws SQLException {
+    session.evictions().discard();
     finish(false);
   }
 
@@ -146,6 +148,7 @@ public final class LazyConnection extends ForwardingConnection {
     session.finish(
         () -> {
           if (commit) {
+            session.evictions().beforeCommit();
             super.commit();
           } else {
             super.rollback();
@@ -163,6 +166,7 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public void setSchema(String schema) throws SQLException {
     super.setSchema(schema);
+    session.schemaWasSet();
     sessionStateChanged();
   }
 

@@ -9,6 +9,7 @@ import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.EnterCall;
 import dev.txcache.internal.postgres.EnterReply;
 import dev.txcache.internal.postgres.Report;
+import dev.txcache.internal.store.Entry;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
@@ -73,6 +74,10 @@ final class PinnedBackend {
   /** Returns whether to enter a pin. The server is not asked unless it has shown that it can. */
   boolean canEnter(Backend backend, ReadTransaction transaction) throws SQLException {
     transaction.checkAlive();
+    // A pin forbids writes, which pgjdbc can be set to allow in a read-only transaction.
+    if (!transaction.hasMadeCall() && !backend.enforcesReadOnly()) {
+      return false;
+    }
     if (transaction.wantsPin() && backend.askScope() == 0) {
       transaction.refused("this connection's database has no era");
     }
@@ -123,16 +128,20 @@ final class PinnedBackend {
       doubt();
     } else {
       if (report.sequence() == sequence + 1) {
-        obstacle = report.isConflict() ? "reads what DDL has just changed" : report.obstacle();
+        obstacle = report.obstacle();
       }
       sequence = report.sequence();
       scope = report.scope();
     }
-    if (obstacle == null) {
-      thread.read(transaction, scope, requireNonNull(report).tags());
-    } else {
+    if (obstacle != null) {
       transaction.readUntagged();
       thread.spoil(obstacle);
+      return;
+    }
+    thread.read(transaction, scope, requireNonNull(report).tags(), Entry.NEVER);
+    report.forEachSetting(thread::readSetting);
+    if (report.variation() != null) {
+      thread.vary(report.variation());
     }
   }
 }

@@ -2,7 +2,10 @@ package dev.txcache.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Settings;
+import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.Connector;
 import dev.txcache.internal.postgres.ExtensionPinSource;
@@ -10,6 +13,8 @@ import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * promised order, so the scope of any that it last handed out is one that this caller could have
  * got. Any other data source may route by the caller, and is asked each time.
  */
-public final class Pool {
+public final class Pool implements Connections {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Duration MIN_FEED_TIMEOUT = Duration.ofSeconds(2);
 
@@ -34,41 +39,57 @@ public final class Pool {
   /** Zero if not known. */
   private volatile long scope;
 
+  private volatile boolean borrowersChangeScope;
+
   /** The target is null where the driver's callers do their own pooling. */
-  public Pool(
-      @Nullable DataSource target,
-      Connector feed,
-      long maxBytes,
-      Duration maxLag,
-      Duration pinRetention) {
+  public Pool(@Nullable DataSource target, Connector feed, Settings settings) {
     long subscriber = RANDOM.nextLong();
-    Duration timeout = maxLag.compareTo(MIN_FEED_TIMEOUT) > 0 ? maxLag : MIN_FEED_TIMEOUT;
+    Duration timeout = Collections.max(List.of(settings.maxLag, MIN_FEED_TIMEOUT));
     this.target = target;
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.engine =
         new Engine(
             new ExtensionPinSource(() -> beneath(feed, connection -> {}), subscriber, timeout),
             subscriber,
-            this::scope,
-            maxBytes,
-            maxLag,
-            pinRetention);
+            this,
+            settings);
   }
 
   public Engine engine() {
     return engine;
   }
 
-  /** Returns a connection that borrows when it first runs SQL. The first one shows the defaults. */
+  /** Returns a connection that, over a recognised pool, borrows when it first runs SQL. */
   public Connection open() throws SQLException {
+    return new LazyConnection(newSession());
+  }
+
+  private JdbcSession newSession() throws SQLException {
     ConnectionSettings known = defaults;
     if (known == null) {
-      try (Connection first = borrow(connection -> {})) {
+      try (Connection first = borrow(null, connection -> {})) {
         known = ConnectionSettings.of(first);
         defaults = known;
       }
     }
-    return new LazyConnection(new JdbcSession(this, known));
+    // A router must choose now, as it would without us: its key may be gone by the first SQL.
+    Connection reserved =
+        isRecognised ? null : standingAside(requireNonNull(target)::getConnection);
+    if (reserved == null) {
+      return new JdbcSession(this, known);
+    }
+    try {
+      JdbcSession session =
+          new JdbcSession(
+              this,
+              new ConnectionSettings(
+                  reserved.getAutoCommit(), reserved.isReadOnly(), known.isolation()));
+      session.reserve(reserved);
+      return session;
+    } catch (SQLException e) {
+      reserved.close();
+      throw e;
+    }
   }
 
   /** Borrows at once, since the user is part of the scope. */
@@ -94,8 +115,9 @@ public final class Pool {
     void apply(Connection connection) throws SQLException;
   }
 
-  Connection borrow(SetUp setUp) throws SQLException {
-    return beneath(requireNonNull(target)::getConnection, setUp);
+  Connection borrow(@Nullable Connection reserved, SetUp setUp) throws SQLException {
+    return beneath(
+        reserved == null ? requireNonNull(target)::getConnection : () -> reserved, setUp);
   }
 
   /**
@@ -106,11 +128,24 @@ public final class Pool {
     return BORROWING.get() != null;
   }
 
-  private static Connection beneath(Connector connector, SetUp setUp) throws SQLException {
-    Connection borrowed = null;
+  private static Connection standingAside(Connector connector) throws SQLException {
     BORROWING.set(true);
     try {
-      borrowed = connector.connect();
+      return connector.connect();
+    } catch (SQLException | RuntimeException e) {
+      ThreadState.current().spoil("could not borrow a connection");
+      throw e;
+    } finally {
+      BORROWING.set(null);
+    }
+  }
+
+  private static Connection beneath(Connector connector, SetUp setUp) throws SQLException {
+    return standingAside(() -> prepare(connector.connect(), setUp));
+  }
+
+  private static Connection prepare(Connection borrowed, SetUp setUp) throws SQLException {
+    try {
       setUp.apply(borrowed);
       if (borrowed.isWrapperFor(LazyConnection.class)) {
         throw new SQLException(
@@ -120,12 +155,8 @@ public final class Pool {
       }
       return borrowed;
     } catch (SQLException | RuntimeException e) {
-      if (borrowed != null) {
-        borrowed.close();
-      }
+      borrowed.close();
       throw e;
-    } finally {
-      BORROWING.set(null);
     }
   }
 
@@ -136,17 +167,37 @@ public final class Pool {
     }
   }
 
+  /** Notes that a borrower has given a connection back with another scope than it came with. */
+  void sawScopeChange() {
+    borrowersChangeScope = true;
+  }
+
+  @Override
+  public boolean scopeMayChange() {
+    return borrowersChangeScope;
+  }
+
   /** Returns zero if a connection must be borrowed to tell. */
   long knownScope() {
     return scope;
   }
 
-  private long scope() throws SQLException {
+  @Override
+  public void evict(long[] changes) throws SQLException {
+    if (target != null) {
+      JdbcSession session = newSession();
+      session.evict(changes);
+      session.close();
+    }
+  }
+
+  @Override
+  public long scope() throws SQLException {
     long known = scope;
     if (known != 0 || target == null) {
       return known;
     }
-    try (Connection borrowed = borrow(connection -> {})) {
+    try (Connection borrowed = borrow(null, connection -> {})) {
       Backend backend = Backend.of(borrowed);
       known = backend == null ? 0 : backend.askScope();
       sawScope(known);

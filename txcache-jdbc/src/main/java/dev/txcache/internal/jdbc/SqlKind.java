@@ -1,7 +1,9 @@
 package dev.txcache.internal.jdbc;
 
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What can be told of SQL from its first words.
@@ -14,16 +16,34 @@ enum SqlKind {
   QUERY,
   /** Reads no rows, and may have to come before the transaction's first query. */
   SESSION,
-  /** The same, but gives the transaction a snapshot that no pin may replace. */
-  IMPORT,
+  /** Makes the transaction one that no pin may be put on. */
+  UNPINNABLE,
   /** Ends the transaction. */
   END,
   OTHER;
 
   private static final Pattern ROLLBACK_TO = Pattern.compile("(?i)\\sto\\b");
-  private static final Pattern SET_SNAPSHOT = Pattern.compile("(?i)\\stransaction\\s+snapshot\\b");
+  private static final Pattern SETS_TRANSACTION =
+      Pattern.compile("(?is)\\s*set\\s+transaction\\s.*(snapshot|write|;\\s*\\S)");
+
+  private static final Pattern SETS_CUSTOM_SETTING =
+      Pattern.compile(
+          """
+          (?ix) \\s* (?: set \\s+ (?:local\\s+|session\\s+)? "? (\\w+\\.[\\w.]+) "? (?:\\s*=|\\s+to\\s) [^;]*
+            | select \\s+ set_config \\s* \\( \\s* '(\\w+\\.[\\w.]+)' \\s*,\\s* (?:\\?|'[^'\\\\]*') \\s*,\\s* (?:true|false|\\?) \\s* \\)
+          ) [\\s;]*
+          """);
+
+  /** Returns the custom setting that the SQL sets, if it does nothing else. */
+  static @Nullable String customSettingSetBy(String sql) {
+    Matcher matcher = SETS_CUSTOM_SETTING.matcher(sql);
+    return matcher.matches() ? matcher.group(matcher.group(1) == null ? 2 : 1) : null;
+  }
 
   static SqlKind of(String sql) {
+    if (SETS_TRANSACTION.matcher(sql).lookingAt()) {
+      return UNPINNABLE;
+    }
     int semicolon = sql.indexOf(';');
     if (semicolon >= 0 && !sql.substring(semicolon + 1).isBlank()) {
       return OTHER;
@@ -35,8 +55,7 @@ enum SqlKind {
     }
     return switch (sql.substring(start, end).toLowerCase(Locale.ROOT)) {
       case "select", "with", "values", "table" -> QUERY;
-      case "set" -> SET_SNAPSHOT.matcher(sql).find() ? IMPORT : SESSION;
-      case "reset", "show", "lock", "savepoint", "release", "begin", "start" -> SESSION;
+      case "set", "reset", "show", "lock", "savepoint", "release", "begin", "start" -> SESSION;
       case "rollback" -> ROLLBACK_TO.matcher(sql).find() ? SESSION : END;
       case "commit", "end", "abort" -> END;
       default -> OTHER;

@@ -39,6 +39,7 @@ final class StatementRunner {
         && backend != null
         && backend.canJoinStatements()
         && transaction.wantsPin()
+        && !transaction.expectsOneStatement()
         && !pinned.isAt(transaction);
   }
 
@@ -52,16 +53,28 @@ final class StatementRunner {
       TrackedStatement<?> statement, String sql, SqlAction<T> plain, @Nullable Twin twin)
       throws SQLException {
     session.checkOpen();
+    if (session.isExposed()) {
+      session.observeCommit();
+    }
     ThreadState thread = session.bind();
     ReadTransaction transaction = session.transactionOfSql(thread);
     Backend backend = session.backend();
     try {
       if (transaction == null || backend == null) {
-        leaveSnapshot(thread);
+        thread.leaveSnapshot(session.engine());
         return plain.run();
+      }
+      if (thread.isInAnotherEnginesFrame(session.engine())) {
+        thread.leaveSnapshot(session.engine());
       }
       SqlKind kind = SqlKind.of(sql);
       boolean readsRows = kind == SqlKind.QUERY || kind == SqlKind.OTHER;
+      if (setsDeclaredSetting(thread, sql)) {
+        return runUnreported(backend, false, plain);
+      }
+      if (readsRows && transaction.beginStatement(kind == SqlKind.QUERY)) {
+        return runUnreported(backend, true, plain);
+      }
       if (readsRows && pinned.canEnter(backend, transaction)) {
         return runPinned(statement, backend, transaction, plain, twin);
       }
@@ -76,11 +89,10 @@ final class StatementRunner {
     }
   }
 
-  private void leaveSnapshot(ThreadState thread) throws SQLException {
-    thread.leaveSnapshot(
-        thread.enclosing(session.engine()) == null
-            ? "uses another data source"
-            : Reasons.READ_WRITE);
+  /** Reads of the setting are checked against the declared value, so setting it hides nothing. */
+  private static boolean setsDeclaredSetting(ThreadState thread, String sql) {
+    String setting = thread.hasTenant() ? SqlKind.customSettingSetBy(sql) : null;
+    return setting != null && thread.declared(setting) != null;
   }
 
   private <T> @Nullable T runUnpinned(
@@ -93,13 +105,24 @@ final class StatementRunner {
     } else {
       thread.spoil(SESSION_STATE);
     }
+    if (kind == SqlKind.UNPINNABLE) {
+      transaction.refused("the transaction has been set up by SQL");
+    }
     try {
-      return plain.run();
+      return runUnreported(backend, kind != SqlKind.SESSION, plain);
     } finally {
-      pinned.ranUnfollowed(backend, kind != SqlKind.SESSION);
       if (kind == SqlKind.END) {
         session.endTransaction();
       }
+    }
+  }
+
+  private <T> @Nullable T runUnreported(Backend backend, boolean seesData, SqlAction<T> plain)
+      throws SQLException {
+    try {
+      return plain.run();
+    } finally {
+      pinned.ranUnfollowed(backend, seesData);
     }
   }
 
@@ -130,7 +153,10 @@ final class StatementRunner {
         result = attempt(statement, backend, transaction, plain, attempt == 1 ? twin : null);
       } catch (SQLException e) {
         if (recover(e, backend, transaction, canUndo, canUndo && repeatable, attempt == 1)) {
-          continue;
+          if (transaction.wantsPin()) {
+            continue;
+          }
+          return runWithoutPin(statement, plain);
         }
         throw e;
       }
@@ -140,6 +166,14 @@ final class StatementRunner {
         return result;
       }
       Report report = backend.newReport();
+      if (report != null
+          && report.isRefusedWrite()
+          && mayWrite()
+          && transaction.triedToWrite(canUndo && repeatable)) {
+        backend.rollBack();
+        pinned.forget();
+        return runWithoutPin(statement, plain);
+      }
       if (report == null || !report.isConflict() || !transaction.conflicted(repeatable, null)) {
         pinned.take(report, transaction, thread);
         if (!session.autoCommit() && statement.delegate().getFetchSize() > 0) {
@@ -152,6 +186,18 @@ final class StatementRunner {
         pinned.forget();
       }
     }
+  }
+
+  /** Returns whether a write would have been allowed but for the pin. */
+  private boolean mayWrite() {
+    return !session.readOnly() || session.autoCommit();
+  }
+
+  private <T> @Nullable T runWithoutPin(TrackedStatement<?> statement, SqlAction<T> plain)
+      throws SQLException {
+    ThreadState.current().mayWriteUnseen(Reasons.WRITES);
+    statement.closeResults();
+    return plain.run();
   }
 
   private <T> @Nullable T attempt(
@@ -203,9 +249,7 @@ final class StatementRunner {
       if (report != null && report.isConflict()) {
         again = transaction.conflicted(canRepeat, error);
       } else if (NEEDS_OWN_TRANSACTION.contains(state)) {
-        if (!session.readOnly() || session.autoCommit()) {
-          transaction.triedToWrite(error);
-        }
+        again = mayWrite() && transaction.triedToWrite(canRepeat);
       } else if (isFirst && canRepeat && !session.isClosed()) {
         again = HEALS_ON_RETRY.contains(state) || ExtensionErrors.refusal(error) != null;
       }
@@ -251,8 +295,10 @@ final class StatementRunner {
     try {
       thread.spoil(reason);
       if (transaction == null || backend == null) {
-        leaveSnapshot(thread);
-      } else if (!session.autoCommit()) {
+        thread.leaveSnapshot(session.engine());
+      } else if (session.autoCommit()) {
+        thread.mayWriteUnseen(reason);
+      } else {
         if (pinned.canEnter(backend, transaction) && !pinned.isAt(transaction)) {
           pinned.enter(backend, transaction, false);
         }

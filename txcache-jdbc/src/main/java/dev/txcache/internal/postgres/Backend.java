@@ -46,6 +46,15 @@ public final class Backend {
     return postgres.getTransactionState() == TransactionState.IDLE;
   }
 
+  /** Returns whether the server has a transaction open that has not failed. */
+  public boolean isOpen() {
+    return postgres.getTransactionState() == TransactionState.OPEN;
+  }
+
+  public boolean enforcesReadOnly() {
+    return postgres.hintReadOnly();
+  }
+
   /** Returns false if binary transfer is forced, which breaks pgjdbc's joined statements. */
   public boolean canJoinStatements() {
     return postgres.getPrepareThreshold() >= 0;
@@ -57,10 +66,12 @@ public final class Backend {
     return scope == null ? 0 : HexFormat.fromHexDigitsToLong(scope);
   }
 
-  /** Returns the same, after a commit if there has been none since the era began. */
+  /** Returns the same, asking the server if it has not told. */
   public long askScope() throws SQLException {
     if (scope() == 0 && isIdle()) {
-      postgres.execSQLQuery("SELECT 1").close();
+      postgres
+          .execSQLQuery("SELECT pg_catalog.current_setting('txcache.resend_scope', true)")
+          .close();
     }
     return scope();
   }
@@ -110,6 +121,15 @@ public final class Backend {
       rollBack();
       return EnterReply.refused(refusal);
     }
+  }
+
+  /** Adds changes to the open transaction, or commits them if there is none. */
+  public void evict(long[] changes) throws SQLException {
+    StringBuilder hex = new StringBuilder();
+    for (long word : changes) {
+      hex.append(HexFormat.of().toHexDigits(word));
+    }
+    postgres.execSQLQuery("SELECT txcache.evict(pg_catalog.decode('" + hex + "', 'hex'))").close();
   }
 
   /** Opens a transaction that keeps its first snapshot, for when there are no pins. */

@@ -1,4 +1,4 @@
-package dev.txcache.spring;
+package dev.txcache.spring.internal.cache;
 
 import static java.util.Objects.requireNonNull;
 
@@ -18,10 +18,10 @@ import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 
 /** Puts {@link Staleness} into force, outside the advice that begins a transaction or a call. */
-final class StalenessAdvisor extends StaticMethodMatcherPointcutAdvisor {
+public final class StalenessAdvisor extends StaticMethodMatcherPointcutAdvisor {
   private final transient Map<MethodClassKey, Long> stated = new ConcurrentHashMap<>();
 
-  StalenessAdvisor() {
+  public StalenessAdvisor() {
     setOrder(Ordered.HIGHEST_PRECEDENCE + 10);
     setAdvice((MethodInterceptor) this::invoke);
   }

@@ -1,29 +1,23 @@
-package dev.txcache.spring;
+package dev.txcache.spring.internal.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.TxCacheDataSource;
-import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
-import java.lang.System.Logger.Level;
 import java.lang.reflect.Method;
-import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
-import org.springframework.aop.SpringProxy;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.cache.Cache;
-import org.springframework.cache.interceptor.AbstractCacheResolver;
 import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CacheOperationInvocationContext;
@@ -34,9 +28,7 @@ import org.springframework.cache.interceptor.SimpleKeyGenerator;
 import org.springframework.cache.support.NoOpCache;
 import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.transaction.interceptor.TransactionAttributeSource;
-import org.springframework.util.ClassUtils;
 import org.springframework.util.ObjectUtils;
-import org.springframework.util.StringUtils;
 
 /**
  * Takes the place of Spring's interceptor, and runs TxCache's {@code @Cacheable} methods in frames.
@@ -44,65 +36,58 @@ import org.springframework.util.StringUtils;
  * <p>A cache manager would not do: it is not told when a method throws, or when {@code unless}
  * rejects its result. Spring still evaluates every expression and performs every other operation.
  */
-final class TxCacheInterceptor extends CacheInterceptor {
-  private static final System.Logger LOG = System.getLogger("dev.txcache");
-
+public final class TxCacheInterceptor extends CacheInterceptor {
   private final transient ListableBeanFactory beans;
-  private final transient Set<String> claimedCaches;
+  private final transient Ownership ownership;
+
+  /**
+   * By the target's own class, which differs between repositories where their ultimate one does
+   * not.
+   */
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
-  /** Null until the context has made its singletons, as Spring too caches nothing until then. */
-  private transient volatile @Nullable Engine engine;
+  private transient volatile @Nullable Calls calls;
+  private transient volatile @Nullable TxCacheManager manager;
 
-  TxCacheInterceptor(
+  public TxCacheInterceptor(
       CacheInterceptor original, ListableBeanFactory beans, Set<String> claimedCaches) {
     this.beans = beans;
-    this.claimedCaches = claimedCaches;
+    this.ownership = new Ownership(beans, this, claimedCaches);
     configure(
         original::getErrorHandler, original::getKeyGenerator, original::getCacheResolver, null);
     setCacheOperationSource(original.getCacheOperationSource());
     setBeanFactory(beans);
   }
 
+  public Ownership ownership() {
+    return ownership;
+  }
+
   @Override
   public void afterSingletonsInstantiated() {
+    Calls found = beans.getBean(Calls.class);
+    manager =
+        beans.getBeanProvider(TxCacheManager.class).getIfAvailable(() -> new TxCacheManager(found));
     super.afterSingletonsInstantiated();
-    TxCacheDataSource source =
-        DataSourceWrapper.find(beans.getBeanProvider(DataSource.class).getIfUnique());
-    if (source == null) {
-      LOG.log(Level.WARNING, "TxCache is not caching: mark the PostgreSQL data source as @Primary");
-      return;
+    Engine primary = found.start();
+    ownership.announce(found.cachesWithMaxAge());
+    if (ownership.ownsAny()) {
+      primary.feed().start();
     }
-    try {
-      engine = source.unwrap(Engine.class);
-    } catch (SQLException e) {
-      throw new IllegalStateException(e);
-    }
-    if (ownsManager() || !claimedCaches.isEmpty()) {
-      LOG.log(
-          Level.INFO,
-          "TxCache takes {0}",
-          ownsManager() ? "all caches" : "the caches " + claimedCaches);
-      engine.feed().start();
-    } else {
-      LOG.log(
-          Level.WARNING,
-          "TxCache takes no cache, because the application has a cache manager of its own."
-              + " Name the caches that it should take in txcache.caches");
-    }
+    calls = found;
   }
 
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Engine current = engine;
+    Calls current = calls;
     Object target = call.getThis();
     if (current == null || target == null) {
       return super.invoke(call);
     }
     CachedMethod method = describe(call.getMethod(), target);
     if (method.isCachedElsewhere) {
-      ThreadState.current().spoil("calls a method that another cache manager keeps");
+      ThreadState.current().vary("calls a method that another cache manager keeps");
     }
     if (method.own.isEmpty() || method.puts) {
       return super.invoke(call);
@@ -126,24 +111,18 @@ final class TxCacheInterceptor extends CacheInterceptor {
   }
 
   private @Nullable Object cache(
-      Engine current, CachedMethod method, MethodInvocation call, Object target) throws Throwable {
-    String obstacle = SpringTransactions.obstacle(current, method);
-    if (method.isAsynchronous) {
-      obstacle = "does its work on another thread";
-      method.callee.explain(obstacle);
-      ThreadState.current().spoil(obstacle);
-    }
-    if (obstacle != null) {
-      return current.bypass(obstacle, call::proceed);
-    }
-    if (method.isPlain) {
-      return current.call(method.callee, call.getArguments(), () -> proceed(call));
-    }
-    for (CacheableOperation operation : method.own) {
-      Expressions expressions = new Expressions(operation, method, call, target);
+      Calls current, CachedMethod method, MethodInvocation call, Object target) throws Throwable {
+    for (int i = 0; i < method.own.size(); i++) {
+      CachedMethod.Own own = method.own.get(i);
+      if (method.isAsynchronous) {
+        return current.refuse(own.site(), "returns a future or a publisher", call::proceed);
+      }
+      if (own.isPlain()) {
+        return current.call(own.site(), call.getArguments(), new Plain(call));
+      }
+      Expressions expressions = new Expressions(own.operation(), method, call, target);
       if (expressions.conditionHolds()) {
-        Object[] key = {method.own.indexOf(operation), expressions.key()};
-        return current.call(method.callee, key, expressions);
+        return current.call(own.site(), new Object[] {expressions.springKey()}, expressions);
       }
     }
     return call.proceed();
@@ -154,68 +133,92 @@ final class TxCacheInterceptor extends CacheInterceptor {
     return ((ProxyMethodInvocation) call).invocableClone().proceed();
   }
 
-  /** Spring's part of an operation on TxCache's caches finds nothing and stores nothing. */
+  /** On TxCache's caches, Spring's part of an operation can evict, but neither finds nor stores. */
   @Override
   protected Collection<? extends Cache> getCaches(
       CacheOperationInvocationContext<CacheOperation> context, CacheResolver resolver) {
-    Set<String> names = context.getOperation().getCacheNames();
-    return isClaimed(names)
-        ? names.stream().map(NoOpCache::new).toList()
-        : super.getCaches(context, resolver);
+    CacheOperation operation = context.getOperation();
+    boolean reads = operation instanceof CacheableOperation;
+    List<Cache> caches = new ArrayList<>();
+    for (String name : operation.getCacheNames()) {
+      if (ownership.isClaimed(name)) {
+        caches.add(requireNonNull(manager).named(name));
+      }
+    }
+    if (caches.isEmpty() || (!reads && caches.size() < operation.getCacheNames().size())) {
+      caches.addAll(super.getCaches(context, resolver));
+    }
+    caches.replaceAll(
+        cache ->
+            cache instanceof NamedCache own
+                ? reads ? new NoOpCache(own.getName()) : own.forOperations()
+                : cache);
+    return caches;
   }
 
   private CachedMethod describe(Method method, Object target) {
-    Class<?> type =
-        target instanceof SpringProxy
-            ? AopProxyUtils.ultimateTargetClass(target)
-            : target.getClass();
-    Map<Method, CachedMethod> ofType = methods.get(type);
+    Map<Method, CachedMethod> ofType = methods.get(target.getClass());
     CachedMethod known = ofType == null ? null : ofType.get(method);
     if (known != null) {
       return known;
     }
-    CachedMethod made = read(method, ClassUtils.getUserClass(type));
-    return methods
-        .computeIfAbsent(type, absent -> new ConcurrentHashMap<>())
-        .computeIfAbsent(method, absent -> made);
+    CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target));
+    CachedMethod kept =
+        methods
+            .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
+            .computeIfAbsent(method, absent -> made);
+    for (CachedMethod.Own own : kept.own) {
+      own.site()
+          .caches
+          .forEach(name -> requireNonNull(manager).named(name).add(own.site(), own.isPlain()));
+    }
+    return kept;
   }
 
   private CachedMethod read(Method method, Class<?> type) {
     Collection<CacheOperation> operations =
-        requireNonNull(getCacheOperationSource()).getCacheOperations(method, type);
+        Objects.requireNonNullElse(
+            requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of());
     TransactionAttribute transaction =
         beans.getBeanProvider(TransactionAttributeSource.class).stream()
             .map(source -> source.getTransactionAttribute(method, type))
             .filter(Objects::nonNull)
             .findFirst()
             .orElse(null);
-    return new CachedMethod(
-        method,
-        type,
-        operations == null ? List.of() : operations,
-        this::isOwn,
-        getKeyGenerator().getClass() == SimpleKeyGenerator.class,
-        transaction);
+    boolean hasSimpleKeys =
+        getKeyGenerator().getClass() == SimpleKeyGenerator.class && !method.isVarArgs();
+    List<CachedMethod.Own> own = new ArrayList<>();
+    for (CacheOperation each : operations) {
+      if (each instanceof CacheableOperation operation && ownership.isOwn(operation)) {
+        Set<String> caches = operation.getCacheNames();
+        Site site =
+            new Site(
+                CachedMethod.name(method, type),
+                caches,
+                requireNonNull(calls).maxAge(caches),
+                transaction);
+        own.add(
+            new CachedMethod.Own(
+                operation, site, hasSimpleKeys && CachedMethod.hasNoExpression(operation)));
+      }
+    }
+    return new CachedMethod(method, type, operations, own);
   }
 
-  private boolean isOwn(CacheOperation operation) {
-    boolean usesDefault =
-        !StringUtils.hasText(operation.getCacheManager())
-            && !StringUtils.hasText(operation.getCacheResolver());
-    return isClaimed(operation.getCacheNames()) || (usesDefault && ownsManager());
-  }
+  private record Plain(MethodInvocation call) implements Calls.Invocation {
+    @Override
+    public Object springKey() {
+      return SimpleKeyGenerator.generateKey(call.getArguments());
+    }
 
-  private boolean isClaimed(Set<String> names) {
-    return !names.isEmpty() && claimedCaches.containsAll(names);
-  }
-
-  private boolean ownsManager() {
-    return getCacheResolver() instanceof AbstractCacheResolver resolver
-        && resolver.getCacheManager() instanceof TxCacheManager;
+    @Override
+    public @Nullable Object run() throws Throwable {
+      return proceed(call);
+    }
   }
 
   /** One call's {@code condition}, {@code key} and {@code unless}, as Spring evaluates them. */
-  private final class Expressions extends CacheOperationContext implements Body<Throwable> {
+  private final class Expressions extends CacheOperationContext implements Calls.Invocation {
     private final MethodInvocation call;
 
     Expressions(
@@ -231,8 +234,16 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return isConditionPassing(null);
     }
 
-    @Nullable Object key() {
-      return generateKey(null);
+    @Override
+    public Object springKey() {
+      Object key = getGeneratedKey() == null ? generateKey(null) : getGeneratedKey();
+      if (key == null) {
+        throw new IllegalArgumentException(
+            "The key is null for "
+                + getOperation()
+                + ". If it names parameters, compile with -parameters.");
+      }
+      return key;
     }
 
     @Override

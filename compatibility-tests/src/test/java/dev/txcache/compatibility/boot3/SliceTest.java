@@ -1,0 +1,10 @@
+package dev.txcache.compatibility.boot3;
+
+import dev.txcache.compatibility.library.Library;
+import dev.txcache.compatibility.library.SliceChecks;
+import org.springframework.test.context.ContextConfiguration;
+
+/** A test slice leaves TxCache out, and must still start. */
+@org.springframework.boot.test.autoconfigure.orm.jpa.DataJpaTest
+@ContextConfiguration(classes = Library.class)
+class SliceTest extends SliceChecks {}

@@ -1,0 +1,33 @@
+package dev.txcache.compatibility.library;
+
+import jakarta.persistence.Entity;
+import jakarta.persistence.Id;
+import jakarta.persistence.OneToMany;
+import java.util.ArrayList;
+import java.util.List;
+
+@Entity
+@org.hibernate.annotations.FilterDef(name = "onlyFirst", defaultCondition = "id = 1")
+@org.hibernate.annotations.Filter(name = "onlyFirst")
+public class Author {
+  @Id Integer id;
+  String name;
+
+  @OneToMany(mappedBy = "author")
+  List<Book> books = new ArrayList<>();
+
+  protected Author() {}
+
+  public Author(int id, String name) {
+    this.id = id;
+    this.name = name;
+  }
+
+  public String getName() {
+    return name;
+  }
+
+  public List<Book> getBooks() {
+    return books;
+  }
+}

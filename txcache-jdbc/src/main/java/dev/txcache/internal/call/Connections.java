@@ -1,0 +1,17 @@
+package dev.txcache.internal.call;
+
+import java.sql.SQLException;
+
+/** Where a call's SQL would go: a connection that its thread holds, or else the pool. */
+public interface Connections {
+  /** Returns the scope in which the next statement would run, or zero if there is no telling. */
+  long scope() throws SQLException;
+
+  /** Returns whether the caller's own code may yet change that scope, on borrowing. */
+  default boolean scopeMayChange() {
+    return false;
+  }
+
+  /** Publishes changes through the feed, when the open transaction commits or else now. */
+  void evict(long[] changes) throws SQLException;
+}

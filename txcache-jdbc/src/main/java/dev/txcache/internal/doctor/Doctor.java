@@ -1,0 +1,212 @@
+package dev.txcache.internal.doctor;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.feed.PinSource;
+import dev.txcache.internal.jdbc.KnownPools;
+import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.postgres.ExtensionPinSource;
+import java.security.SecureRandom;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Checks a database as the application's own role, and prints the fix for each fault. */
+public final class Doctor {
+  private static final int OLDEST_MAJOR = 15;
+  private static final int NEWEST_MAJOR = 18;
+
+  /** Each service creates a role by which it can be told. */
+  private static final Map<String, String> MANAGED =
+      Map.of(
+          "rds_superuser", "Amazon RDS or Aurora",
+          "cloudsqlsuperuser", "Google Cloud SQL",
+          "alloydbsuperuser", "Google AlloyDB",
+          "azure_pg_admin", "Azure Database for PostgreSQL",
+          "neon_superuser", "Neon",
+          "supabase_admin", "Supabase",
+          "_aiven", "Aiven",
+          "doadmin", "DigitalOcean",
+          "heroku_admin", "Heroku Postgres");
+
+  private final Connection connection;
+  private final Connector connector;
+  private int faults;
+
+  private Doctor(Connection connection, Connector connector) {
+    this.connection = connection;
+    this.connector = connector;
+  }
+
+  /** Takes the URL from {@code TXCACHE_URL}, where other users cannot read its password. */
+  public static void main(String[] arguments) {
+    // pgjdbc would log a URL that it cannot read.
+    java.util.logging.LogManager.getLogManager().reset();
+    String url = Urls.toJdbc(Objects.requireNonNullElse(System.getenv("TXCACHE_URL"), ""));
+    if (url == null) {
+      System.err.println(
+          "That is not a PostgreSQL URL. Write it, in quotes, as"
+              + " jdbc:postgresql://HOST:PORT/DATABASE?user=ROLE&password=PASSWORD");
+      System.exit(2);
+    }
+    System.exit(examine(requireNonNull(url)) ? 0 : 1);
+  }
+
+  private static boolean examine(String url) {
+    Connector connector =
+        () -> {
+          Properties properties = new Properties();
+          properties.setProperty("socketTimeout", "10");
+          if (System.getenv("PGPASSWORD") != null) {
+            properties.setProperty("password", System.getenv("PGPASSWORD"));
+          }
+          return KnownPools.connectFeed(url, properties);
+        };
+    try (Connection connection = connector.connect()) {
+      return new Doctor(connection, connector).run();
+    } catch (SQLException e) {
+      print(
+          "FAIL",
+          "connection",
+          e.getMessage() + fix("check the URL's host, port, database, user and password."));
+      return false;
+    }
+  }
+
+  private boolean run() throws SQLException {
+    String role = text("SELECT quote_ident(current_user)");
+    print(
+        "ok", "connection", "database " + text("SELECT current_database()") + ", as role " + role);
+    int major = connection.getMetaData().getDatabaseMajorVersion();
+    check(
+        "version",
+        major >= OLDEST_MAJOR && major <= NEWEST_MAJOR,
+        "PostgreSQL " + major,
+        "PostgreSQL " + major + " is not supported." + fix("use PostgreSQL 15 to 18."));
+    check(
+        "primary",
+        !holds("pg_is_in_recovery()"),
+        "this is no replica",
+        "this is a replica. It replays the primary's writes without the extension seeing them, so"
+            + " nothing is cached here."
+            + fix("send the reads that you want cached to the primary."));
+
+    boolean isLoaded = holds("current_setting('txcache.feed_size', true) IS NOT NULL");
+    String service = isLoaded ? null : managedService();
+    if (service == null) {
+      checkExtension(isLoaded, role);
+    } else {
+      check(
+          "hosting",
+          false,
+          "",
+          "this is "
+              + service
+              + ", a managed service. It loads only its own list of extensions, so nothing is cached here."
+              + fix(
+                  "use a PostgreSQL that you run yourself. The application works here, uncached."));
+    }
+    checkFeed();
+    System.out.println(
+        faults == 0
+            ? "\nTxCache can cache here."
+            : "\nNothing is cached here until that is mended.");
+    return faults == 0;
+  }
+
+  private void checkExtension(boolean isLoaded, String role) throws SQLException {
+    boolean isCreated = holds("EXISTS (SELECT FROM pg_extension WHERE extname = 'txcache')");
+    check(
+        "files",
+        isCreated || holds("EXISTS (SELECT FROM pg_available_extensions WHERE name = 'txcache')"),
+        "the extension is on the server",
+        "the extension is not on the server."
+            + fix("there, run: make -C pg-patches/txcache install"));
+    check(
+        "preload",
+        isLoaded,
+        "the library is loaded",
+        "the library is not loaded."
+            + fix("add txcache to shared_preload_libraries, and restart the server."));
+    check(
+        "extension",
+        isCreated,
+        "it has been created in this database",
+        "it has not been created in this database."
+            + fix("as a superuser, run: CREATE EXTENSION txcache;"));
+    check(
+        "grants",
+        isCreated
+            && holds("has_function_privilege('txcache.feed(int8, int8, int8, int8)', 'EXECUTE')"),
+        role + " may read the feed",
+        role
+            + " may not read the feed."
+            + fix("as a superuser, run: GRANT EXECUTE ON FUNCTION txcache.feed TO " + role + ";"));
+  }
+
+  private void checkFeed() {
+    if (faults > 0) {
+      print("-", "feed", "not tried");
+      return;
+    }
+    try (PinSource source =
+        new ExtensionPinSource(connector, new SecureRandom().nextLong(), Duration.ofSeconds(10))) {
+      source.prepare();
+      PinSource.Poll first = source.poll(0, 0, 0);
+      long start = System.nanoTime();
+      PinSource.Poll second = source.poll(first.era(), first.pin(), 0);
+      print(
+          "ok",
+          "feed",
+          String.format(
+              Locale.ROOT,
+              "at pin %d; a poll took %.1f ms",
+              second.pin(),
+              (double) (System.nanoTime() - start) / 1e6));
+    } catch (PinSource.UnavailableException e) {
+      check("feed", false, "", String.valueOf(e.getMessage()));
+    }
+  }
+
+  private @Nullable String managedService() throws SQLException {
+    for (Map.Entry<String, String> service : new TreeMap<>(MANAGED).entrySet()) {
+      if (holds("to_regrole('" + service.getKey() + "') IS NOT NULL")) {
+        return service.getValue();
+      }
+    }
+    return null;
+  }
+
+  private boolean holds(String condition) throws SQLException {
+    return text("SELECT (" + condition + ")::text").equals("true");
+  }
+
+  private String text(String sql) throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet row = statement.executeQuery(sql)) {
+      row.next();
+      return row.getString(1);
+    }
+  }
+
+  private void check(String what, boolean isFine, String ifFine, String ifNot) {
+    faults += isFine ? 0 : 1;
+    print(isFine ? "ok" : "FAIL", what, isFine ? ifFine : ifNot);
+  }
+
+  private static String fix(String how) {
+    return "\n" + " ".repeat(17) + "Fix: " + how;
+  }
+
+  private static void print(String verdict, String what, String detail) {
+    System.out.printf("%-5s %-10s %s%n", verdict, what, detail);
+  }
+}

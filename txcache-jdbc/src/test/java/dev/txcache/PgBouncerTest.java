@@ -1,0 +1,95 @@
+package dev.txcache;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.txcache.testing.App;
+import dev.txcache.testing.Cluster;
+import dev.txcache.testing.Commands;
+import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.sql.Connection;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Behind PgBouncer in transaction mode, where clients share backends. */
+class PgBouncerTest {
+  @RegisterExtension
+  final App app = App.with("CREATE TABLE t AS SELECT i id, 50 v FROM generate_series(1, 2) i");
+
+  @Test
+  void itHitsInvalidatesAndKeepsOneSnapshot(@TempDir Path folder) throws Exception {
+    int port = Cluster.freePort();
+    Process bouncer = startBouncer(folder, port);
+    String url =
+        app.database.url().replaceFirst(":\\d+/", ":" + port + "/") + "&prepareThreshold=0";
+    try (App pooled =
+        new App(app.database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults())) {
+      await().until(() -> pooled.cache.problem().isEmpty());
+      Probe first = pooled.probe("SELECT v FROM t WHERE id = 1").loads("50");
+      Callable<Void> client =
+          () -> {
+            for (int i = 0; i < 100; i++) {
+              Sql.execute(pooled.source, "UPDATE t SET v = v + 3 - 2 * id");
+              try (Connection connection = pooled.readOnly()) {
+                assertThat(
+                        Integer.parseInt(first.call())
+                            + Integer.parseInt(
+                                Sql.query(connection, "SELECT v FROM t WHERE id = 2")))
+                    .isEqualTo(100);
+              }
+            }
+            return null;
+          };
+      ExecutorService threads = Executors.newCachedThreadPool();
+      for (Future<Void> done : threads.invokeAll(Collections.nCopies(5, client))) {
+        done.get();
+      }
+      threads.shutdown();
+      assertThat(first.call()).isEqualTo("550");
+      first.hits("550");
+      assertThat(pooled.cache.statistics().uncacheable()).isEmpty();
+    } finally {
+      bouncer.destroy();
+      bouncer.waitFor();
+    }
+  }
+
+  private Process startBouncer(Path folder, int port) throws IOException {
+    Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+    Path settings =
+        Files.writeString(
+            folder.resolve("pgbouncer.ini"),
+            """
+            [databases]
+            %s = %s
+            [pgbouncer]
+            listen_addr = 127.0.0.1
+            listen_port = %d
+            unix_socket_dir =
+            auth_type = any
+            pool_mode = transaction
+            default_pool_size = 3
+            server_round_robin = 1
+            ignore_startup_parameters = extra_float_digits
+            """
+                .formatted(
+                    app.database.name(),
+                    Cluster.shared().connectionString(app.database.name()),
+                    port));
+    List<Object> command = Cluster.shared().serverUser();
+    command.addAll(List.of(Commands.require("pgbouncer"), "--quiet", settings));
+    return new ProcessBuilder(command.stream().map(String::valueOf).toList()).start();
+  }
+}

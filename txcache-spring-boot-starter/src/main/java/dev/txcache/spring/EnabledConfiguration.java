@@ -1,0 +1,132 @@
+package dev.txcache.spring;
+
+import dev.txcache.TenantScope;
+import dev.txcache.TxCache;
+import dev.txcache.spring.internal.cache.Calls;
+import dev.txcache.spring.internal.cache.StalenessAdvisor;
+import dev.txcache.spring.internal.cache.TxCacheInterceptor;
+import dev.txcache.spring.internal.cache.TxCacheManager;
+import dev.txcache.spring.internal.observe.HealthRegistrar;
+import dev.txcache.spring.internal.observe.Meters;
+import dev.txcache.spring.internal.observe.TxCacheEndpoint;
+import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.web.TokenFilter;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.springframework.aop.Advisor;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.interceptor.CacheInterceptor;
+import org.springframework.cache.interceptor.CacheResolver;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Role;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+
+/** The beans of an application in which TxCache is switched on. */
+@Configuration(proxyBeanMethods = false)
+@Conditional(Conditions.Enabled.class)
+@Import(HealthRegistrar.class)
+class EnabledConfiguration {
+  @Bean
+  static DataSourceWrapper txCacheDataSourceWrapper(
+      Environment environment, ConfigurableListableBeanFactory beans) {
+    Supplier<TenantScope> tenant =
+        SingletonSupplier.of(
+            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    return new DataSourceWrapper(
+        beans,
+        TxCacheProperties.of(environment).options().withTenantScope(() -> tenant.get().current()));
+  }
+
+  /** The interceptor can be made before post-processors that are beans have been registered. */
+  @Bean
+  static BeanFactoryPostProcessor txCacheInterceptorInstaller(Environment environment) {
+    Set<String> caches = TxCacheProperties.of(environment).caches();
+    return beans ->
+        beans.addBeanPostProcessor(
+            new BeanPostProcessor() {
+              @Override
+              public Object postProcessBeforeInitialization(Object bean, String name) {
+                return bean.getClass() == CacheInterceptor.class
+                    ? new TxCacheInterceptor((CacheInterceptor) bean, beans, caches)
+                    : bean;
+              }
+            });
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Advisor txCacheStalenessAdvisor() {
+    return new StalenessAdvisor();
+  }
+
+  @Bean
+  Calls txCacheCalls(
+      ConfigurableListableBeanFactory beans, DataSourceWrapper sources, Environment environment) {
+    return new Calls(beans, sources, TxCacheProperties.of(environment).maxAge());
+  }
+
+  @Bean
+  @ConditionalOnMissingBean({CacheManager.class, CacheResolver.class})
+  @Conditional(Conditions.NoOtherProvider.class)
+  TxCacheManager cacheManager(Calls calls) {
+    return new TxCacheManager(calls);
+  }
+
+  @Bean
+  @ConditionalOnMissingBean
+  TxCache txCache(DataSourceWrapper sources) {
+    return sources.primary().dataSource().cache();
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "io.micrometer.core.instrument.binder.MeterBinder")
+  static class WithMicrometer {
+    @Bean
+    Meters txCacheMeters(DataSourceWrapper sources) {
+      return new Meters(sources);
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
+  static class WithActuator {
+    @Bean
+    TxCacheEndpoint txCacheEndpoint(
+        DataSourceWrapper sources, ObjectProvider<CacheInterceptor> interceptor) {
+      return new TxCacheEndpoint(
+          sources,
+          () ->
+              interceptor.getIfUnique() instanceof TxCacheInterceptor own
+                  ? own.ownership().declared()
+                  : List.of());
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  @ConditionalOnProperty(name = "txcache.token-filter.enabled", havingValue = "true")
+  static class WithTokenFilter {
+    @Bean
+    TokenFilter txCacheTokenFilter(Environment environment) {
+      return new TokenFilter(TxCacheProperties.of(environment).tokenFilter().cookieAge());
+    }
+  }
+}

@@ -1,0 +1,172 @@
+package dev.txcache.spring.internal.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.ValueCodec;
+import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.value.Codec;
+import dev.txcache.spring.internal.mapping.JacksonCodec;
+import dev.txcache.spring.internal.mapping.Mapper;
+import dev.txcache.spring.internal.mapping.ProjectionCodec;
+import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Source;
+import java.lang.System.Logger.Level;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Takes the application's cacheable calls and evictions to the engines. Thread-safe. */
+public final class Calls {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+
+  /** The code of a call, and the key by which Spring would evict its result. */
+  interface Invocation extends Body<Throwable> {
+    @Nullable Object springKey();
+  }
+
+  private record Ready(Engine primary, List<Mapper> mappers) {}
+
+  private final ListableBeanFactory beans;
+  private final DataSourceWrapper sources;
+  private final Map<String, Duration> maxAges;
+
+  /** Null until the context has made its singletons, as Spring too caches nothing until then. */
+  private volatile @Nullable Ready ready;
+
+  public Calls(
+      ListableBeanFactory beans, DataSourceWrapper sources, Map<String, Duration> maxAges) {
+    this.beans = beans;
+    this.sources = sources;
+    this.maxAges = maxAges;
+  }
+
+  /** Returns the primary engine, once calls can be cached. */
+  Engine start() {
+    List<Codec> codecs = new ArrayList<>();
+    beans
+        .getBeanProvider(ValueCodec.class)
+        .orderedStream()
+        .forEach(codec -> codecs.add(adapt((ValueCodec<?, ?>) codec)));
+    codecs.add(new ProjectionCodec());
+    codecs.addAll(JacksonCodec.in(beans));
+    Engine primary = sources.primary().engine();
+    sources.forEach(source -> codecs.forEach(source.engine().codecs()::add));
+    ready = new Ready(primary, Mapper.in(beans));
+    return primary;
+  }
+
+  private static <T, D> Codec adapt(ValueCodec<T, D> codec) {
+    return Codec.of(codec.type(), codec::encode, codec::decode);
+  }
+
+  /** Returns the shortest maximum age among the caches, or zero if none has one. */
+  Duration maxAge(Set<String> caches) {
+    return caches.stream()
+        .filter(maxAges::containsKey)
+        .map(maxAges::get)
+        .min(Comparator.naturalOrder())
+        .orElse(Duration.ZERO);
+  }
+
+  Set<String> cachesWithMaxAge() {
+    return maxAges.keySet();
+  }
+
+  @Nullable Object call(Site site, @Nullable Object[] arguments, Invocation invocation)
+      throws Throwable {
+    Ready now = ready;
+    if (now == null) {
+      return invocation.run();
+    }
+    Callee callee = site.callee(now.primary);
+    String obstacle = SpringTransactions.obstacle(site, callee);
+    if (obstacle != null) {
+      return callee.engine().bypass(callee, obstacle, invocation);
+    }
+    @Nullable Object[] key = arguments;
+    for (int i = 0; i < now.mappers.size(); i++) {
+      Mapper mapper = now.mappers.get(i);
+      obstacle = mapper.obstacle();
+      if (obstacle != null) {
+        return refuse(site, obstacle, invocation);
+      }
+      Object tenant = mapper.tenant();
+      key = tenant == null ? key : new Object[] {key, tenant};
+    }
+    return callee.engine().call(callee, key, new Isolated(site, invocation, now.mappers));
+  }
+
+  /** Runs a call whose reads cannot be followed. */
+  @Nullable Object refuse(Site site, String reason, Body<Throwable> body) throws Throwable {
+    Callee callee = site.callee(requireNonNull(ready).primary);
+    callee.explain(reason);
+    ThreadState.current().spoil(reason);
+    return callee.engine().bypass(callee, reason, body);
+  }
+
+  /** Publishes changes in each database that may have entries. It does not fail its caller. */
+  void evict(long[] changes) {
+    Ready now = ready;
+    for (Source source : now == null ? List.<Source>of() : sources.all()) {
+      Engine engine = source.engine();
+      if (engine != requireNonNull(now).primary && engine.feed().knownEra() == null) {
+        continue;
+      }
+      if (TransactionSynchronizationManager.isActualTransactionActive()
+          && !engine.seesTransaction()) {
+        TransactionSynchronizationManager.registerSynchronization(
+            new TransactionSynchronization() {
+              @Override
+              public void afterCommit() {
+                publish(engine, changes);
+              }
+            });
+      } else {
+        publish(engine, changes);
+      }
+    }
+  }
+
+  private static void publish(Engine engine, long[] changes) {
+    try {
+      engine.evict(changes);
+    } catch (SQLException e) {
+      LOG.log(Level.WARNING, "An eviction could not be published: {0}", e.getMessage());
+    }
+  }
+
+  private record Isolated(Site site, Invocation invocation, List<Mapper> mappers)
+      implements Body<Throwable> {
+    @Override
+    public @Nullable Object run() throws Throwable {
+      return within(0);
+    }
+
+    private @Nullable Object within(int from) throws Throwable {
+      return from == mappers.size()
+          ? invocation.run()
+          : mappers.get(from).isolate(site, () -> within(from + 1));
+    }
+
+    @Override
+    public boolean allowsStoring(@Nullable Object result) {
+      return invocation.allowsStoring(result);
+    }
+
+    @Override
+    public long[] evictionTags() {
+      return site.evictionTags(invocation.springKey());
+    }
+  }
+}

@@ -1,0 +1,90 @@
+package dev.txcache.spring.internal.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Reasons;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.value.UnfitException;
+import dev.txcache.internal.value.Value;
+import dev.txcache.spring.internal.mapping.Mapper;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.transaction.TransactionDefinition;
+
+/** One place that caches: a {@code @Cacheable} operation, or a cache that is used by hand. */
+final class Site implements Mapper.Miss {
+  final String name;
+  final Set<String> caches;
+
+  /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
+  final @Nullable TransactionDefinition transaction;
+
+  private final Duration maxAge;
+  private final Map<Engine, Callee> callees = new ConcurrentHashMap<>();
+  private volatile @Nullable Callee current;
+  private volatile @Nullable String whyAttached;
+
+  Site(
+      String name,
+      Set<String> caches,
+      Duration maxAge,
+      @Nullable TransactionDefinition transaction) {
+    this.name = name;
+    this.caches = caches;
+    this.maxAge = maxAge;
+    this.transaction = transaction;
+  }
+
+  /**
+   * Returns its function on the engine that it reads from. Which that is shows only when it runs,
+   * so the first guess is that of the open transaction, or else the primary one.
+   */
+  Callee callee(Engine primary) {
+    Callee callee = current;
+    Engine engine =
+        callee == null ? ThreadState.current().engineInTransaction() : callee.takeStray();
+    if (callee == null || engine != null) {
+      callee =
+          callees.computeIfAbsent(
+              engine == null ? primary : engine,
+              on -> on.callee(name, String.join(",", caches), maxAge));
+      current = callee;
+    }
+    return callee;
+  }
+
+  /** Returns the tags by which the entry under one of Spring's keys is evicted. */
+  long[] evictionTags(@Nullable Object key) {
+    byte[] encoded = NamedCache.encode(key);
+    return caches.stream()
+        .flatMapToLong(cache -> LongStream.of(Tags.ofEntry(cache, encoded)))
+        .toArray();
+  }
+
+  @Override
+  public @Nullable String whyUnfit(@Nullable Object result) {
+    try {
+      Value.of(result, Integer.MAX_VALUE, requireNonNull(current).engine().codecs());
+      return null;
+    } catch (UnfitException e) {
+      return Reasons.UNFIT_RESULT + e.getMessage();
+    }
+  }
+
+  @Override
+  public @Nullable String whyAttached() {
+    return whyAttached;
+  }
+
+  @Override
+  public void stayAttached(String reason) {
+    whyAttached = reason;
+  }
+}

@@ -1,0 +1,34 @@
+package dev.txcache.spring.internal.mapping;
+
+import dev.txcache.internal.call.Body;
+import jakarta.persistence.EntityManagerFactory;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.util.ClassUtils;
+
+/** Finds the mapper for each JPA persistence unit. */
+final class JpaMappers {
+  private JpaMappers() {}
+
+  static List<Mapper> in(ListableBeanFactory beans) {
+    boolean hasHibernate = ClassUtils.isPresent("org.hibernate.Session", null);
+    return beans.getBeanProvider(EntityManagerFactory.class).stream()
+        .map(factory -> hasHibernate ? HibernateMapper.of(factory) : null)
+        .map(mapper -> mapper == null ? new Unsupported() : mapper)
+        .toList();
+  }
+
+  /** Other providers keep a shared cache by default, and give no way around their contexts. */
+  private static final class Unsupported implements Mapper {
+    @Override
+    public String obstacle() {
+      return "may use a JPA provider other than Hibernate, which can hide reads";
+    }
+
+    @Override
+    public @Nullable Object isolate(Mapper.Miss miss, Body<Throwable> body) throws Throwable {
+      return body.run();
+    }
+  }
+}

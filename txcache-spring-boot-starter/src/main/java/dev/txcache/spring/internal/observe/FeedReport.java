@@ -1,0 +1,33 @@
+package dev.txcache.spring.internal.observe;
+
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Source;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The state of one data source's feed. */
+public record FeedReport(
+    String source, @Nullable String problem, @Nullable Long lagMillis, long pinAgeMillis) {
+
+  /** Leaves out the data sources that no cacheable method has used. */
+  static List<FeedReport> of(DataSourceWrapper sources) {
+    Source primary = sources.primary();
+    return sources.all().stream()
+        .filter(source -> source.equals(primary) || !source.engine().counters().isEmpty())
+        .map(FeedReport::of)
+        .toList();
+  }
+
+  private static FeedReport of(Source source) {
+    Feed feed = source.engine().feed();
+    OptionalLong lag = feed.lagNanos();
+    return new FeedReport(
+        source.name(),
+        feed.problem(),
+        lag.isPresent() ? TimeUnit.NANOSECONDS.toMillis(lag.getAsLong()) : null,
+        TimeUnit.NANOSECONDS.toMillis(feed.pinAgeNanos()));
+  }
+}

@@ -1,0 +1,114 @@
+package dev.txcache.spring.internal.observe;
+
+import dev.txcache.internal.call.Counters;
+import dev.txcache.internal.call.Totals;
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.store.Miss;
+import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Source;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+
+/** Micrometer's view of the counters. Caches and reasons get their meters as they first appear. */
+public final class Meters implements MeterBinder {
+  private static final double NANOS_A_SECOND = 1e9;
+
+  private final DataSourceWrapper sources;
+
+  public Meters(DataSourceWrapper sources) {
+    this.sources = sources;
+  }
+
+  @Override
+  public void bindTo(MeterRegistry registry) {
+    Set<List<String>> bound = ConcurrentHashMap.newKeySet();
+    sources.forEach(
+        source -> {
+          bindFeed(registry, source);
+          Runnable catchUp =
+              () -> source.engine().counters().forEach(each -> bind(registry, each, bound));
+          source.engine().watchCounters(catchUp);
+          catchUp.run();
+        });
+  }
+
+  private static void bindFeed(MeterRegistry registry, Source source) {
+    Feed feed = source.engine().feed();
+    Gauge.builder(
+            "txcache.feed.lag",
+            () ->
+                feed.lagNanos().stream()
+                    .mapToDouble(nanos -> (double) nanos / NANOS_A_SECOND)
+                    .findAny()
+                    .orElse(Double.NaN))
+        .description("Age of the newest snapshot that this process knows")
+        .baseUnit("seconds")
+        .tag("source", source.name())
+        .register(registry);
+    Gauge.builder("txcache.pin.age", () -> (double) feed.pinAgeNanos() / NANOS_A_SECOND)
+        .description("Age of the oldest snapshot that the server holds for this process")
+        .baseUnit("seconds")
+        .tag("source", source.name())
+        .register(registry);
+  }
+
+  private void bind(MeterRegistry registry, Counters counters, Set<List<String>> bound) {
+    String cache = counters.cache();
+    if (bound.add(List.of(cache))) {
+      counter("txcache.hits", cache, Totals::hits).tag("tier", "near").register(registry);
+      for (Miss kind : Miss.values()) {
+        counter("txcache.misses", cache, totals -> (double) totals.misses(kind))
+            .tag("kind", kind.name().toLowerCase(Locale.ROOT))
+            .register(registry);
+      }
+      counter("txcache.time.saved", cache, totals -> (double) totals.savedNanos() / NANOS_A_SECOND)
+          .baseUnit("seconds")
+          .register(registry);
+      counter("txcache.verified", cache, Totals::verified).register(registry);
+      counter("txcache.mismatches", cache, Totals::mismatches).register(registry);
+      Gauge.builder("txcache.size", () -> totals(cache).bytes())
+          .baseUnit("bytes")
+          .tag("cache", cache)
+          .register(registry);
+    }
+    Totals own = Totals.of(List.of(counters));
+    Map.<String, Function<Totals, Map<String, Long>>>of(
+            "txcache.bypasses", Totals::bypasses, "txcache.uncacheable", Totals::uncacheable)
+        .forEach(
+            (name, reasons) -> {
+              for (String reason : reasons.apply(own).keySet()) {
+                if (bound.add(List.of(cache, name, reason))) {
+                  counter(
+                          name,
+                          cache,
+                          totals -> reasons.apply(totals).getOrDefault(reason, 0L).doubleValue())
+                      .tag("reason", reason)
+                      .register(registry);
+                }
+              }
+            });
+  }
+
+  private FunctionCounter.Builder<Meters> counter(
+      String name, String cache, ToDoubleFunction<Totals> part) {
+    return FunctionCounter.builder(name, this, meters -> part.applyAsDouble(meters.totals(cache)))
+        .tag("cache", cache);
+  }
+
+  private Totals totals(String cache) {
+    return Totals.of(
+        sources.all().stream()
+            .flatMap(source -> source.engine().counters().stream())
+            .filter(counters -> counters.cache().equals(cache))
+            .toList());
+  }
+}

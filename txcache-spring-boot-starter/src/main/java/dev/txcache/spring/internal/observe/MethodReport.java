@@ -1,0 +1,124 @@
+package dev.txcache.spring.internal.observe;
+
+import dev.txcache.internal.call.Counters;
+import dev.txcache.internal.call.Totals;
+import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.postgres.Catalog;
+import dev.txcache.internal.store.Miss;
+import dev.txcache.spring.internal.cache.Ownership;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of one cacheable method. It holds no argument and no value.
+ *
+ * @param reasons why calls were not cached, most frequent first
+ * @param mostInvalidatedBy the table whose writes have cost it the most hits, if any has
+ */
+public record MethodReport(
+    String method,
+    String cache,
+    String status,
+    long hits,
+    Map<String, Long> misses,
+    List<Reason> reasons,
+    long savedMillis,
+    long bytes,
+    long verified,
+    long mismatches,
+    List<Dependency> dependencies,
+    @Nullable String mostInvalidatedBy) {
+
+  /** It completes "because it ...". */
+  public record Reason(String reason, long calls) {}
+
+  /**
+   * How a method reads one table.
+   *
+   * @param rowsBy the columns that it finds rows by, or none if it depends on every row
+   * @param invalidations the misses that writes to the table have caused, however it was read
+   */
+  public record Dependency(
+      String table, String grain, List<String> rowsBy, List<String> columns, long invalidations) {}
+
+  static MethodReport idle(Ownership.Declared declared) {
+    return new MethodReport(
+        declared.method(),
+        declared.cache(),
+        declared.isOwn() ? "not called yet" : "kept by another cache manager",
+        0,
+        Map.of(),
+        List.of(),
+        0,
+        0,
+        0,
+        0,
+        List.of(),
+        null);
+  }
+
+  static MethodReport of(Counters counters, Map<Long, Catalog.Table> tables) {
+    Totals totals = Totals.of(List.of(counters));
+    Map<String, Long> misses = new LinkedHashMap<>();
+    for (Miss kind : Miss.values()) {
+      misses.put(kind.name().toLowerCase(Locale.ROOT), totals.misses(kind));
+    }
+    List<Dependency> dependencies = dependencies(counters, tables);
+    return new MethodReport(
+        counters.function(),
+        counters.cache(),
+        counters.stored() == 0
+            ? "not cached"
+            : totals.uncacheable().isEmpty() ? "cached" : "partly cached",
+        totals.hits(),
+        misses,
+        Stream.of(totals.uncacheable(), totals.bypasses())
+            .flatMap(reasons -> reasons.entrySet().stream())
+            .map(reason -> new Reason(reason.getKey(), reason.getValue()))
+            .sorted(Comparator.comparingLong(Reason::calls).reversed())
+            .toList(),
+        TimeUnit.NANOSECONDS.toMillis(totals.savedNanos()),
+        totals.bytes(),
+        totals.verified(),
+        totals.mismatches(),
+        dependencies,
+        dependencies.stream()
+            .filter(dependency -> dependency.invalidations > 0)
+            .max(Comparator.comparingLong(Dependency::invalidations))
+            .map(Dependency::table)
+            .orElse(null));
+  }
+
+  private static List<Dependency> dependencies(Counters counters, Map<Long, Catalog.Table> tables) {
+    List<Dependency> dependencies = new ArrayList<>();
+    new TreeMap<>(counters.dependencies())
+        .forEach(
+            (tag, mask) -> {
+              Catalog.Table table =
+                  tables.getOrDefault(
+                      Tags.relation(tag),
+                      new Catalog.Table("table " + Tags.relation(tag), new TreeMap<>()));
+              List<String> rowsBy =
+                  Arrays.stream(Tags.keyColumns(tag))
+                      .mapToObj(n -> table.columns().getOrDefault(n, "column " + n))
+                      .toList();
+              dependencies.add(
+                  new Dependency(
+                      table.name(),
+                      rowsBy.isEmpty() ? "table" : "row",
+                      rowsBy,
+                      table.columnsIn(mask),
+                      counters.invalidations(Tags.shortRelation(tag))));
+            });
+    return dependencies;
+  }
+}

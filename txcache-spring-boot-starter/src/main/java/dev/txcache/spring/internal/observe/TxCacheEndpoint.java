@@ -1,0 +1,79 @@
+package dev.txcache.spring.internal.observe;
+
+import dev.txcache.internal.call.Counters;
+import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.postgres.Catalog;
+import dev.txcache.spring.internal.cache.Ownership;
+import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Source;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.core.io.Resource;
+import org.springframework.util.function.SingletonSupplier;
+
+/** {@code /actuator/txcache}, and the page over it at {@code /actuator/txcache/page}. */
+@WebEndpoint(id = "txcache")
+public class TxCacheEndpoint {
+  public record Overview(List<FeedReport> feeds, List<MethodReport> methods) {}
+
+  private final DataSourceWrapper sources;
+  private final Supplier<List<Ownership.Declared>> declared;
+
+  public TxCacheEndpoint(DataSourceWrapper sources, Supplier<List<Ownership.Declared>> declared) {
+    this.sources = sources;
+    this.declared = SingletonSupplier.of(declared);
+  }
+
+  @ReadOperation
+  public Overview overview() {
+    List<MethodReport> methods = new ArrayList<>();
+    for (Source source : sources.all()) {
+      Collection<Counters> all = source.engine().counters();
+      Map<Long, Catalog.Table> tables = tablesOf(source, all);
+      all.forEach(counters -> methods.add(MethodReport.of(counters, tables)));
+    }
+    methods.sort(Comparator.comparing(MethodReport::method));
+    Set<String> called = methods.stream().map(MethodReport::method).collect(Collectors.toSet());
+    declared.get().stream()
+        .filter(each -> !called.contains(each.method()))
+        .sorted(Comparator.comparing(Ownership.Declared::method))
+        .map(MethodReport::idle)
+        .forEach(methods::add);
+    return new Overview(FeedReport.of(sources), methods);
+  }
+
+  @ReadOperation(produces = "text/html;charset=UTF-8")
+  public @Nullable Resource view(@Selector String name) {
+    return name.equals("page") ? new ClassPathResource("page.html", TxCacheEndpoint.class) : null;
+  }
+
+  /** With the database down, tables go by their numbers. */
+  private static Map<Long, Catalog.Table> tablesOf(Source source, Collection<Counters> all) {
+    Set<Long> oids =
+        all.stream()
+            .flatMap(each -> each.dependencies().keySet().stream())
+            .map(Tags::relation)
+            .collect(Collectors.toSet());
+    if (oids.isEmpty() || source.engine().feed().problem() != null) {
+      return Map.of();
+    }
+    try (Connection connection = source.dataSource().getConnection()) {
+      return Catalog.tables(connection, oids);
+    } catch (SQLException e) {
+      return Map.of();
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** Meters, health and the Actuator endpoint. Not public API. */
+@NullMarked
+package dev.txcache.spring.internal.observe;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,16 @@
+package dev.txcache.spring.internal.source;
+
+import dev.txcache.TxCacheDataSource;
+import dev.txcache.internal.call.Engine;
+import java.sql.SQLException;
+
+/** One wrapped data source, under the name of its bean. */
+public record Source(String name, TxCacheDataSource dataSource, Engine engine) {
+  static Source of(String name, TxCacheDataSource dataSource) {
+    try {
+      return new Source(name, dataSource, dataSource.unwrap(Engine.class));
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,117 @@
+package dev.txcache.spring;
+
+import static dev.txcache.TxCacheAssertions.assertHit;
+import static dev.txcache.TxCacheAssertions.assertInvalidated;
+import static dev.txcache.TxCacheAssertions.assertMiss;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.testing.Cluster;
+import dev.txcache.testing.Database;
+import java.util.List;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
+import org.springframework.core.env.Environment;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+
+/** Several data sources, and routing between a primary and its replica. */
+class DataSourcesTest {
+  @RegisterExtension final BootApp app = new BootApp();
+
+  private static HikariDataSource pool(Environment environment, String property) {
+    HikariDataSource pool = new HikariDataSource();
+    pool.setJdbcUrl(environment.getProperty(property));
+    return pool;
+  }
+
+  static class Two {
+    @Bean
+    @Primary
+    DataSource main(Environment environment) {
+      return pool(environment, "spring.datasource.url");
+    }
+
+    @Bean
+    DataSource archive(Environment environment) {
+      return pool(environment, "other.url");
+    }
+  }
+
+  static class Archive {
+    private final JdbcTemplate jdbc;
+    private final Bank.Accounts accounts;
+
+    Archive(
+        @org.springframework.beans.factory.annotation.Qualifier("archive") DataSource source,
+        Bank.Accounts accounts) {
+      this.jdbc = new JdbcTemplate(source);
+      this.accounts = accounts;
+    }
+
+    @Cacheable("archive")
+    public int old() {
+      return jdbc.queryForObject("SELECT v FROM t", Integer.class);
+    }
+
+    @Cacheable("archive")
+    public int both() {
+      return accounts.balance(1) + old();
+    }
+  }
+
+  @Test
+  void eachMethodIsCachedOnTheDatabaseThatItReads() {
+    try (Database other = Cluster.shared().newDatabase()) {
+      other.execute("CREATE TABLE t AS SELECT 1 v");
+      app.start(List.of(Two.class, Archive.class), "other.url=" + other.url());
+      Archive archive = app.bean(Archive.class);
+      archive.old();
+      assertMiss(archive::old);
+      assertThat(assertHit(archive::old)).isOne();
+      assertThat(archive.both()).isEqualTo(101);
+
+      other.execute("UPDATE t SET v = 2");
+      assertThat(assertInvalidated(archive::old)).isEqualTo(2);
+      assertThat(assertMiss(archive::both)).isEqualTo(102);
+      assertHit(() -> app.accounts.balance(1));
+    }
+  }
+
+  static class Replicated {
+    @Bean
+    DataSource routed(Environment environment) {
+      LazyConnectionDataSourceProxy routed =
+          new LazyConnectionDataSourceProxy(pool(environment, "primary.url"));
+      routed.setReadOnlyDataSource(pool(environment, "replica.url"));
+      return routed;
+    }
+  }
+
+  @Test
+  void thePrimaryIsCachedAndNeverMixedWithALaggingReplica() {
+    try (Cluster primary = new Cluster().start()) {
+      primary.admin().execute(Bank.SCHEMA);
+      try (Cluster replica = primary.standby()) {
+        replica.admin().query("SELECT pg_wal_replay_pause()");
+        app.start(
+            List.of(Replicated.class),
+            "primary.url=" + primary.admin().url(),
+            "replica.url=" + replica.admin().url());
+        app.loads(() -> app.accounts.balance(1), 100);
+        app.accounts.set(1, 0);
+        app.accounts.set(20, 200);
+        app.loads(() -> app.accounts.balance(1), 0);
+
+        app.neverCaches(app.reports::total, 2000);
+        app.neverCaches(app.reports::pair, 200);
+        app.hits(() -> app.accounts.balance(1), 0);
+        app.context.close();
+      }
+    }
+  }
+}
