@@ -48,8 +48,8 @@ public final class GenerateForwarders {
             super(connection, delegate);
           }
 
-          /** Returns a second statement to bind this value to, or null. */
-          abstract PreparedStatement twinFor(Object value);""");
+          /** Returns a second statement to bind to, or null. A primitive value comes as 0. */
+          abstract PreparedStatement twinFor(Object value, boolean givesType);""");
     write(
         folder,
         CallableStatement.class,
@@ -106,13 +106,14 @@ public final class GenerateForwarders {
       body +=
           """
 
-              PreparedStatement twin = twinFor(%s);
+              PreparedStatement twin = twinFor(%s, %s);
               if (twin != null) {
                 twin.%s(a0 + dev.txcache.internal.postgres.EnterCall.PARAMETERS, %s);
               }\
           """
               .formatted(
-                  method.getParameterTypes()[1].isPrimitive() ? "null" : "a1",
+                  method.getParameterTypes()[1].isPrimitive() ? "0" : "a1",
+                  types.length > 2 || method.getName().equals("setNull"),
                   method.getName(),
                   arguments(1, types.length));
     }

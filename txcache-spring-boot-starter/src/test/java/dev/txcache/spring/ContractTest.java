@@ -144,11 +144,13 @@ class ContractTest {
 
     Callable<Integer> total =
         () ->
-            balances.get(
-                "total",
-                () ->
-                    app.bean(JdbcTemplate.class)
-                        .queryForObject("SELECT sum(balance) FROM account", Integer.class));
+            manager
+                .getCache("totals")
+                .get(
+                    "total",
+                    () ->
+                        app.bean(JdbcTemplate.class)
+                            .queryForObject("SELECT sum(balance) FROM account", Integer.class));
     assertMiss(total);
     assertThat(assertHit(total)).isEqualTo(2000);
     app.database.execute("UPDATE account SET balance = 1");

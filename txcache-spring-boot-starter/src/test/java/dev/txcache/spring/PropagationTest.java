@@ -93,7 +93,6 @@ class PropagationTest {
     Path events = folder.resolve("pinned.jfr");
     try (jdk.jfr.Recording recording = new jdk.jfr.Recording()) {
       recording.enable("jdk.VirtualThreadPinned").withThreshold(Duration.ZERO).withStackTrace();
-      recording.start();
       List<Callable<Integer>> requests = new ArrayList<>();
       for (int i = 0; i < 1000; i++) {
         int kind = i % 10;
@@ -108,8 +107,15 @@ class PropagationTest {
                   : app.transaction(true).execute(status -> app.reports.cachedPair());
             });
       }
-      for (Future<Integer> answer : threads.invokeAll(requests)) {
-        assertThat(answer.get()).isEqualTo(200);
+      // The JDK pins a thread while it loads classes and starts its poller, so one round goes
+      // first.
+      for (int round = 0; round < 2; round++) {
+        if (round == 1) {
+          recording.start();
+        }
+        for (Future<Integer> answer : threads.invokeAll(requests)) {
+          assertThat(answer.get()).isEqualTo(200);
+        }
       }
       recording.dump(events);
     } finally {
@@ -121,14 +127,15 @@ class PropagationTest {
         .filteredOn(event -> !event.toString().contains("Waited for initialization"))
         .extracting(
             event ->
-                event.getStackTrace().getFrames().stream()
-                    .map(
-                        frame ->
-                            frame.getMethod().getType().getName()
-                                + "."
-                                + frame.getMethod().getName())
-                    .toList()
-                    .toString())
+                (event.hasField("pinnedReason") ? event.getString("pinnedReason") : "")
+                    + event.getStackTrace().getFrames().stream()
+                        .map(
+                            frame ->
+                                frame.getMethod().getType().getName()
+                                    + "."
+                                    + frame.getMethod().getName())
+                        .toList()
+                        .toString())
         .noneMatch(
             stack ->
                 stack.contains("dev.txcache.internal")

@@ -20,6 +20,8 @@ final class Call<E extends Throwable> {
   /** A second wait follows a loader's death. More would queue callers behind a changing row. */
   private static final int MAX_WAITS = 2;
 
+  private static final long[] NO_TAGS = {};
+
   final ReadTransaction transaction;
   final Callee callee;
   Map<String, String> tenant = Map.of();
@@ -133,8 +135,7 @@ final class Call<E extends Throwable> {
    * The hit has narrowed the transaction, so the body runs at a pin at which the entry is valid.
    */
   private @Nullable Object verify(Key key, Entry entry) throws E {
-    Frame frame = new Frame(this, thread.frame, null);
-    Object result = runIn(frame);
+    Object result = runWithoutFilling();
     if (transaction.wantsPin()
         && !transaction.hasFailed()
         && entry.expiresAtNanos() == Entry.NEVER) {
@@ -178,7 +179,7 @@ final class Call<E extends Throwable> {
       }
       long startPin = era.head().pin();
       Frame frame = new Frame(this, thread.frame, load);
-      Object result = runIn(frame);
+      Object result = runIn(frame, body.evictionTags());
       if (transaction.hasFailed() || !body.allowsStoring(result)) {
         return result;
       }
@@ -234,11 +235,15 @@ final class Call<E extends Throwable> {
   /** The frame still gives the call its snapshot, and its tags to the calls around it. */
   private @Nullable Object runUncached(String reason) throws E {
     callee.bypassed(reason, thread);
-    return runIn(new Frame(this, thread.frame, null));
+    return runWithoutFilling();
   }
 
-  private @Nullable Object runIn(Frame frame) throws E {
-    long[] evictionTags = body.evictionTags();
+  private @Nullable Object runWithoutFilling() throws E {
+    return runIn(
+        new Frame(this, thread.frame, null), thread.frame == null ? NO_TAGS : body.evictionTags());
+  }
+
+  private @Nullable Object runIn(Frame frame, long[] evictionTags) throws E {
     thread.frame = frame;
     try {
       return body.run();

@@ -1,5 +1,7 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.InputStream;
 import java.io.Reader;
 import java.sql.Blob;
@@ -8,6 +10,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLXML;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** A prepared statement. If it has a {@link Twin}, each parameter is bound to both. */
@@ -19,6 +22,8 @@ public class TrackedPreparedStatement<S extends PreparedStatement>
   /** A parameter can be read only once, so it is bound only once and sent only once. */
   private boolean hasStream;
 
+  private boolean hasUntyped;
+
   TrackedPreparedStatement(LazyConnection connection, S delegate, String sql, @Nullable Twin twin) {
     super(connection, delegate);
     this.sql = sql;
@@ -26,14 +31,30 @@ public class TrackedPreparedStatement<S extends PreparedStatement>
   }
 
   @Override
-  @Nullable PreparedStatement twinFor(@Nullable Object value) {
+  @Nullable PreparedStatement twinFor(@Nullable Object value, boolean givesType) {
     hasStream |=
         value instanceof InputStream
             || value instanceof Reader
             || value instanceof Blob
             || value instanceof Clob
             || value instanceof SQLXML;
+    if (twin != null && (givesType || !hasCertainType(value)) && !twin.takesUntyped(sql)) {
+      hasUntyped = true;
+    }
     return twin == null || hasStream ? null : (PreparedStatement) twin.statement();
+  }
+
+  private boolean hasCertainType(@Nullable Object value) {
+    return value instanceof Number
+        || value instanceof Boolean
+        || value instanceof byte[]
+        || value instanceof UUID
+        || (value instanceof String
+            && requireNonNull(connection.session().backend()).typesStrings());
+  }
+
+  private @Nullable Twin usableTwin() {
+    return hasStream || hasUntyped ? null : twin;
   }
 
   @Override
@@ -52,12 +73,12 @@ public class TrackedPreparedStatement<S extends PreparedStatement>
 
   @Override
   public ResultSet executeQuery() throws SQLException {
-    return query(sql, delegate()::executeQuery, hasStream ? null : twin);
+    return query(sql, delegate()::executeQuery, usableTwin());
   }
 
   @Override
   public boolean execute() throws SQLException {
-    return execute(sql, delegate()::execute, hasStream ? null : twin);
+    return execute(sql, delegate()::execute, usableTwin());
   }
 
   @Override

@@ -12,11 +12,18 @@ import org.jspecify.annotations.Nullable;
 /**
  * A query with the call that enters its pin in front, so that both take one round trip.
  *
- * <p>In autocommit mode the two go between BEGIN and COMMIT. An implicit transaction would not do:
- * pgjdbc may put a Sync between the statements, which would end it.
+ * <p>In autocommit mode the two share an implicit transaction. But once pgjdbc has had to ask the
+ * server for a parameter's type, it may put a Sync between them, which would end that. Such a query
+ * goes between BEGIN and COMMIT, which costs the server two more statements.
  */
 final class Twin {
+  private static final int MAX_UNTYPED = 4096;
+
+  /** Hashes of queries that have had a parameter of no certain type. Lossy, and racy. */
+  private static final int[] UNTYPED = new int[MAX_UNTYPED];
+
   private final Statement statement;
+  private final boolean isBracketed;
   private final boolean autoCommit;
 
   /** Null if the statement is prepared. */
@@ -25,7 +32,8 @@ final class Twin {
   private @Nullable ResultSet rows;
   private long count = -1;
 
-  private Twin(Statement statement, boolean autoCommit, @Nullable String sql) {
+  private Twin(Statement statement, boolean autoCommit, boolean isBracketed, @Nullable String sql) {
+    this.isBracketed = isBracketed;
     this.statement = statement;
     this.autoCommit = autoCommit;
     this.sql = sql;
@@ -33,15 +41,32 @@ final class Twin {
 
   static Twin prepared(Connection physical, String sql, boolean autoCommit) throws SQLException {
     Connection on = autoCommit ? KnownPools.forRetries(physical) : physical;
-    return new Twin(on.prepareStatement(join(EnterCall.SQL, sql, autoCommit)), autoCommit, null);
+    boolean bracket = autoCommit && UNTYPED[slot(sql)] == sql.hashCode();
+    return new Twin(
+        on.prepareStatement(join(EnterCall.SQL, sql, bracket)), autoCommit, bracket, null);
   }
 
   static Twin plain(Connection physical, String sql, boolean autoCommit) throws SQLException {
-    return new Twin(physical.createStatement(), autoCommit, sql);
+    return new Twin(physical.createStatement(), autoCommit, false, sql);
   }
 
-  private static String join(String enter, String sql, boolean autoCommit) {
-    return autoCommit ? "BEGIN;" + enter + ";" + sql + "\n;COMMIT" : enter + ";" + sql;
+  private static int slot(String sql) {
+    return sql.hashCode() & (MAX_UNTYPED - 1);
+  }
+
+  /**
+   * Returns whether it can take a parameter of no certain type. If not, the query's next twin will.
+   */
+  boolean takesUntyped(String query) {
+    if (autoCommit && !isBracketed) {
+      UNTYPED[slot(query)] = query.hashCode();
+      return false;
+    }
+    return true;
+  }
+
+  private static String join(String enter, String sql, boolean bracket) {
+    return bracket ? "BEGIN;" + enter + ";" + sql + "\n;COMMIT" : enter + ";" + sql;
   }
 
   Statement statement() {
@@ -66,9 +91,9 @@ final class Twin {
       call.bind((PreparedStatement) statement);
       ((PreparedStatement) statement).execute();
     } else {
-      statement.execute(join(call.literalSql(), sql, autoCommit));
+      statement.execute(join(call.literalSql(), sql, false));
     }
-    if (autoCommit) {
+    if (isBracketed) {
       statement.getMoreResults();
     }
     EnterReply reply = EnterReply.read(statement.getResultSet());

@@ -51,6 +51,11 @@ public final class Backend {
     return postgres.getTransactionState() == TransactionState.OPEN;
   }
 
+  /** Returns whether pgjdbc sends a string as varchar, rather than leave its type to the server. */
+  public boolean typesStrings() {
+    return postgres.getStringVarcharFlag();
+  }
+
   public boolean enforcesReadOnly() {
     return postgres.hintReadOnly();
   }

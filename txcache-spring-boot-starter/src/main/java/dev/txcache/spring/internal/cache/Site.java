@@ -6,6 +6,7 @@ import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
@@ -14,7 +15,6 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 
@@ -63,9 +63,11 @@ final class Site implements Mapper.Miss {
   /** Returns the tags by which the entry under one of Spring's keys is evicted. */
   long[] evictionTags(@Nullable Object key) {
     byte[] encoded = NamedCache.encode(key);
-    return caches.stream()
-        .flatMapToLong(cache -> LongStream.of(Tags.ofEntry(cache, encoded)))
-        .toArray();
+    TagSet tags = new TagSet();
+    for (String cache : caches) {
+      tags.addAll(Tags.ofEntry(cache, encoded));
+    }
+    return tags.toArray();
   }
 
   @Override
