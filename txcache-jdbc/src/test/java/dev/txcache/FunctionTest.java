@@ -1,5 +1,8 @@
 package dev.txcache;
 
+import static dev.txcache.TxCacheAssertions.assertHit;
+import static dev.txcache.TxCacheAssertions.assertInvalidated;
+import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.testing.App;
@@ -8,6 +11,7 @@ import dev.txcache.testing.Sql;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -75,6 +79,30 @@ class FunctionTest {
     assertThat(target.runs).isOne();
     Sql.execute(app.source, "DELETE FROM t WHERE id = 1");
     assertThat(names.upTo(2)).containsExactly("name2");
+  }
+
+  @Test
+  void aFunctionThatAltersItsArgumentIsKeyedByWhatItWasGiven() throws SQLException {
+    SqlFunction<List<Integer>, String> last =
+        app.cache.function(
+            "last",
+            ids ->
+                Sql.query(
+                    app.source, "SELECT name FROM t WHERE id = ?", ids.remove(ids.size() - 1)));
+    assertThat(last.apply(new ArrayList<>(List.of(1, 2)))).isEqualTo("name2");
+    assertThat(assertMiss(() -> last.apply(new ArrayList<>(List.of(1))))).isEqualTo("name1");
+    assertThat(assertHit(() -> last.apply(new ArrayList<>(List.of(1, 2))))).isEqualTo("name2");
+    app.outside("DELETE FROM t WHERE id = 2");
+    assertThat(assertInvalidated(() -> last.apply(new ArrayList<>(List.of(1, 2))))).isEmpty();
+  }
+
+  @Test
+  void aFunctionThatQueriesOnAnotherThreadIsNotStored() throws SQLException {
+    app.probe(
+            () ->
+                CompletableFuture.supplyAsync(() -> app.database.query("SELECT min(name) FROM t"))
+                    .join())
+        .isUncacheable("no table");
   }
 
   @Test

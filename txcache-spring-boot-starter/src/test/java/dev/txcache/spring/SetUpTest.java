@@ -25,6 +25,7 @@ import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
 import org.springframework.core.env.Environment;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
@@ -225,15 +226,22 @@ class SetUpTest {
   @Test
   void behindARouterEachTenantGetsItsOwnRows() {
     app.database.execute(
-        "CREATE SCHEMA second", "CREATE TABLE second.account AS SELECT 1 id, 7 balance");
+        "CREATE SCHEMA second",
+        "CREATE VIEW second.account AS SELECT id, balance + 2 AS balance FROM public.account");
     app.start(List.of(Pools.class, Router.class));
     assertCachesAndInvalidates();
     TENANT.set("second");
     try {
       app.loads(() -> app.accounts.balance(1), 7);
+      TENANT.remove();
+      app.hits(() -> app.accounts.balance(1), 5);
+
+      app.bean(JdbcTemplate.class).update("UPDATE account SET balance = 10");
+      app.loads(() -> app.accounts.balance(1), 10);
+      TENANT.set("second");
+      app.loads(() -> app.accounts.balance(1), 12);
     } finally {
       TENANT.remove();
     }
-    app.hits(() -> app.accounts.balance(1), 5);
   }
 }

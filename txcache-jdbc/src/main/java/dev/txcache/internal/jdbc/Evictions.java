@@ -35,7 +35,7 @@ final class Evictions {
 
   /** Makes them part of the transaction, so that a crash cannot separate them from its writes. */
   void beforeCommit() throws SQLException {
-    Backend backend = session.backend();
+    Backend backend = session.loan().backend();
     if (pending != null
         && backend != null
         && !session.readOnly()
@@ -56,10 +56,10 @@ final class Evictions {
     pending = null;
     try {
       session.physical();
-      Backend backend = session.backend();
+      Backend backend = session.loan().backend();
       if (backend != null && backend.isIdle() && backend.askScope() != 0) {
         backend.evict(changes);
-        session.observeCommit();
+        session.loan().observeCommit();
       }
     } catch (SQLException e) {
       LOG.log(Level.WARNING, "An eviction could not be published: {0}", e.getMessage());

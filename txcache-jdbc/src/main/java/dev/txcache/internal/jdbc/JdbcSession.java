@@ -4,8 +4,6 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.feed.Feed;
-import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.postgres.Backend;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -13,12 +11,13 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state of one of the application's connections: its settings, what it has borrowed, and the
- * transaction that it is in. Like a connection, it serves one thread at a time.
+ * The state of one of the application's connections: its settings, its thread and the transaction
+ * that it is in. Like a connection, it serves one thread at a time.
  */
 final class JdbcSession implements Session {
   private final Pool pool;
   private final ConnectionSettings defaults;
+  private final Loan loan;
   private final PinnedBackend pinned;
   private final Evictions evictions = new Evictions(this);
 
@@ -27,18 +26,6 @@ final class JdbcSession implements Session {
   private int isolation;
   private volatile boolean closed;
   private volatile @Nullable ThreadState thread;
-
-  /** Taken from the pool but not yet touched, since it may be a lazy proxy. */
-  private @Nullable Connection reserved;
-
-  private @Nullable Connection physical;
-  private @Nullable Backend backend;
-  private long scopeWhenBorrowed;
-  private boolean isDriverMade;
-  private boolean setsSchema;
-
-  /** The caller holds pgjdbc's own objects, and can commit unseen. */
-  private boolean isExposed;
 
   private @Nullable ReadTransaction transaction;
   private boolean ownsTransaction;
@@ -49,13 +36,17 @@ final class JdbcSession implements Session {
    */
   private @Nullable ReadTransaction openedIn;
 
-  JdbcSession(Pool pool, ConnectionSettings defaults) {
+  JdbcSession(Pool pool, ConnectionSettings defaults, Loan loan) {
+    this.loan = loan;
     this.pool = pool;
     this.defaults = defaults;
     this.pinned = new PinnedBackend(pool.engine());
     this.autoCommit = defaults.autoCommit();
     this.readOnly = defaults.readOnly();
     this.isolation = defaults.isolation();
+    if (!autoCommit || loan.holdsConnection()) {
+      bind();
+    }
     if (!autoCommit) {
       openedIn = bind().enclosing(engine());
     }
@@ -64,6 +55,10 @@ final class JdbcSession implements Session {
   @Override
   public Engine engine() {
     return pool.engine();
+  }
+
+  Loan loan() {
+    return loan;
   }
 
   PinnedBackend pinned() {
@@ -95,87 +90,28 @@ final class JdbcSession implements Session {
 
   /** Takes in that a pool around the driver may be taking this connection back. */
   void mayBeReturned() {
-    if (isDriverMade && transaction == null && backend != null && backend.isIdle()) {
-      observeCommit();
-      if (scopeHasChanged(backend) || scopeWhenBorrowed != 0) {
-        pool.sawScope(backend.scope());
-      }
+    if (pool.isDriversOwn() && transaction == null && !loan.isInTransaction()) {
+      loan.noteReturn();
       unbind();
     }
-  }
-
-  private boolean scopeHasChanged(Backend returned) {
-    boolean changed = returned.scope() != scopeWhenBorrowed;
-    if (changed && (scopeWhenBorrowed != 0 || setsSchema)) {
-      pool.sawScopeChange();
-    }
-    return changed;
   }
 
   // Borrowing.
 
   @Override
   public boolean holdsConnection() {
-    if (isExposed) {
-      observeCommit();
-    }
-    return physical != null || reserved != null;
-  }
-
-  @Nullable Connection borrowed() {
-    return physical;
+    loan.observeHiddenCommit();
+    return loan.holdsConnection();
   }
 
   Connection physical() throws SQLException {
     checkOpen();
-    if (physical != null) {
-      return physical;
-    }
-    Connection borrowed = null;
-    try {
-      Connection waiting = reserved;
-      reserved = null;
-      borrowed = pool.borrow(waiting, this::configure);
-      attach(borrowed, true);
+    Connection physical = loan.physical();
+    if (physical == null) {
+      physical = loan.borrow(this::configure, readOnly);
       bind();
-      return borrowed;
-    } catch (SQLException | RuntimeException e) {
-      ThreadState.current().spoil("could not borrow a connection");
-      physical = null;
-      backend = null;
-      if (borrowed != null) {
-        borrowed.close();
-      }
-      throw e;
     }
-  }
-
-  void reserve(Connection connection) {
-    reserved = connection;
-    bind();
-  }
-
-  void adopt(Connection open, boolean isOwn) throws SQLException {
-    isDriverMade = isOwn;
-    if (isOwn) {
-      // Nothing can be borrowed later to learn the scope, so it is learned now.
-      engine().feed().era();
-    }
-    attach(open, isOwn);
-    bind();
-  }
-
-  private void attach(Connection open, boolean isTypical) throws SQLException {
-    physical = open;
-    backend = Backend.of(open);
-    if (backend != null) {
-      // It can only be asked between transactions, and a read-only one may come to need it.
-      boolean ask = readOnly ? engine().feed().era() != null : engine().feed().knownEra() != null;
-      scopeWhenBorrowed = ask ? backend.askScope() : backend.scope();
-      if (isTypical && scopeWhenBorrowed != 0) {
-        pool.sawScope(scopeWhenBorrowed);
-      }
-    }
+    return physical;
   }
 
   private void configure(Connection borrowed) throws SQLException {
@@ -190,26 +126,8 @@ final class JdbcSession implements Session {
     }
   }
 
-  /** Returns null if nothing is borrowed, or it is not PostgreSQL. */
-  @Nullable Backend backend() {
-    return backend;
-  }
-
-  /** Takes in a change of scope that must count even if the scope before it is not known. */
-  void schemaWasSet() {
-    setsSchema = true;
-  }
-
-  boolean isExposed() {
-    return isExposed;
-  }
-
-  void expose() {
-    isExposed = true;
-  }
-
   boolean isClosed() throws SQLException {
-    return closed || (physical != null && physical.isClosed());
+    return closed || loan.isBroken();
   }
 
   void checkOpen() throws SQLException {
@@ -225,35 +143,22 @@ final class JdbcSession implements Session {
     evictions.afterCommit();
     closed = true;
     unbind();
-    boolean mayCommit = backend != null && !backend.isIdle();
-    try (Connection borrowed = physical == null ? reserved : physical) {
-      if (backend != null && borrowed != null) {
-        observeCommit();
-        if (scopeHasChanged(backend) && !isDriverMade) {
-          pool.sawScope(0);
-        }
-        // Not every pool rolls back, and the next borrower must not inherit a pin.
-        if (pinned.hasEntered()) {
-          mayCommit = false;
-          backend.rollBack();
-        }
-      }
+    try {
+      loan.end(pinned.hasEntered());
     } finally {
       endTransaction();
-      if (mayCommit) {
-        mayHaveCommitted();
-      }
     }
   }
 
   /** Closes from any thread, leaving the rest to the thread that uses the connection. */
   void abort(Executor executor) throws SQLException {
+    Connection physical = loan.physical();
     if (physical == null) {
       close();
     } else {
       thread = null;
       physical.abort(executor);
-      mayHaveCommitted();
+      Loan.mayHaveCommitted();
     }
   }
 
@@ -276,7 +181,7 @@ final class JdbcSession implements Session {
     if (value == autoCommit) {
       return;
     }
-    Connection borrowed = physical;
+    Connection borrowed = loan.physical();
     finish(
         () -> {
           if (borrowed != null) {
@@ -296,8 +201,8 @@ final class JdbcSession implements Session {
 
   void setReadOnly(boolean value) throws SQLException {
     checkOpen();
-    if (physical != null) {
-      physical.setReadOnly(value);
+    if (loan.physical() != null) {
+      physical().setReadOnly(value);
     }
     if (value != readOnly) {
       readOnly = value;
@@ -310,7 +215,7 @@ final class JdbcSession implements Session {
 
   void setIsolation(int level) throws SQLException {
     checkOpen();
-    if (physical != null
+    if (loan.physical() != null
         || Integer.bitCount(level) != 1
         || level > Connection.TRANSACTION_SERIALIZABLE) {
       physical().setTransactionIsolation(level);
@@ -325,7 +230,7 @@ final class JdbcSession implements Session {
 
   @Override
   public boolean inTransaction() {
-    return !autoCommit || (backend != null && !backend.isIdle());
+    return !autoCommit || loan.isInTransaction();
   }
 
   @Override
@@ -356,13 +261,14 @@ final class JdbcSession implements Session {
   private void leaveCall() {
     openedIn = null;
     if (!readOnly) {
+      Backend backend = loan.backend();
       try {
         if (backend != null && pinned.hasEntered()) {
           backend.rollBack();
         }
       } catch (SQLException e) {
         // The connection is broken, as its next statement will find.
-        failed(e);
+        loan.failed(e);
       }
       endTransaction();
     }
@@ -370,10 +276,11 @@ final class JdbcSession implements Session {
 
   @Override
   public long scope() throws SQLException {
-    if (physical == null && pool.knownScope() != 0) {
+    if (loan.physical() == null && pool.knownScope() != 0) {
       return pool.knownScope();
     }
     physical();
+    Backend backend = loan.backend();
     if (backend == null) {
       return 0;
     }
@@ -387,10 +294,10 @@ final class JdbcSession implements Session {
     try {
       action.run();
     } catch (SQLException e) {
-      throw failed(e);
+      throw loan.failed(e);
     } finally {
-      observeCommit();
-      if (backend == null || backend.isIdle() || physical == null || physical.isClosed()) {
+      loan.observeCommit();
+      if (!loan.isInTransaction() || loan.isBroken()) {
         endTransaction();
       }
     }
@@ -404,20 +311,6 @@ final class JdbcSession implements Session {
     pinned.forget();
   }
 
-  /** Makes this process's later reads see whatever this connection has committed. */
-  void observeCommit() {
-    Token token = backend == null ? null : backend.newToken();
-    if (token != null) {
-      engine().feed().committed(token);
-      ThreadState.current().committed(token);
-    }
-  }
-
-  private static void mayHaveCommitted() {
-    Feed.mayHaveCommitted();
-    ThreadState.current().committed(Token.UNKNOWN);
-  }
-
   @Override
   public void evict(long[] changes) {
     evictions.add(changes);
@@ -425,15 +318,5 @@ final class JdbcSession implements Session {
 
   Evictions evictions() {
     return evictions;
-  }
-
-  SQLException failed(SQLException error) {
-    String state = error.getSQLState();
-    ThreadState.current().spoil("ran SQL that failed");
-    if (state == null || state.startsWith("08") || state.startsWith("57P")) {
-      // The reply is lost, and with it the token of anything that committed.
-      mayHaveCommitted();
-    }
-    return error;
   }
 }

@@ -71,7 +71,7 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public int getTransactionIsolation() throws SQLException {
     session.checkOpen();
-    return session.borrowed() == null || session.pinned().hasEntered()
+    return session.loan().physical() == null || session.pinned().hasEntered()
         ? session.isolation()
         : super.getTransactionIsolation();
   }
@@ -84,13 +84,13 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public @Nullable SQLWarning getWarnings() throws SQLException {
     session.checkOpen();
-    return session.borrowed() == null ? null : super.getWarnings();
+    return session.loan().physical() == null ? null : super.getWarnings();
   }
 
   @Override
   public void clearWarnings() throws SQLException {
     session.checkOpen();
-    if (session.borrowed() != null) {
+    if (session.loan().physical() != null) {
       super.clearWarnings();
       // The one call that HikariCP, DBCP and c3p0 all make on taking a connection back.
       session.mayBeReturned();
@@ -99,7 +99,7 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public void endRequest() throws SQLException {
-    if (session.borrowed() != null) {
+    if (session.loan().physical() != null) {
       super.endRequest();
       session.mayBeReturned();
     }
@@ -141,7 +141,7 @@ public final class LazyConnection extends ForwardingConnection {
 
   private void finish(boolean commit) throws SQLException {
     session.checkOpen();
-    if (session.borrowed() == null && !session.autoCommit()) {
+    if (session.loan().physical() == null && !session.autoCommit()) {
       session.endTransaction();
       return;
     }
@@ -166,13 +166,13 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public void setSchema(String schema) throws SQLException {
     super.setSchema(schema);
-    session.schemaWasSet();
+    session.loan().schemaWasSet();
     sessionStateChanged();
   }
 
   private void sessionStateChanged() {
     session.bind().spoil(StatementRunner.SESSION_STATE);
-    Backend backend = session.backend();
+    Backend backend = session.loan().backend();
     if (backend != null) {
       session.pinned().ranUnfollowed(backend, false);
     }
@@ -288,6 +288,6 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public String toString() {
-    return "TxCache connection over " + Objects.toString(session.borrowed(), "none yet");
+    return "TxCache connection over " + Objects.toString(session.loan().physical(), "none yet");
   }
 }

@@ -55,6 +55,10 @@ public final class Pool implements Connections {
             settings);
   }
 
+  boolean isDriversOwn() {
+    return target == null;
+  }
+
   public Engine engine() {
     return engine;
   }
@@ -75,17 +79,16 @@ public final class Pool implements Connections {
     // A router must choose now, as it would without us: its key may be gone by the first SQL.
     Connection reserved =
         isRecognised ? null : standingAside(requireNonNull(target)::getConnection);
+    Loan loan = new Loan(this, reserved);
     if (reserved == null) {
-      return new JdbcSession(this, known);
+      return new JdbcSession(this, known, loan);
     }
     try {
-      JdbcSession session =
-          new JdbcSession(
-              this,
-              new ConnectionSettings(
-                  reserved.getAutoCommit(), reserved.isReadOnly(), known.isolation()));
-      session.reserve(reserved);
-      return session;
+      return new JdbcSession(
+          this,
+          new ConnectionSettings(
+              reserved.getAutoCommit(), reserved.isReadOnly(), known.isolation()),
+          loan);
     } catch (SQLException e) {
       reserved.close();
       throw e;
@@ -101,9 +104,10 @@ public final class Pool implements Connections {
   /** Wraps a connection that is already open. */
   public Connection adopt(Connection physical) throws SQLException {
     try {
-      JdbcSession session = new JdbcSession(this, ConnectionSettings.of(physical));
-      session.adopt(physical, target == null);
-      return new LazyConnection(session);
+      Loan loan = new Loan(this, null);
+      // The driver can borrow nothing later to learn the scope.
+      loan.attach(physical, isDriversOwn(), isDriversOwn());
+      return new LazyConnection(new JdbcSession(this, ConnectionSettings.of(physical), loan));
     } catch (SQLException | RuntimeException e) {
       physical.close();
       throw e;

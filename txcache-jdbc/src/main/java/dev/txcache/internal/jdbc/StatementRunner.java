@@ -24,17 +24,19 @@ final class StatementRunner {
   private static final Set<String> HEALS_ON_RETRY = Set.of("0A000", "26000");
 
   private final JdbcSession session;
+  private final Loan loan;
   private final PinnedBackend pinned;
 
   StatementRunner(JdbcSession session) {
     this.session = session;
+    this.loan = session.loan();
     this.pinned = session.pinned();
   }
 
   /** Returns whether a statement that ran now would have to enter a pin first. */
   boolean expectsToEnter() {
     ReadTransaction transaction = session.transactionOfSql(session.bind());
-    Backend backend = session.backend();
+    Backend backend = loan.backend();
     return transaction != null
         && backend != null
         && backend.canJoinStatements()
@@ -53,12 +55,10 @@ final class StatementRunner {
       TrackedStatement<?> statement, String sql, SqlAction<T> plain, @Nullable Twin twin)
       throws SQLException {
     session.checkOpen();
-    if (session.isExposed()) {
-      session.observeCommit();
-    }
+    loan.observeHiddenCommit();
     ThreadState thread = session.bind();
     ReadTransaction transaction = session.transactionOfSql(thread);
-    Backend backend = session.backend();
+    Backend backend = loan.backend();
     try {
       if (transaction == null || backend == null) {
         thread.leaveSnapshot(session.engine());
@@ -80,9 +80,9 @@ final class StatementRunner {
       }
       return runUnpinned(kind, backend, transaction, plain);
     } catch (SQLException e) {
-      throw session.failed(e);
+      throw loan.failed(e);
     } finally {
-      session.observeCommit();
+      loan.observeCommit();
       if (transaction != null && backend != null && backend.isIdle()) {
         session.endTransaction();
       }
@@ -276,7 +276,7 @@ final class StatementRunner {
 
   /** Takes in what a cursor's latest fetch has read. */
   void fetched(ReadTransaction transaction) throws SQLException {
-    Backend backend = session.backend();
+    Backend backend = loan.backend();
     Report report = backend == null ? null : backend.newReport();
     if (report != null) {
       if (report.isConflict()) {
@@ -291,7 +291,7 @@ final class StatementRunner {
     session.physical();
     ThreadState thread = session.bind();
     ReadTransaction transaction = session.transactionOfSql(thread);
-    Backend backend = session.backend();
+    Backend backend = loan.backend();
     try {
       thread.spoil(reason);
       if (transaction == null || backend == null) {
@@ -306,9 +306,9 @@ final class StatementRunner {
       }
       return action.run();
     } catch (SQLException e) {
-      throw session.failed(e);
+      throw loan.failed(e);
     } finally {
-      session.observeCommit();
+      loan.observeCommit();
       if (backend != null && !backend.isIdle()) {
         pinned.ranUnfollowed(backend, true);
       }

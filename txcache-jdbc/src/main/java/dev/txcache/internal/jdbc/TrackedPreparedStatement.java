@@ -50,7 +50,7 @@ public class TrackedPreparedStatement<S extends PreparedStatement>
         || value instanceof byte[]
         || value instanceof UUID
         || (value instanceof String
-            && requireNonNull(connection.session().backend()).typesStrings());
+            && requireNonNull(connection.session().loan().backend()).typesStrings());
   }
 
   private @Nullable Twin usableTwin() {

@@ -49,7 +49,7 @@ public final class TrackedResultSet extends ForwardingResultSet {
       statement.connection.runner().fetched(transaction);
       return result;
     } catch (SQLException e) {
-      throw statement.connection.session().failed(e);
+      throw statement.connection.session().loan().failed(e);
     }
   }
 

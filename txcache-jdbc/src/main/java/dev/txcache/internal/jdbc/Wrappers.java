@@ -14,7 +14,7 @@ final class Wrappers {
       return type.cast(wrapper);
     }
     T unwrapped = delegate.unwrap(type);
-    connection.session().expose();
+    connection.session().loan().expose();
     connection.runner().runUnfollowed("unwraps its connection", () -> null);
     return unwrapped;
   }
