@@ -5,12 +5,17 @@ import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.testing.Database;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Starts the test applications. */
@@ -31,6 +36,17 @@ public final class Apps {
         new TransactionTemplate(context.getBean(PlatformTransactionManager.class));
     template.setReadOnly(readOnly);
     return template;
+  }
+
+  /** Runs a request as open-session-in-view does. */
+  public static void inView(ApplicationContext context, Consumer<EntityManager> request) {
+    EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
+    try (EntityManager session = factory.createEntityManager()) {
+      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(session));
+      request.accept(session);
+    } finally {
+      TransactionSynchronizationManager.unbindResource(factory);
+    }
   }
 
   /** Asserts a miss and then a hit, and returns the hit, which must show the same as the miss. */

@@ -11,9 +11,11 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -29,6 +31,7 @@ import org.springframework.cache.interceptor.SimpleKey;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.annotation.Transactional;
 
 /** Spring's caching contract: evictions, puts, keys, and caches that are used by hand. */
 class ContractTest {
@@ -46,6 +49,22 @@ class ContractTest {
     @Cacheable(keyGenerator = "caseless")
     public int named(String name) {
       return service.incrementAndGet();
+    }
+
+    @Cacheable
+    @Transactional
+    public int inReadWrite() {
+      return service.incrementAndGet();
+    }
+
+    @Cacheable(condition = "false")
+    public int never() {
+      return service.incrementAndGet();
+    }
+
+    @Cacheable(cacheNames = "unaged", key = "#name")
+    public int around(String name, IntSupplier code) {
+      return code.getAsInt();
     }
 
     @Cacheable("unaged")
@@ -80,6 +99,26 @@ class ContractTest {
     Rates rates = start(app);
     assertThat(rates.unaged()).isNotEqualTo(rates.unaged());
     assertThat(rates.named("Euro")).isEqualTo(rates.named("EURO")).isNotEqualTo(rates.named("Yen"));
+  }
+
+  @Test
+  void aCallAroundOneWithAMaximumAgeNeverOutlivesIt() {
+    Rates rates = start(app);
+    Map.<String, IntSupplier>of(
+            "cached",
+            () -> rates.rate("EUR", "USD"),
+            "bypassed",
+            rates::inReadWrite,
+            "unmet",
+            rates::never)
+        .forEach(
+            (name, rate) -> {
+              IntSupplier price =
+                  () -> rates.around(name, () -> app.accounts.balance(1) * rate.getAsInt());
+              int before = price.getAsInt();
+              rates.forgetAll();
+              assertThat(price.getAsInt()).as(name).isNotEqualTo(before);
+            });
   }
 
   @Test

@@ -10,12 +10,16 @@ import dev.txcache.TxCache;
 import java.util.List;
 import java.util.Map;
 import javax.sql.DataSource;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.aop.Advisor;
+import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.cache.CacheManager;
@@ -24,6 +28,7 @@ import org.springframework.cache.caffeine.CaffeineCacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
+import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
@@ -174,6 +179,21 @@ class SetUpTest {
     app.loads(() -> app.accounts.inReadOnly(1), 100);
     app.accounts.set(1, 5);
     app.loads(() -> app.accounts.inReadOnly(1), 5);
+  }
+
+  static class Auditing {
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor audit(DataSource unused) {
+      return new org.springframework.aop.support.NameMatchMethodPointcutAdvisor(
+          (MethodInterceptor) MethodInvocation::proceed);
+    }
+  }
+
+  @Test
+  void aDataSourceThatAnAdvisorNeedsEarlyIsWrapped() {
+    app.start(List.of(Auditing.class));
+    assertCachesAndInvalidates();
   }
 
   static class Pools {

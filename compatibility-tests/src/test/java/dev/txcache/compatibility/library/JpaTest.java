@@ -11,7 +11,6 @@ import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import jakarta.persistence.EntityManager;
-import jakarta.persistence.EntityManagerFactory;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -25,8 +24,6 @@ import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.Pageable;
 import org.springframework.data.domain.Sort;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.orm.jpa.EntityManagerHolder;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Spring Data JPA and Hibernate. */
 class JpaTest {
@@ -35,7 +32,6 @@ class JpaTest {
 
   private final Shelf shelf = context.getBean(Shelf.class);
   private final Authors authors = context.getBean(Authors.class);
-  private final EntityManagerFactory factory = context.getBean(EntityManagerFactory.class);
 
   /** One connection is enough for all of it. */
   @BeforeAll
@@ -63,14 +59,8 @@ class JpaTest {
     DATABASE.execute("UPDATE author SET name = '" + name + "' WHERE id = 1");
   }
 
-  /** As open-session-in-view does. */
-  private void inView(Consumer<EntityManager> request) {
-    try (EntityManager session = factory.createEntityManager()) {
-      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(session));
-      request.accept(session);
-    } finally {
-      TransactionSynchronizationManager.unbindResource(factory);
-    }
+  private static void inView(Consumer<EntityManager> request) {
+    Apps.inView(context, request);
   }
 
   @Test
@@ -167,6 +157,54 @@ class JpaTest {
             assertThat(authors.findById(2)).isPresent();
             assertThat(shelf.registered(100)).isEqualTo(expected);
           });
+    }
+  }
+
+  @Test
+  void whatAWritingMethodReturnsCanStillLoad() {
+    for (int id : new int[] {50, 51}) {
+      inView(
+          session -> {
+            assertThat(authors.findById(2)).isPresent();
+            assertThat(shelf.created(id).getName()).isEqualTo("Ann");
+          });
+    }
+    assertThat(authors.count()).isEqualTo(5);
+  }
+
+  @Test
+  void anEntityThatIsNotInTheKeyKeepsACallFromTheCache() {
+    for (int books : new int[] {2, 0}) {
+      inView(
+          session -> {
+            Author author = authors.findById(1).orElseThrow();
+            assertThat(author.getBooks()).hasSize(books);
+            assertThat(assertMiss(() -> shelf.shelved(author))).isEqualTo(3 + books);
+          });
+      DATABASE.execute("DELETE FROM book");
+    }
+  }
+
+  @Test
+  void anEntityIsDetachedOnMissAndHitAlikeButNotByAShadow() {
+    inView(
+        session -> {
+          assertThat(session.contains(assertMiss(() -> authors.findWithBooksById(1)).orElseThrow()))
+              .isFalse();
+          assertThat(session.contains(assertHit(() -> authors.findWithBooksById(1)).orElseThrow()))
+              .isFalse();
+        });
+    try (ConfigurableApplicationContext shadow =
+        Apps.start(DATABASE, List.of(Library.class), "txcache.shadow=true")) {
+      Apps.inView(
+          shadow,
+          session ->
+              assertThat(
+                      session.contains(
+                          shadow.getBean(Authors.class).findWithBooksById(1).orElseThrow()))
+                  .isTrue());
+      assertThat(shadow.getBean(TxCache.class).statistics().uncacheable().toString())
+          .contains("detached");
     }
   }
 

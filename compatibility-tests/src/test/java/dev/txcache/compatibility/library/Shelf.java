@@ -1,6 +1,7 @@
 package dev.txcache.compatibility.library;
 
 import dev.txcache.Staleness;
+import jakarta.persistence.EntityManager;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Service;
@@ -10,6 +11,8 @@ import org.springframework.transaction.annotation.Transactional;
 public class Shelf {
   private final Authors authors;
   private final JdbcClient jdbc;
+
+  @jakarta.persistence.PersistenceContext EntityManager jpa;
 
   Shelf(Authors authors, JdbcClient jdbc) {
     this.authors = authors;
@@ -35,6 +38,17 @@ public class Shelf {
   public long registered(int id) {
     authors.save(new Author(id + (int) authors.count(), "new"));
     return authors.count();
+  }
+
+  @Cacheable("authors")
+  public Author created(int id) {
+    authors.save(new Author(id, "new"));
+    return jpa.getReference(Author.class, 1);
+  }
+
+  @Cacheable(cacheNames = "names", key = "#author.name")
+  public long shelved(Author author) {
+    return authors.count() + author.getBooks().size();
   }
 
   @Cacheable("shelves")

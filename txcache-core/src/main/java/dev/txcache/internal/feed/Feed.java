@@ -94,6 +94,12 @@ public final class Feed implements AutoCloseable {
     return closed ? "TxCache is closed" : current == null ? null : current.getMessage();
   }
 
+  /** Returns whether the database has said that it serves no feed, as opposed to not answering. */
+  public boolean isRefused() {
+    UnavailableException current = problem;
+    return current != null && current.isRefusal();
+  }
+
   public synchronized void start() {
     if (!closed && thread.getState() == Thread.State.NEW) {
       startedAtNanos = now();

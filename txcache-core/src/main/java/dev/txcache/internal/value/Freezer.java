@@ -11,6 +11,7 @@ import java.util.Date;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Walks one result: measures it, and replaces each object that could change with a mold. */
@@ -42,6 +43,10 @@ final class Freezer {
     } catch (RuntimeException e) {
       throw new UnfitException("could not be copied: " + e.getClass().getName());
     }
+  }
+
+  boolean hasSeen(Predicate<Class<?>> isSought) {
+    return seen.keySet().stream().map(Object::getClass).anyMatch(isSought);
   }
 
   private @Nullable Object part(@Nullable Object value) throws UnfitException {

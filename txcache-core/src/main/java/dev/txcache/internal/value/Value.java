@@ -1,5 +1,7 @@
 package dev.txcache.internal.value;
 
+import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +25,17 @@ public final class Value {
   public static Value of(@Nullable Object result, int maxBytes, Codecs codecs)
       throws UnfitException {
     return new Freezer(maxBytes, codecs).freeze(result);
+  }
+
+  /** Returns whether a result holds an object of some class, as far as it is plain data. */
+  public static boolean holdsAny(@Nullable Object result, Predicate<Class<?>> isSought) {
+    Freezer walker = new Freezer(Integer.MAX_VALUE, new Codecs(List.of()));
+    try {
+      walker.freeze(result);
+    } catch (UnfitException e) {
+      // What was met before the obstacle still counts.
+    }
+    return walker.hasSeen(isSought);
   }
 
   public @Nullable Object get() {

@@ -154,7 +154,8 @@ public final class Engine implements AutoCloseable {
 
   /** Publishes changes to every process, when this thread's transaction commits or else now. */
   public void evict(long[] changes) throws SQLException {
-    if (feed.era() != null) {
+    // Other processes may be caching while this one's feed is down.
+    if (feed.era() != null || !feed.isRefused()) {
       Session session = ThreadState.current().sessionFor(this);
       (session == null ? pool : session).evict(changes);
     }
@@ -164,6 +165,10 @@ public final class Engine implements AutoCloseable {
   Map<String, String> tenant() {
     Map<String, String> declared = tenant.get();
     return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
+  }
+
+  public boolean isShadow() {
+    return verifiedShare == 1;
   }
 
   boolean drawsVerification() {

@@ -33,6 +33,11 @@ public final class Calls {
   /** The code of a call, and the key by which Spring would evict its result. */
   interface Invocation extends Body<Throwable> {
     @Nullable Object springKey();
+
+    /** Returns the method's arguments, if its key is made of something else. */
+    default @Nullable Object[] argumentsOutsideKey() {
+      return new Object[0];
+    }
   }
 
   private record Ready(Engine primary, List<Mapper> mappers) {}
@@ -92,6 +97,7 @@ public final class Calls {
     Callee callee = site.callee(now.primary);
     String obstacle = SpringTransactions.obstacle(site, callee);
     if (obstacle != null) {
+      site.runsWithoutFrame();
       return callee.engine().bypass(callee, obstacle, invocation);
     }
     @Nullable Object[] key = arguments;
@@ -117,12 +123,8 @@ public final class Calls {
 
   /** Publishes changes in each database that may have entries. It does not fail its caller. */
   void evict(long[] changes) {
-    Ready now = ready;
-    for (Source source : now == null ? List.<Source>of() : sources.all()) {
+    for (Source source : sources.all()) {
       Engine engine = source.engine();
-      if (engine != requireNonNull(now).primary && engine.feed().knownEra() == null) {
-        continue;
-      }
       if (TransactionSynchronizationManager.isActualTransactionActive()
           && !engine.seesTransaction()) {
         TransactionSynchronizationManager.registerSynchronization(
@@ -156,7 +158,9 @@ public final class Calls {
     private @Nullable Object within(int from) throws Throwable {
       return from == mappers.size()
           ? invocation.run()
-          : mappers.get(from).isolate(site, () -> within(from + 1));
+          : mappers
+              .get(from)
+              .isolate(site, invocation.argumentsOutsideKey(), () -> within(from + 1));
     }
 
     @Override

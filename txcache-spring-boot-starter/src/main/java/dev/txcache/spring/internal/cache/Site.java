@@ -60,6 +60,13 @@ final class Site implements Mapper.Miss {
     return callee;
   }
 
+  /** Takes in that it runs without a frame, and so cannot pass its maximum age outwards. */
+  void runsWithoutFrame() {
+    if (!maxAge.isZero()) {
+      ThreadState.current().spoil("calls a method that has a maximum age, and ran uncached");
+    }
+  }
+
   /** Returns the tags by which the entry under one of Spring's keys is evicted. */
   long[] evictionTags(@Nullable Object key) {
     byte[] encoded = NamedCache.encode(key);
@@ -78,6 +85,11 @@ final class Site implements Mapper.Miss {
     } catch (UnfitException e) {
       return Reasons.UNFIT_RESULT + e.getMessage();
     }
+  }
+
+  @Override
+  public boolean isShadowed() {
+    return requireNonNull(current).engine().isShadow();
   }
 
   @Override

@@ -90,6 +90,7 @@ public final class TxCacheInterceptor extends CacheInterceptor {
       ThreadState.current().vary("calls a method that another cache manager keeps");
     }
     if (method.own.isEmpty() || method.puts) {
+      method.own.forEach(own -> own.site().runsWithoutFrame());
       return super.invoke(call);
     }
     if (!method.hasOthers) {
@@ -124,6 +125,7 @@ public final class TxCacheInterceptor extends CacheInterceptor {
       if (expressions.conditionHolds()) {
         return current.call(own.site(), new Object[] {expressions.springKey()}, expressions);
       }
+      own.site().runsWithoutFrame();
     }
     return call.proceed();
   }
@@ -228,6 +230,15 @@ public final class TxCacheInterceptor extends CacheInterceptor {
           call.getArguments(),
           target);
       this.call = call;
+    }
+
+    @Override
+    public @Nullable Object[] argumentsOutsideKey() {
+      return getOperation().getKey().isEmpty()
+              && getKeyGenerator().getClass() == SimpleKeyGenerator.class
+              && getOperation().getKeyGenerator().isEmpty()
+          ? new Object[0]
+          : getArgs();
     }
 
     boolean conditionHolds() {

@@ -1,13 +1,15 @@
 package dev.txcache.spring.internal.mapping;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.value.Value;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
+import java.util.Arrays;
+import java.util.Collection;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.hibernate.SessionBuilder;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
@@ -20,11 +22,16 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * Keeps a miss out of its caller's persistence context.
  *
  * <p>An entity that is already in the context is returned as it is, even by a query that has just
- * read a newer row. So unless the context is empty, the miss runs in a session of its own, on the
- * caller's connection. A result that cannot outlive that session is made again in the caller's.
+ * read a newer row. So the miss runs in a session of its own, on the caller's connection, and its
+ * result is as detached as a hit's. A result that cannot outlive that session is made again in the
+ * caller's.
  */
 final class HibernateMapper implements Mapper {
+  /** Hibernate's own, for {@code @TenantId}. Its tenant is part of the key. */
+  private static final String TENANT_FILTER = "_tenantId";
+
   private final EntityManagerFactory key;
+  private final Set<Class<?>> entities;
   private final SessionFactoryImplementor factory;
   private final Set<String> filters;
   private final boolean hasSharedCache;
@@ -32,7 +39,14 @@ final class HibernateMapper implements Mapper {
   private HibernateMapper(EntityManagerFactory key, SessionFactoryImplementor factory) {
     this.key = key;
     this.factory = factory;
-    this.filters = Set.copyOf(factory.getDefinedFilterNames());
+    this.filters =
+        factory.getDefinedFilterNames().stream()
+            .filter(name -> !name.equals(TENANT_FILTER))
+            .collect(Collectors.toSet());
+    this.entities =
+        key.getMetamodel().getEntities().stream()
+            .map(type -> type.getJavaType())
+            .collect(Collectors.toSet());
     this.hasSharedCache = !factory.getCache().getCacheRegionNames().isEmpty();
   }
 
@@ -68,57 +82,96 @@ final class HibernateMapper implements Mapper {
       return null;
     }
     EntityManagerHolder holder = bound();
-    return holder == null
-        ? resolver.resolveCurrentTenantIdentifier()
-        : session(holder).getTenantIdentifierValue();
+    Object current = resolver.resolveCurrentTenantIdentifier();
+    // A session keeps the tenant that it was opened for, and one opened inside the call would not.
+    return Arrays.asList(
+        current, holder == null ? current : session(holder).getTenantIdentifierValue());
   }
 
   @Override
-  public @Nullable Object isolate(Mapper.Miss miss, Body<Throwable> body) throws Throwable {
+  public @Nullable Object isolate(
+      Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+      throws Throwable {
     EntityManagerHolder outer = bound();
-    if (outer == null || isEmpty(session(outer))) {
+    if (outer == null) {
       return body.run();
     }
     if (outer.getClass() != EntityManagerHolder.class && !(outer instanceof Inner)) {
       miss.stayAttached("shares a native Hibernate session, which can hide reads");
     }
-    ThreadState thread = ThreadState.current();
-    if (miss.whyAttached() == null) {
-      long commits = thread.commits();
+    String reason = miss.whyAttached();
+    if (Arrays.stream(argumentsOutsideKey).anyMatch(this::isEntity)) {
+      reason = "is given an entity, whose loaded state is not in its key";
+    }
+    if (reason == null) {
+      long commits = ThreadState.current().commits();
       Object result = runApart(outer, miss, body);
-      if (thread.commits() != commits) {
-        miss.stayAttached(Reasons.WRITES);
-        return result;
-      }
-      if (miss.whyAttached() == null) {
+      reason = miss.whyAttached();
+      if (reason == null || ThreadState.current().commits() != commits) {
         return result;
       }
     }
-    thread.spoil(requireNonNull(miss.whyAttached()));
+    ThreadState.current().spoil(reason);
     return body.run();
   }
 
   private @Nullable Object runApart(
       EntityManagerHolder outer, Mapper.Miss miss, Body<Throwable> body) throws Throwable {
+    long commits = ThreadState.current().commits();
     boolean inTransaction = session(outer).isJoinedToTransaction();
-    try (org.hibernate.Session inner = open(session(outer), inTransaction)) {
-      TransactionSynchronizationManager.unbindResource(key);
-      TransactionSynchronizationManager.bindResource(key, new Inner(inner, inTransaction));
-      try {
-        Object result = body.run();
-        String unfit =
-            isEmpty(inner) && !(result instanceof AutoCloseable) ? null : miss.whyUnfit(result);
-        if (unfit != null) {
-          miss.stayAttached(unfit);
-        }
-        return result;
-      } finally {
-        TransactionSynchronizationManager.unbindResourceIfPossible(key);
-        TransactionSynchronizationManager.bindResource(key, outer);
-        // Or its proxies could still load, through the shared connection.
+    org.hibernate.Session inner = open(session(outer), inTransaction);
+    boolean outlivesCall = false;
+    TransactionSynchronizationManager.unbindResource(key);
+    TransactionSynchronizationManager.bindResource(key, new Inner(inner, inTransaction));
+    try {
+      Object result = body.run();
+      String reason =
+          isEmpty(inner) && !(result instanceof AutoCloseable) ? null : miss.whyUnfit(result);
+      if (ThreadState.current().commits() != commits) {
+        // It cannot be made again, so what it has yet to load needs this session.
+        outlivesCall = reason != null;
+        reason = Reasons.WRITES;
+      } else if (reason == null
+          && miss.isShadowed()
+          && Value.holdsAny(result, entities::contains)) {
+        reason = "returns entities, which would be detached were it not for shadow mode";
+      }
+      if (reason != null) {
+        miss.stayAttached(reason);
+      }
+      return result;
+    } finally {
+      TransactionSynchronizationManager.unbindResourceIfPossible(key);
+      TransactionSynchronizationManager.bindResource(key, outer);
+      if (outlivesCall) {
+        session(outer)
+            .addEventListeners(
+                new org.hibernate.SessionEventListener() {
+                  @Override
+                  public void end() {
+                    close(inner);
+                  }
+                });
+      } else {
+        close(inner);
+      }
+    }
+  }
+
+  /** Without clearing, its proxies could still load through the shared connection. */
+  private static void close(org.hibernate.Session inner) {
+    if (inner.isOpen()) {
+      try (inner) {
         inner.clear();
       }
     }
+  }
+
+  private boolean isEntity(@Nullable Object argument) {
+    return argument instanceof org.hibernate.proxy.HibernateProxy
+        || (argument != null && entities.contains(argument.getClass()))
+        || (argument instanceof Collection<?> elements
+            && elements.stream().anyMatch(this::isEntity));
   }
 
   /** It never borrows a second connection while its caller holds one, which could deadlock. */

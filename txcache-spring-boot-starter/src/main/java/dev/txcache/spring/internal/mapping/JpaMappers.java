@@ -27,7 +27,9 @@ final class JpaMappers {
     }
 
     @Override
-    public @Nullable Object isolate(Mapper.Miss miss, Body<Throwable> body) throws Throwable {
+    public @Nullable Object isolate(
+        Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+        throws Throwable {
       return body.run();
     }
   }

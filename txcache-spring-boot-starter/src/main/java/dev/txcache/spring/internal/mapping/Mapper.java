@@ -31,12 +31,16 @@ public interface Mapper {
   }
 
   /** Runs a miss so that all it reads comes from SQL. */
-  @Nullable Object isolate(Miss miss, Body<Throwable> body) throws Throwable;
+  @Nullable Object isolate(Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+      throws Throwable;
 
   /** What a mapper may need to know of the method that it isolates. */
   interface Miss {
     /** Returns why a result cannot do without its session, or null if it can. */
     @Nullable String whyUnfit(@Nullable Object result);
+
+    /** Returns whether the cache is only a shadow, and must not change what the caller gets. */
+    boolean isShadowed();
 
     /** Returns why the method has had to stay in its caller's session, or null. */
     @Nullable String whyAttached();

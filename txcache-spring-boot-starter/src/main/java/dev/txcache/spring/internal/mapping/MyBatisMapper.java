@@ -23,7 +23,9 @@ record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
   }
 
   @Override
-  public @Nullable Object isolate(Mapper.Miss miss, Body<Throwable> body) throws Throwable {
+  public @Nullable Object isolate(
+      Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+      throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();
     }

@@ -20,6 +20,9 @@ import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
@@ -29,7 +32,8 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
  * Wraps every data source bean, so that no SQL of a cacheable method goes unseen. The bean keeps
  * its class, for whoever injects the pool by type or reads its metrics.
  */
-public final class DataSourceWrapper implements DestructionAwareBeanPostProcessor {
+public final class DataSourceWrapper
+    implements DestructionAwareBeanPostProcessor, BeanFactoryPostProcessor {
   private final TxCacheOptions options;
   private final ListableBeanFactory beans;
   private final List<Source> sources = new CopyOnWriteArrayList<>();
@@ -38,6 +42,38 @@ public final class DataSourceWrapper implements DestructionAwareBeanPostProcesso
   public DataSourceWrapper(ListableBeanFactory beans, TxCacheOptions options) {
     this.beans = beans;
     this.options = options;
+  }
+
+  /**
+   * This runs last among post-processors, so that it wraps whatever the others have added. A
+   * stand-in sees to the data sources that are made before then, as for an advisor or another
+   * post-processor.
+   */
+  @Override
+  public void postProcessBeanFactory(ConfigurableListableBeanFactory factory) {
+    List<BeanPostProcessor> registered =
+        ((org.springframework.beans.factory.support.AbstractBeanFactory) factory)
+            .getBeanPostProcessors();
+    DataSourceWrapper wrapper = this;
+    factory.addBeanPostProcessor(
+        new DestructionAwareBeanPostProcessor() {
+          @Override
+          public Object postProcessAfterInitialization(Object bean, String name) {
+            return registered.contains(wrapper)
+                ? bean
+                : wrapper.postProcessAfterInitialization(bean, name);
+          }
+
+          @Override
+          public boolean requiresDestruction(Object bean) {
+            return wrapper.requiresDestruction(bean);
+          }
+
+          @Override
+          public void postProcessBeforeDestruction(Object bean, String name) {
+            wrapper.postProcessBeforeDestruction(bean, name);
+          }
+        });
   }
 
   public List<Source> all() {
@@ -61,8 +97,7 @@ public final class DataSourceWrapper implements DestructionAwareBeanPostProcesso
         .orElseThrow(
             () ->
                 new IllegalStateException(
-                    "The data source was made before TxCache could wrap it, probably for a bean"
-                        + " post-processor. Inject it there lazily, or set txcache.enabled=false."));
+                    "TxCache could not wrap the data source, which was made too early or registered as a ready object. Declare it with @Bean and inject it lazily, or set txcache.enabled=false."));
   }
 
   private synchronized void add(String name, TxCacheDataSource wrapper) {
