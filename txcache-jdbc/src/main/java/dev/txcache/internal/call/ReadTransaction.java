@@ -175,17 +175,18 @@ public final class ReadTransaction {
   }
 
   Miss missAmong(Versions versions, Era in) {
+    if (!hasRead() && oldest <= floor) {
+      return Miss.STALENESS;
+    }
     long allowed = floor;
     if (allowed == 0 && stalenessNanos > 0) {
       allowed = in.oldestPinSince(engine.feed().now() - stalenessNanos);
     } else if (allowed == 0) {
       allowed = oldest;
     }
-    return hasRead() || oldest > floor
-        ? versions.find(in.log(), allowed, OPEN, engine.clock) == null
-            ? Miss.STALENESS
-            : Miss.CONSISTENCY
-        : Miss.STALENESS;
+    return versions.find(in.log(), allowed, OPEN, engine.clock) == null
+        ? Miss.STALENESS
+        : Miss.CONSISTENCY;
   }
 
   /** Returns whether a read that is valid at the pin may be valid in the range. */
@@ -252,7 +253,7 @@ public final class ReadTransaction {
   /** A step after the one that was bet on loses the bet, and the call runs again. */
   void countStep() {
     if (expectsOneStatement && steps > 0 && whyNoPins == null && !ended) {
-      failure = lose(Reasons.SECOND_STATEMENT, null);
+      lose(Reasons.SECOND_STATEMENT, null);
     }
     expectsOneStatement = false;
     steps = Math.min(steps + 1, 2);

@@ -44,11 +44,10 @@ final class JdbcSession implements Session {
     this.autoCommit = defaults.autoCommit();
     this.readOnly = defaults.readOnly();
     this.isolation = defaults.isolation();
-    if (!autoCommit || loan.holdsConnection()) {
-      bind();
-    }
     if (!autoCommit) {
       openedIn = bind().enclosing(engine());
+    } else if (loan.holdsConnection()) {
+      bind();
     }
   }
 

@@ -49,7 +49,7 @@ public final class Pool implements Connections {
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.engine =
         new Engine(
-            new ExtensionPinSource(() -> beneath(feed, connection -> {}), subscriber, timeout),
+            new ExtensionPinSource(() -> beneath(feed, SetUp.NONE), subscriber, timeout),
             subscriber,
             this,
             settings);
@@ -71,7 +71,7 @@ public final class Pool implements Connections {
   private JdbcSession newSession() throws SQLException {
     ConnectionSettings known = defaults;
     if (known == null) {
-      try (Connection first = borrow(null, connection -> {})) {
+      try (Connection first = borrow(null, SetUp.NONE)) {
         known = ConnectionSettings.of(first);
         defaults = known;
       }
@@ -98,7 +98,7 @@ public final class Pool implements Connections {
   /** Borrows at once, since the user is part of the scope. */
   public Connection open(String user, String password) throws SQLException {
     DataSource source = requireNonNull(target);
-    return adopt(beneath(() -> source.getConnection(user, password), connection -> {}));
+    return adopt(beneath(() -> source.getConnection(user, password), SetUp.NONE));
   }
 
   /** Wraps a connection that is already open. */
@@ -116,6 +116,8 @@ public final class Pool implements Connections {
 
   /** Prepares a connection before anything makes a lazy data source choose its real one. */
   interface SetUp {
+    SetUp NONE = connection -> {};
+
     void apply(Connection connection) throws SQLException;
   }
 
@@ -201,7 +203,7 @@ public final class Pool implements Connections {
     if (known != 0 || target == null) {
       return known;
     }
-    try (Connection borrowed = borrow(null, connection -> {})) {
+    try (Connection borrowed = borrow(null, SetUp.NONE)) {
       Backend backend = Backend.of(borrowed);
       known = backend == null ? 0 : backend.askScope();
       sawScope(known);

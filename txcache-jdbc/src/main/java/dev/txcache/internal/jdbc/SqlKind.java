@@ -40,6 +40,10 @@ enum SqlKind {
     return matcher.matches() ? matcher.group(matcher.group(1) == null ? 2 : 1) : null;
   }
 
+  boolean readsRows() {
+    return this == QUERY || this == OTHER;
+  }
+
   static SqlKind of(String sql) {
     if (SETS_TRANSACTION.matcher(sql).lookingAt()) {
       return UNPINNABLE;

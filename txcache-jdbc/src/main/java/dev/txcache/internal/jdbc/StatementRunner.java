@@ -68,14 +68,13 @@ final class StatementRunner {
         thread.leaveSnapshot(session.engine());
       }
       SqlKind kind = SqlKind.of(sql);
-      boolean readsRows = kind == SqlKind.QUERY || kind == SqlKind.OTHER;
       if (setsDeclaredSetting(thread, sql)) {
         return runUnreported(backend, false, plain);
       }
-      if (readsRows && transaction.beginStatement(kind == SqlKind.QUERY)) {
+      if (kind.readsRows() && transaction.beginStatement(kind == SqlKind.QUERY)) {
         return runUnreported(backend, true, plain);
       }
-      if (readsRows && pinned.canEnter(backend, transaction)) {
+      if (kind.readsRows() && pinned.canEnter(backend, transaction)) {
         return runPinned(statement, backend, transaction, plain, twin);
       }
       return runUnpinned(kind, backend, transaction, plain);
@@ -99,7 +98,7 @@ final class StatementRunner {
       SqlKind kind, Backend backend, ReadTransaction transaction, SqlAction<T> plain)
       throws SQLException {
     ThreadState thread = ThreadState.current();
-    if (kind == SqlKind.QUERY || kind == SqlKind.OTHER) {
+    if (kind.readsRows()) {
       thread.spoil(transaction.whyNoPins());
       keepSnapshotWithoutPins(backend, transaction);
     } else {

@@ -64,8 +64,8 @@ final class HibernateMapper implements Mapper {
     if (hasSharedCache) {
       return "may use Hibernate's second-level cache, which hides reads";
     }
+    EntityManagerHolder holder = filters.isEmpty() ? null : bound();
     for (String filter : filters) {
-      EntityManagerHolder holder = bound();
       if (holder == null
           ? factory.getFilterDefinition(filter).isAutoEnabled()
           : session(holder).getEnabledFilter(filter) != null) {
