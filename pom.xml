@@ -20,6 +20,7 @@
   <modules>
     <module>txcache-core</module>
     <module>txcache-jdbc</module>
+    <module>txcache-server</module>
     <module>txcache-spring-boot-starter</module>
     <module>tpcw-harness</module>
     <module>compatibility-tests</module>
@@ -53,6 +54,11 @@
         <groupId>org.mybatis</groupId>
         <artifactId>mybatis-spring</artifactId>
         <version>${mybatis-spring.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>info.picocli</groupId>
+        <artifactId>picocli</artifactId>
+        <version>4.7.7</version>
       </dependency>
       <dependency>
         <groupId>dev.txcache</groupId>

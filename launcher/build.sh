@@ -17,6 +17,19 @@ make_extension() {
 
 maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 
+# Builds a module's runnable jar, unless it is newer than every source.
+build_jar() {
+  local jar=$root/$1/target/$1.jar
+  if [[ -f $jar && ($1 != tpcw-harness || -d ${jar%/*}/lib) &&
+    -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main -newer "$jar" -print -quit) ]]; then
+    return
+  fi
+  say "building; the first time, this downloads Maven and the libraries"
+  maven --quiet -DskipTests --projects "$1" --also-make package >&2 ||
+    fail "the build failed; see above"
+  touch "$jar"
+}
+
 run_tests() {
   require_tools ''
   require_jdk

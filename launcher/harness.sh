@@ -1,17 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
-# Runs the Java programs: the harness, against a throw-away PostgreSQL, and the doctor.
-
-build_harness() {
-  local jar=$root/tpcw-harness/target/tpcw-harness.jar
-  if [[ -f $jar && -d ${jar%/*}/lib &&
-    -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main -newer "$jar" -print -quit) ]]; then
-    return
-  fi
-  say "building; the first time, this downloads Maven and the libraries"
-  maven --quiet -DskipTests --projects tpcw-harness --also-make package >&2 ||
-    fail "the build failed; see above"
-  touch "$jar"
-}
+# Runs the Java programs: the harness, against a throw-away PostgreSQL, the doctor and the server.
 
 free_port() {
   local port
@@ -31,9 +19,15 @@ clean_up() {
 run_doctor() {
   [[ $# -eq 1 && $1 != -* ]] || misuse "doctor takes one URL, such as 'jdbc:postgresql://localhost/app?user=app'"
   require_jdk
-  build_harness
+  build_jar tpcw-harness
   TXCACHE_URL=$1 exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -cp "$root/tpcw-harness/target/tpcw-harness.jar" \
     dev.txcache.internal.doctor.Doctor
+}
+
+run_server() {
+  require_jdk
+  build_jar txcache-server
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -jar "$root/txcache-server/target/txcache-server.jar" "$@"
 }
 
 run_harness() {
@@ -41,10 +35,11 @@ run_harness() {
     -jar "$root/tpcw-harness/target/tpcw-harness.jar")
   require_tools ''
   require_jdk
-  build_harness
+  build_jar tpcw-harness
   # Help and mistakes need no database; 3 says that the arguments are fine.
   "${harness[@]}" --check-arguments "$@" && return || [[ $? -eq 3 ]] || exit 2
 
+  [[ " $* " != *" server "* ]] || build_jar txcache-server
   scratch=$(mktemp -d -t txcache.XXXXXX)
   chmod 711 "$scratch"
   trap clean_up EXIT
@@ -54,7 +49,8 @@ run_harness() {
 
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
-  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url "${harness[@]}" "$@" &
+  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_SERVER_JAR=$root/txcache-server/target/txcache-server.jar \
+    "${harness[@]}" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

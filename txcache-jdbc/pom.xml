@@ -26,6 +26,11 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>io.lettuce</groupId>
+      <artifactId>lettuce-core</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <!-- The compiler wants to read the annotations on pgjdbc's classes. -->
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>

@@ -33,6 +33,9 @@
 #define FEED_LIMIT	131072
 #define ENTER_LIMIT 4096
 
+/* In place of a pin: as far back as one reply can go. */
+#define SINCE_HISTORY PG_UINT64_MAX
+
 typedef enum Status
 {
 	REPLY_OK,
@@ -105,6 +108,12 @@ txcache_feed(PG_FUNCTION_ARGS)
 	pq_sendint64(&reply, era->id);
 	pq_sendint64(&reply, pin);
 	pq_sendint64(&reply, txc_lease_renew(era, subscriber, lease_from));
+	pq_sendint64(&reply, txc_now_ms());
+	pq_sendint64(&reply, txc_feed_reach(era, Min(txc_feed_size, FEED_LIMIT) / 4));
+	pq_sendint64(&reply, era->seal[0]);
+	pq_sendint64(&reply, era->seal[1]);
+	if (since == SINCE_HISTORY)
+		since = txc_feed_reach(era, FEED_LIMIT);
 	txc_feed_read(era, era_id == era->id ? since : 0, pin, FEED_LIMIT, &reply);
 	LWLockRelease(era->lock);
 

@@ -242,17 +242,20 @@ txc_era_begin(void)
 {
 	Era		   *era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
 	uint64		id;
+	uint64		seal[2];
 
 	if (era != NULL)
 		return era;
 
 	draw_random(&id, sizeof(id));
+	draw_random(seal, sizeof(seal));
 	LWLockAcquire(directory->lock, LW_EXCLUSIVE);
 	era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
 	if (era == NULL && (era = claim_era()) != NULL)
 	{
 		era->database = InvalidOid;
 		era->id = id | 1;
+		memcpy(era->seal, seal, sizeof(seal));
 		era->oldest_pin = era->next_pin = 1;
 		era->pin_due = true;
 		era->xids_head = era->feed_head = era->feed_floor = 0;

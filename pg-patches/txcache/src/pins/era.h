@@ -52,6 +52,7 @@ typedef struct Era
 	LWLock	   *lock;
 	Oid			database;		/* InvalidOid if unused; may be read without the lock */
 	uint64		id;
+	uint64		seal[2];		/* subscribers encrypt what they share with this */
 
 	uint64		oldest_pin;		/* pins in [oldest_pin, next_pin) can be entered */
 	uint64		next_pin;

@@ -144,6 +144,15 @@ position_after(Era *era, uint64 pin)
 	return low;
 }
 
+/* The oldest pin after which the feed holds every change, and no more than so many. */
+uint64
+txc_feed_reach(Era *era, int changes)
+{
+	if (changes < txc_feed_size && era->feed_head > changes)
+		return feed_at(era, era->feed_head - changes - 1)->owner;
+	return Max(era->feed_floor, 1);
+}
+
 /*
  * Writes a range of pins (from, through] and all of its changes.  The range starts
  * at "since" and ends at "pin" if it can.  It ends sooner to stay within "limit"

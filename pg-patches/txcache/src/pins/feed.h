@@ -16,6 +16,7 @@ extern int	txc_pending_capacity(void);
 extern void txc_feed_publish(Era *era, FullTransactionId xid, const TagEntry *tags, int count);
 extern void txc_feed_publish_everything(Era *era, FullTransactionId xid);
 extern void txc_feed_collect(Era *era, const WideSnapshot *view);
+extern uint64 txc_feed_reach(Era *era, int changes);
 extern void txc_feed_read(Era *era, uint64 since, uint64 pin, int limit, StringInfo reply);
 
 #endif

@@ -6,6 +6,7 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -68,7 +69,13 @@ final class AnnotatedProxy implements InvocationHandler {
             .map(staleness -> Freshness.staleness(Durations.staleness(staleness.value(), name)))
             .orElse(null);
     method.trySetAccessible();
-    return new Plan(method, cacheable ? engine.callee(name, name, Duration.ZERO) : null, freshness);
+    return new Plan(
+        method,
+        cacheable
+            ? engine.callee(
+                name, name, Duration.ZERO, Origin.of(target.getClass(), method.toString()))
+            : null,
+        freshness);
   }
 
   @Override

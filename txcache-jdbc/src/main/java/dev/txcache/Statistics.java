@@ -15,8 +15,14 @@ public final class Statistics {
     totals = Totals.of(engine.counters());
   }
 
+  /** Returns the hits in either tier. */
   public long hits() {
     return totals.hits();
+  }
+
+  /** Returns those of the hits that came from the shared tier. */
+  public long sharedHits() {
+    return totals.sharedHits();
   }
 
   /** Returns the sum of the four kinds. */
@@ -52,6 +58,14 @@ public final class Statistics {
   /** Returns the results that could not be stored, by reason. The wording may change. */
   public Map<String, Long> uncacheable() {
     return totals.uncacheable();
+  }
+
+  /**
+   * Returns the lookups and results that did not reach the shared tier, by reason. The wording may
+   * change.
+   */
+  public Map<String, Long> unshared() {
+    return totals.unshared();
   }
 
   /** Returns the hits that were recomputed and compared. */

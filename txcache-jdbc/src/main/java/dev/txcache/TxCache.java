@@ -3,10 +3,12 @@ package dev.txcache;
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.jdbc.LazyConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -39,11 +41,13 @@ public final class TxCache {
   /**
    * Makes a function cacheable. Keep the result: each one has entries of its own.
    *
-   * @param name for logs and statistics
+   * @param name for logs and statistics. With a shared tier, it and the class that defines the
+   *     function tell it from every other, in every process
    */
   public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
       String name, SqlFunction<A, R> function) {
-    return cached(engine.callee(name, name, Duration.ZERO), function);
+    return cached(
+        engine.callee(name, name, Duration.ZERO, Origin.of(function.getClass(), name)), function);
   }
 
   /**
@@ -53,7 +57,11 @@ public final class TxCache {
   public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
       String name, Duration maxAge, SqlFunction<A, R> function) {
     return cached(
-        engine.callee(name, name, Durations.maxAge("the maximum age of " + name, maxAge)),
+        engine.callee(
+            name,
+            name,
+            Durations.maxAge("the maximum age of " + name, maxAge),
+            Origin.of(function.getClass(), name)),
         function);
   }
 
@@ -89,5 +97,10 @@ public final class TxCache {
   public Optional<String> problem() {
     engine.feed().era();
     return Optional.ofNullable(engine.feed().problem());
+  }
+
+  /** Returns what is wrong with each node of the shared tier that is not serving. */
+  public List<String> sharedTierProblems() {
+    return engine.sharedProblems();
   }
 }

@@ -3,21 +3,20 @@ package dev.txcache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Durations;
+import dev.txcache.internal.call.Sizes;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.DriverPropertyInfo;
 import java.sql.SQLException;
 import java.util.HashMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Connections that differ at most in their password share one cache, which {@link TxCache#of}
  * returns. It lasts until the driver is deregistered. It is set by the parameters {@code
- * txcache.max-size}, {@code txcache.max-lag}, {@code txcache.pin-retention} and {@code
- * txcache.verify}.
+ * txcache.max-size}, {@code txcache.max-lag}, {@code txcache.pin-retention}, {@code txcache.verify}
+ * and those under {@code txcache.shared}.
  */
 public final class TxCacheDriver implements Driver {
   private static final String PREFIX = "jdbc:txcache:postgresql:";
@@ -72,7 +71,13 @@ public final class TxCacheDriver implements Driver {
     TxCacheOptions options = options(settings);
 
     Connection physical = postgres.connect(login.url, login.properties);
-    Pool pool = poolFor(settings, options, login);
+    Pool pool;
+    try {
+      pool = poolFor(settings, options, login);
+    } catch (IllegalArgumentException e) {
+      physical.close();
+      throw new SQLException(e.getMessage(), "22023", e);
+    }
     if (pool == null) {
       physical.close();
       throw new SQLException(
@@ -131,11 +136,16 @@ public final class TxCacheDriver implements Driver {
       case "txcache.max-lag" -> options.withMaxLag(Durations.parse(name, value));
       case "txcache.pin-retention" -> options.withPinRetention(Durations.parse(name, value));
       case "txcache.verify" -> options.withVerifiedShare(share(name, value));
-      case "txcache.max-size" -> options.withMaxBytes(bytes(name, value));
+      case "txcache.max-size" -> options.withMaxBytes(Sizes.parse(name, value));
+      case "txcache.shared.url" -> options.withSharedUrl(value);
+      case "txcache.shared.secret" -> options.withSharedSecret(value);
+      case "txcache.shared.timeout" -> options.withSharedTimeout(Durations.parse(name, value));
+      case "txcache.shared.trust" -> options.withSharedTrust(Path.of(value));
+      case "txcache.shared.build" -> options.withSharedBuild(value);
       default ->
           throw new IllegalArgumentException(
               name
-                  + " is no setting; there are txcache.max-size, .max-lag, .pin-retention and .verify");
+                  + " is no setting; there are txcache.max-size, .max-lag, .pin-retention and .verify, and txcache.shared.url, .secret, .timeout, .trust and .build");
     };
   }
 
@@ -145,16 +155,6 @@ public final class TxCacheDriver implements Driver {
           "%s: '%s' is not a number from 0 to 1".formatted(name, text));
     }
     return Double.parseDouble(text);
-  }
-
-  private static long bytes(String name, String text) {
-    Matcher size = Pattern.compile("([0-9]{1,9}) ?(?i:([KMG]?)B)?").matcher(text);
-    if (!size.matches()) {
-      throw new IllegalArgumentException(
-          "%s: '%s' is not a size; write it as 512KB, 64MB or 1GB".formatted(name, text));
-    }
-    String unit = size.group(2) == null ? "" : size.group(2).toUpperCase(Locale.ROOT);
-    return Long.parseLong(size.group(1)) << (10 * " KMG".indexOf(unit));
   }
 
   private static String plainUrl(String url) {

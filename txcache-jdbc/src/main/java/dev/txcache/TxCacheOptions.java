@@ -5,7 +5,9 @@ import dev.txcache.internal.call.Settings;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
@@ -77,6 +79,46 @@ public final class TxCacheOptions {
       throw new IllegalArgumentException("txcache.verify must be from 0 to 1, not " + value);
     }
     return with(copy -> copy.verifiedShare = value);
+  }
+
+  /**
+   * Shares entries with the other processes of this build, through cache servers ({@code
+   * txcache://cache1:7411,cache2:7411}), or through Valkey or Redis, standalone or a cluster
+   * ({@code redis://cache:6379}), which takes Lettuce. {@code txcaches://} and {@code rediss://}
+   * use TLS.
+   */
+  public TxCacheOptions withSharedUrl(String value) {
+    return with(copy -> copy.sharedUrl = TierUrl.parse("txcache.shared.url", value));
+  }
+
+  /** Sets the secret of the cache servers, or the password of Valkey or Redis. */
+  public TxCacheOptions withSharedSecret(String value) {
+    return with(copy -> copy.sharedSecret = value);
+  }
+
+  /** Sets how long a call waits for the shared tier before it misses. By default it is 100 ms. */
+  public TxCacheOptions withSharedTimeout(Duration value) {
+    return with(
+        copy ->
+            copy.sharedTimeout =
+                Durations.within("txcache.shared.timeout", value, Duration.ofMillis(1)));
+  }
+
+  /** Trusts the certificates of this PEM file for the shared tier, in place of the JVM's. */
+  public TxCacheOptions withSharedTrust(Path value) {
+    return with(copy -> copy.sharedTrust = value);
+  }
+
+  /**
+   * Names the build, in place of a digest of the class path. Processes share entries if their names
+   * are equal, so it must change with any code or configuration that a result depends on.
+   */
+  public TxCacheOptions withSharedBuild(String value) {
+    if (value.isBlank()) {
+      throw new IllegalArgumentException(
+          "txcache.shared.build is blank; name the build, or leave it unset");
+    }
+    return with(copy -> copy.sharedBuild = value);
   }
 
   private TxCacheOptions with(Consumer<Settings> change) {

@@ -109,9 +109,13 @@ public final class Cluster implements AutoCloseable {
   /** Runs one of PostgreSQL's programs as the owner of the data. */
   public String asServer(String program, Object... arguments) {
     List<Object> command = serverUser();
-    command.add(bin().resolve(program));
+    command.add(program(program));
     command.addAll(List.of(arguments));
     return Commands.run(command.toArray());
+  }
+
+  public Path program(String name) {
+    return bin().resolve(name);
   }
 
   /** Returns what to put before a command that refuses to run as root. */

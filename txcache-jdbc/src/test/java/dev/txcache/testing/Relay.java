@@ -1,5 +1,8 @@
 package dev.txcache.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.txcache.internal.jdbc.KnownPools;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -16,7 +19,10 @@ public final class Relay implements AutoCloseable {
   private final ServerSocket listener;
   private final Database database;
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+  private final Set<Socket> ofFeeds = ConcurrentHashMap.newKeySet();
   private volatile boolean dropsReplies;
+  private volatile boolean isFeedCut;
+  private volatile boolean isCutSilent;
 
   public Relay(Database database) throws IOException {
     this.database = database;
@@ -44,6 +50,16 @@ public final class Relay implements AutoCloseable {
     dropsReplies = drop;
   }
 
+  /** Closes or silences the connections of feeds, new ones included, and leaves the rest. */
+  public void cutFeed(boolean silently) {
+    isCutSilent = silently;
+    isFeedCut = true;
+  }
+
+  public void mendFeed() {
+    isFeedCut = false;
+  }
+
   private Void pump(Socket from, Socket to, boolean isRequest) throws IOException {
     try (from;
         to) {
@@ -51,7 +67,15 @@ public final class Relay implements AutoCloseable {
       byte[] buffer = new byte[1 << 16];
       for (int length; (length = from.getInputStream().read(buffer)) > 0; ) {
 
-        if (isRequest || !dropsReplies) {
+        if (isRequest
+            && new String(buffer, 0, length, UTF_8).contains(KnownPools.FEED_APPLICATION_NAME)) {
+          ofFeeds.addAll(List.of(from, to));
+        }
+        if (isFeedCut && ofFeeds.contains(from)) {
+          if (!isCutSilent) {
+            break;
+          }
+        } else if (isRequest || !dropsReplies) {
           to.getOutputStream().write(buffer, 0, length);
         }
       }

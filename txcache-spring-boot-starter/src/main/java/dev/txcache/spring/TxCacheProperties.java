@@ -2,6 +2,7 @@ package dev.txcache.spring;
 
 import dev.txcache.TxCacheOptions;
 import dev.txcache.internal.call.Durations;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
@@ -24,7 +25,36 @@ record TxCacheProperties(
     @Nullable Duration pinRetention,
     double verify,
     boolean shadow,
-    @DefaultValue TokenFilter tokenFilter) {
+    @DefaultValue TokenFilter tokenFilter,
+    @DefaultValue Shared shared) {
+
+  record Shared(
+      @Nullable String url,
+      @Nullable String secret,
+      @Nullable Duration timeout,
+      @Nullable String trust,
+      @Nullable String build) {
+    /** An empty URL is none, so that a profile can switch sharing off. */
+    TxCacheOptions addTo(TxCacheOptions base) {
+      if (url == null || url.isBlank()) {
+        return base;
+      }
+      TxCacheOptions options = base.withSharedUrl(url);
+      options = secret == null ? options : options.withSharedSecret(secret);
+      options = timeout == null ? options : options.withSharedTimeout(timeout);
+      options = trust == null ? options : options.withSharedTrust(Path.of(trust));
+      return build == null ? options : options.withSharedBuild(resolved(build));
+    }
+
+    /** Boot leaves an unknown placeholder as it is, which would give every build one name. */
+    private static String resolved(String build) {
+      if (build.contains("${")) {
+        throw new IllegalArgumentException(
+            "txcache.shared.build has a placeholder that is not set: " + build);
+      }
+      return build;
+    }
+  }
 
   record TokenFilter(boolean enabled, @DefaultValue("5m") Duration cookieAge) {
     TokenFilter {
@@ -49,7 +79,7 @@ record TxCacheProperties(
   }
 
   TxCacheOptions options() {
-    TxCacheOptions options = TxCacheOptions.defaults().withVerifiedShare(verify);
+    TxCacheOptions options = shared.addTo(TxCacheOptions.defaults()).withVerifiedShare(verify);
     options = shadow ? options.withVerifiedShare(1) : options;
     options = maxSize == null ? options : options.withMaxBytes(maxSize.toBytes());
     options = maxLag == null ? options : options.withMaxLag(maxLag);

@@ -1,5 +1,7 @@
 package dev.txcache.internal.feed;
 
+import dev.txcache.internal.feed.PinSource.Common;
+import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.log.Changes;
 import java.util.concurrent.atomic.AtomicLong;
@@ -11,15 +13,18 @@ import java.util.concurrent.atomic.AtomicLong;
  * those of sending, on this process's monotonic clock.
  */
 public final class Era {
-  private static final int LOG_CAPACITY = 1 << 17;
 
   /** Times are sampled; a pin between two samples passes for the older. About 14 minutes fit. */
   private static final int SAMPLES = 1 << 14;
 
-  private static final long SAMPLE_NANOS = 50_000_000;
+  private static final long MILLI = 1_000_000;
+  private static final long SAMPLE_NANOS = 50 * MILLI;
 
   /** The newest pin whose changes are all in the log. */
   public record Head(long pin, long askedAtNanos) {}
+
+  /** The database's clock was read at some moment between the two times. */
+  private record Reading(Common common, long askedAtNanos, long answeredAtNanos) {}
 
   private final long id;
   private final ChangeLog log;
@@ -28,11 +33,15 @@ public final class Era {
   private final long[] sampledNanos = new long[SAMPLES];
   private long samples;
   private volatile Head head;
+  private volatile Reading reading;
 
-  public Era(long id, long pin, long askedAtNanos) {
-    this.id = id;
-    this.log = new ChangeLog(LOG_CAPACITY, pin);
-    this.head = new Head(pin, askedAtNanos);
+  /** Begins with a poll whose changes, if it has any, reach its pin. */
+  public Era(Poll first, int logCapacity, long askedAtNanos, long answeredAtNanos) {
+    this.id = first.era();
+    this.log = new ChangeLog(logCapacity, first.changes().from());
+    log.apply(first.changes());
+    this.head = new Head(first.pin(), askedAtNanos);
+    this.reading = new Reading(first.common(), askedAtNanos, answeredAtNanos);
     sample();
   }
 
@@ -57,6 +66,26 @@ public final class Era {
     if (pin > required.get()) {
       required.accumulateAndGet(pin, Math::max);
     }
+  }
+
+  public Common common() {
+    return reading.common;
+  }
+
+  void learn(Common common, long askedAtNanos, long answeredAtNanos) {
+    reading = new Reading(common, askedAtNanos, answeredAtNanos);
+  }
+
+  /** Puts a deadline on the database's clock, rounding it to the early side. */
+  public long toDatabaseMillis(long deadlineNanos) {
+    Reading last = reading;
+    return last.common.clockMillis() + Math.floorDiv(deadlineNanos - last.answeredAtNanos, MILLI);
+  }
+
+  /** Puts a deadline on this process's clock, rounding it to the early side. */
+  public long toLocalNanos(long deadlineMillis) {
+    Reading last = reading;
+    return last.askedAtNanos + (deadlineMillis - last.common.clockMillis() - 1) * MILLI;
   }
 
   /** Takes in the answer to a request for a pin. */

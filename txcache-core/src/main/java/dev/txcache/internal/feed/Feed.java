@@ -37,7 +37,18 @@ public final class Feed implements AutoCloseable {
   /** A commit through one data source must show through every other on the same database. */
   private static final List<Feed> RUNNING = new CopyOnWriteArrayList<>();
 
+  /**
+   * How a process follows.
+   *
+   * @param logCapacity the changes that its log holds; a power of two
+   * @param readsHistory whether the log starts with the past that the database still knows, by
+   *     which entries from elsewhere are checked
+   */
+  public record Terms(
+      Duration maxLag, Duration pinRetention, int logCapacity, boolean readsHistory) {}
+
   private final PinSource source;
+  private final Terms terms;
   private final LongSupplier clock;
   private final long maxLagNanos;
   private final Leases leases;
@@ -66,16 +77,12 @@ public final class Feed implements AutoCloseable {
    * @param clock monotonic nanoseconds, far from either end of the range
    * @param upkeep runs on the feed's thread after each of its polls, and says if it has more to do
    */
-  public Feed(
-      PinSource source,
-      LongSupplier clock,
-      Duration maxLag,
-      Duration pinRetention,
-      Predicate<Era> upkeep) {
+  public Feed(PinSource source, LongSupplier clock, Terms terms, Predicate<Era> upkeep) {
     this.source = source;
     this.clock = clock;
-    this.maxLagNanos = maxLag.toNanos();
-    this.leases = new Leases(pinRetention.toNanos());
+    this.terms = terms;
+    this.maxLagNanos = terms.maxLag.toNanos();
+    this.leases = new Leases(terms.pinRetention.toNanos());
     this.upkeep = upkeep;
     thread.setDaemon(true);
   }
@@ -311,9 +318,13 @@ public final class Feed implements AutoCloseable {
         // Those who still hold the old era must find its head too old.
         doubtedAtNanos.accumulateAndGet(askedAt, Math::max);
         leases.afterPoll(0);
-        era = new Era(poll.era(), poll.pin(), askedAt);
+        if (terms.readsHistory) {
+          poll = source.poll(poll.era(), PinSource.HISTORY, 0);
+        }
+        era = new Era(poll, terms.logCapacity, askedAt, now());
       } else {
         current.learn(poll.pin(), skipIfStuck(poll), askedAt);
+        current.learn(poll.common(), askedAt, now());
         leases.afterPoll(poll.leasedFrom());
       }
       if (poll.changes().through() == poll.pin()) {

@@ -4,6 +4,17 @@ import dev.txcache.internal.log.Changes;
 
 /** Where pins and their changes come from. */
 public interface PinSource extends AutoCloseable {
+  /** Asks for the changes since the oldest pin that one reply can reach. */
+  long HISTORY = -1;
+
+  /**
+   * What the processes of one era need in common to share entries.
+   *
+   * @param clockMillis the database's monotonic clock, read during the poll
+   * @param agingPin an entry last checked before it is a quarter of the way out of the history
+   * @param sealHigh with the next, a secret of the era's subscribers
+   */
+  record Common(long clockMillis, long agingPin, long sealHigh, long sealLow) {}
 
   /**
    * A pin of the present, and the changes that lead up to it.
@@ -11,7 +22,7 @@ public interface PinSource extends AutoCloseable {
    * @param leasedFrom the oldest pin that the subscriber's lease now covers, or zero for none
    * @param changes which may stop short of the pin, if there are many
    */
-  record Poll(long era, long pin, long leasedFrom, Changes changes) {}
+  record Poll(long era, long pin, long leasedFrom, Common common, Changes changes) {}
 
   /** The source has no pins to give. The message names the cause, and the fix if there is one. */
   final class UnavailableException extends Exception {
@@ -43,7 +54,7 @@ public interface PinSource extends AutoCloseable {
   /**
    * Takes a pin and renews the lease. Calls never overlap.
    *
-   * @param since the newest pin that the caller knows in that era, or zero
+   * @param since the newest pin that the caller knows in that era, zero, or {@link #HISTORY}
    * @param leaseFrom the oldest pin to keep enterable, or zero for none
    */
   Poll poll(long era, long since, long leaseFrom) throws UnavailableException;

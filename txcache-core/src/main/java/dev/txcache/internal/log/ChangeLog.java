@@ -53,6 +53,16 @@ public final class ChangeLog {
     return head;
   }
 
+  /** Returns the oldest pin from which an interval can still grow. */
+  public long floor() {
+    long stamp = lock.readLock();
+    try {
+      return floor;
+    } finally {
+      lock.unlockRead(stamp);
+    }
+  }
+
   public int capacity() {
     return capacity;
   }

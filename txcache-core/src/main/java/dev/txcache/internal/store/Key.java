@@ -35,7 +35,16 @@ public final class Key {
     return era;
   }
 
-  Owner owner() {
+  public long scope() {
+    return scope;
+  }
+
+  /** Nobody may modify them. */
+  public byte[] arguments() {
+    return arguments;
+  }
+
+  public Owner owner() {
     return function;
   }
 

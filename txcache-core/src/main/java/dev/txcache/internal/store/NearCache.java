@@ -6,6 +6,7 @@ import dev.txcache.internal.feed.Era;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** This process's own entries, bounded in bytes. Thread-safe, except for {@link #sweep}. */
@@ -16,8 +17,7 @@ public final class NearCache {
   private final Cache<Key, Versions> cache;
   private final int maxEntryBytes;
 
-  /** Hashes of evicted keys, to tell capacity misses from compulsory ones. Lossy, and racy. */
-  private final int[] evicted = new int[1 << 18];
+  private final Ghosts ghosts = new Ghosts(1 << 18);
 
   private Iterator<Map.Entry<Key, Versions>> unswept = Collections.emptyIterator();
   private long sweptEra;
@@ -66,7 +66,12 @@ public final class NearCache {
 
   /** Classifies the miss of a key that has no versions. */
   public Miss missOfAbsent(Key key) {
-    return evicted[slot(key)] == (key.hashCode() | 1) ? Miss.CAPACITY : Miss.COMPULSORY;
+    return ghosts.missOf(key.hashCode());
+  }
+
+  /** Returns the keys that are used most. */
+  public Set<Key> hottest(int limit) {
+    return cache.policy().eviction().orElseThrow().hottest(limit).keySet();
   }
 
   public void clear() {
@@ -109,11 +114,7 @@ public final class NearCache {
   private void onEviction(@Nullable Key key, @Nullable Versions versions) {
     if (key != null && versions != null) {
       key.owner().addBytes(-weigh(key, versions));
-      evicted[slot(key)] = key.hashCode() | 1;
+      ghosts.add(key.hashCode(), Miss.CAPACITY);
     }
-  }
-
-  private int slot(Key key) {
-    return (key.hashCode() >>> 1) & (evicted.length - 1);
   }
 }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** The entries of one key, newest first, as an immutable list. */
 public final class Versions {
   /** Older ones serve only transactions that are under way, or that accept stale results. */
-  static final int MAX_VERSIONS = 3;
+  public static final int MAX_VERSIONS = 3;
 
   private final Entry entry;
   private final @Nullable Versions older;
@@ -17,6 +17,10 @@ public final class Versions {
   Versions(Entry entry, @Nullable Versions older) {
     this.entry = entry;
     this.older = older;
+  }
+
+  public static Versions of(Entry only) {
+    return new Versions(only, null);
   }
 
   public Entry newest() {

@@ -148,7 +148,7 @@ final class Containers {
   }
 
   @SuppressWarnings("unchecked") // the contents came out of a container like this one
-  private static <T> T fill(T container, @Nullable Object[] contents) {
+  static <T> T fill(T container, @Nullable Object[] contents) {
     if (container instanceof Map<?, ?> map) {
       for (int i = 0; i < contents.length; i += 2) {
         ((Map<@Nullable Object, @Nullable Object>) map).put(contents[i], contents[i + 1]);

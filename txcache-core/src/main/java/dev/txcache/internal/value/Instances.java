@@ -46,6 +46,11 @@ final class Instances {
     return constructor::build;
   }
 
+  /** Takes the values in the order of the record's fields. */
+  static Object record(Class<?> type, @Nullable Object[] values) {
+    return CONSTRUCTORS.get(type).build(values);
+  }
+
   /** A record's fields cannot be set, so it is rebuilt by its constructor. */
   private static final class Canonical {
     private final Constructor<?> constructor;

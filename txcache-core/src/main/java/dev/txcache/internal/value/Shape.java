@@ -63,6 +63,9 @@ final class Shape {
 
   final boolean hasOwnEquals;
 
+  /** A hash of its fields' names and types, the same on every JVM. */
+  final int layout;
+
   private final Class<?> type;
   private final List<Field> fields = new ArrayList<>();
   private final @Nullable String obstacle;
@@ -89,6 +92,11 @@ final class Shape {
             || name.startsWith("org.eclipse.persistence.indirection.");
     this.hasOwnEquals = overridesEquals(type);
     this.obstacle = findFields();
+    this.layout =
+        fields.stream()
+            .map(field -> field.getName() + " " + field.getType().getName())
+            .toList()
+            .hashCode();
   }
 
   /** Returns the instance fields, in an order that is the same on every JVM. */

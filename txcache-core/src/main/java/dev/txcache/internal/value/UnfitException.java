@@ -7,7 +7,7 @@ public final class UnfitException extends Exception {
   private final String problem;
   private final String field;
 
-  UnfitException(String problem) {
+  public UnfitException(String problem) {
     this(problem, "");
   }
 

@@ -3,6 +3,7 @@ package dev.txcache.internal.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.Eras;
 import dev.txcache.internal.log.Changes;
 import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.UnfitException;
@@ -16,7 +17,7 @@ class NearCacheTest {
   private static final long[] TAGS = {0x103, 1};
 
   private final NearCache cache = new NearCache(1 << 20);
-  private final Era era = new Era(7, 1, 0);
+  private final Era era = Eras.begin(7);
   private final LongAdder bytes = new LongAdder();
   private final Key key = new Key(7, 1, bytes::add, new byte[0]);
 
@@ -56,7 +57,7 @@ class NearCacheTest {
     assertThat(at(pin)).isEqualTo("kept");
 
     assertThat(bytes.sum()).isPositive().isEqualTo(cache.bytes());
-    cache.sweep(new Era(8, 1, 0));
+    cache.sweep(Eras.begin(8));
     assertThat(cache.get(key)).isNull();
     assertThat(bytes.sum()).isZero();
   }

@@ -99,11 +99,20 @@ final class Call<E extends Throwable> {
         if (load != null) {
           load.finish();
         }
+        callee.counters.nearHits.increment();
         return hit(key, entry, isAlone, verifies);
       }
 
       if (load != null || callee.lastWasUncacheable()) {
-        return miss(era, key, versions, load);
+        Sharing sharing = engine.sharing;
+        if (sharing == null || !sharing.serves(callee)) {
+          return miss(era, key, versions, load, Miss.COMPULSORY);
+        }
+        if (settled || transaction.settle(era, thread, !isAlone)) {
+          return askTier(sharing, era, key, versions, load, isAlone, verifies);
+        }
+        callee.bypassed(Reasons.LATE_FEED, thread);
+        return fill(era, key, load);
       }
       Loads.Load other = engine.loads.running(key);
       if (other != null && !settled) {
@@ -121,8 +130,34 @@ final class Call<E extends Throwable> {
     }
   }
 
+  /** The load is held meanwhile, so that one caller in this process asks for all. */
+  private @Nullable Object askTier(
+      Sharing sharing,
+      Era era,
+      Key key,
+      @Nullable Versions versions,
+      Loads.@Nullable Load load,
+      boolean isAlone,
+      boolean verifies)
+      throws E {
+    Sharing.Found found =
+        sharing.fetch(
+            callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
+    Entry entry =
+        found.entry() == null ? null : transaction.take(Versions.of(found.entry()), era.log());
+    if (entry == null) {
+      return miss(era, key, versions, load, found.miss());
+    }
+    engine.cache.put(key, entry);
+    callee.stored(entry.tags());
+    if (load != null) {
+      load.finish();
+    }
+    callee.counters.sharedHits.increment();
+    return hit(key, entry, isAlone, verifies);
+  }
+
   private @Nullable Object hit(Key key, Entry entry, boolean isAlone, boolean verifies) throws E {
-    callee.counters.hits.increment();
     callee.counters.savedNanos.add(entry.loadNanos());
     thread.observed(callee, null, null);
     if (!isAlone) {
@@ -149,7 +184,8 @@ final class Call<E extends Throwable> {
   }
 
   private @Nullable Object miss(
-      Era era, Key key, @Nullable Versions versions, Loads.@Nullable Load load) throws E {
+      Era era, Key key, @Nullable Versions versions, Loads.@Nullable Load load, Miss inTier)
+      throws E {
     if (load == null
         && thread.frame == null
         && transaction.isOwn()
@@ -161,6 +197,7 @@ final class Call<E extends Throwable> {
     }
     Miss kind =
         versions == null ? engine.cache.missOfAbsent(key) : transaction.missAmong(versions, era);
+    kind = kind == Miss.COMPULSORY ? inTier : kind;
     callee.counters.missed(kind);
     thread.observed(callee, kind, null);
     if (versions != null && versions.newest().isClosed()) {
@@ -224,6 +261,9 @@ final class Call<E extends Throwable> {
     }
     engine.cache.put(key, entry);
     callee.stored(entry.tags());
+    if (engine.sharing != null) {
+      engine.sharing.offer(callee, era, key, entry);
+    }
     return null;
   }
 

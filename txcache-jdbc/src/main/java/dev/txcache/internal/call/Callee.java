@@ -25,6 +25,9 @@ public final class Callee implements Key.Owner {
   /** Zero if it has none. */
   final long maxAgeNanos;
 
+  /** Null without a shared tier. */
+  final @Nullable SharedName sharedName;
+
   /** It has tried to write, so a call that would be its own transaction runs uncached. */
   volatile boolean writes;
 
@@ -37,7 +40,8 @@ public final class Callee implements Key.Owner {
   private volatile long triedAtNanos;
   private volatile @Nullable Engine strayedTo;
 
-  Callee(Engine engine, Counters counters, long maxAgeNanos) {
+  Callee(Engine engine, Counters counters, long maxAgeNanos, @Nullable SharedName sharedName) {
+    this.sharedName = sharedName;
     this.engine = engine;
     this.counters = counters;
     this.maxAgeNanos = maxAgeNanos;

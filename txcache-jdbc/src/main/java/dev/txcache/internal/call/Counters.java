@@ -13,7 +13,8 @@ public final class Counters {
 
   private static final int MAX_DEPENDENCIES = 256;
 
-  final LongAdder hits = new LongAdder();
+  final LongAdder nearHits = new LongAdder();
+  final LongAdder sharedHits = new LongAdder();
   final LongAdder savedNanos = new LongAdder();
   final LongAdder bytes = new LongAdder();
   final LongAdder stored = new LongAdder();
@@ -22,6 +23,8 @@ public final class Counters {
   final Map<Miss, LongAdder> misses = new ConcurrentHashMap<>();
   final Map<String, LongAdder> bypasses = new ConcurrentHashMap<>();
   final Map<String, LongAdder> uncacheable = new ConcurrentHashMap<>();
+
+  final Map<String, LongAdder> unshared = new ConcurrentHashMap<>();
 
   private final String function;
   private final String cache;

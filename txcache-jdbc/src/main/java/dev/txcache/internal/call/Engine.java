@@ -1,5 +1,6 @@
 package dev.txcache.internal.call;
 
+import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.store.NearCache;
@@ -24,12 +25,16 @@ public final class Engine implements AutoCloseable {
   /** Past this many names, functions are counted together. */
   private static final int MAX_FUNCTIONS = 4096;
 
+  private static final int LOG_CAPACITY = 1 << 17;
   private static final long CLOCK_ORIGIN = System.nanoTime();
 
   final LongSupplier clock = Engine::now;
   final NearCache cache;
   final Loads loads = new Loads();
   final Codecs codecs;
+
+  /** Null without a shared tier. */
+  final @Nullable Sharing sharing;
 
   private final Feed feed;
   private final long subscriber;
@@ -41,12 +46,39 @@ public final class Engine implements AutoCloseable {
 
   public Engine(PinSource source, long subscriber, Connections pool, Settings settings) {
     this.cache = new NearCache(settings.maxBytes);
-    this.feed = new Feed(source, clock, settings.maxLag, settings.pinRetention, cache::sweep);
+    this.feed =
+        new Feed(
+            source,
+            clock,
+            new Feed.Terms(
+                settings.maxLag, settings.pinRetention, LOG_CAPACITY, settings.sharedUrl != null),
+            this::upkeep);
     this.subscriber = subscriber;
     this.pool = pool;
     this.codecs = new Codecs(settings.codecs);
     this.tenant = settings.tenant;
     this.verifiedShare = settings.verifiedShare;
+    this.sharing = settings.sharedUrl == null ? null : new Sharing(this, settings.tier());
+  }
+
+  private boolean upkeep(Era era) {
+    if (sharing != null) {
+      sharing.upkeep(era);
+    }
+    return cache.sweep(era);
+  }
+
+  /** Connects in the background, so that the first call need not wait for that. */
+  public void start() {
+    feed.start();
+    if (sharing != null) {
+      sharing.start();
+    }
+  }
+
+  /** Returns what is wrong with the shared tier, if there is one. */
+  public List<String> sharedProblems() {
+    return sharing == null ? List.of() : sharing.problems();
   }
 
   /** The clock of every engine. */
@@ -80,7 +112,7 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Makes a function with entries of its own. A maximum age of zero is none. */
-  public Callee callee(String function, String cacheName, Duration maxAge) {
+  public Callee callee(String function, String cacheName, Duration maxAge, Origin origin) {
     List<String> name = List.of(function, cacheName);
     if (counters.size() >= MAX_FUNCTIONS && !counters.containsKey(name)) {
       name = List.of("others", "others");
@@ -89,7 +121,11 @@ public final class Engine implements AutoCloseable {
     Counters counted =
         counters.computeIfAbsent(name, key -> new Counters(key.get(0), key.get(1), notify));
     notify.run();
-    return new Callee(this, counted, maxAge.toNanos());
+    return new Callee(
+        this,
+        counted,
+        maxAge.toNanos(),
+        sharing == null ? null : sharing.name(origin, maxAge.toNanos()));
   }
 
   /** Begins the transaction of a read-only connection. */
@@ -178,6 +214,9 @@ public final class Engine implements AutoCloseable {
   @Override
   public void close() {
     feed.close();
+    if (sharing != null) {
+      sharing.close();
+    }
     cache.clear();
   }
 }

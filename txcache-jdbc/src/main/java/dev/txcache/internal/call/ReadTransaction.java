@@ -215,6 +215,16 @@ public final class ReadTransaction {
         result, hasRead() ? oldest : startPin, hasRead() ? newest : startPin, in.log());
   }
 
+  long oldestPin() {
+    return oldest;
+  }
+
+  /** Returns the end of the range, which is open until something has been read. */
+  long newestUsablePin(ChangeLog log) {
+    widen(log);
+    return newest;
+  }
+
   /** Returns zero if nothing has been read. */
   long newestPin() {
     return hasRead() ? newest : 0;

@@ -1,7 +1,10 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.tier.TierSettings;
+import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +21,15 @@ public final class Settings {
   public Supplier<Map<String, String>> tenant = Map::of;
   public final List<Codec> codecs = new ArrayList<>();
   public double verifiedShare;
+  public @Nullable TierUrl sharedUrl;
+  public String sharedSecret = "";
+  public Duration sharedTimeout = Duration.ofMillis(100);
+  public @Nullable Path sharedTrust;
+  public @Nullable String sharedBuild;
+
+  TierSettings tier() {
+    return new TierSettings(sharedUrl, sharedSecret, sharedTimeout, sharedTrust, sharedBuild);
+  }
 
   public Settings copy() {
     Settings copy = new Settings();
@@ -28,6 +40,12 @@ public final class Settings {
     copy.tenant = tenant;
     copy.codecs.addAll(codecs);
     copy.verifiedShare = verifiedShare;
+    copy.sharedUrl = sharedUrl;
+    copy.sharedSecret = sharedSecret;
+    copy.sharedTimeout = sharedTimeout;
+    copy.sharedTrust = sharedTrust;
+    copy.sharedBuild = sharedBuild;
+
     return copy;
   }
 }

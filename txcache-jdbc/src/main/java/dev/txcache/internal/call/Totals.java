@@ -10,10 +10,12 @@ import java.util.function.Function;
 
 /** The sum of some functions' counters at one moment. */
 public record Totals(
-    long hits,
+    long nearHits,
+    long sharedHits,
     Map<Miss, Long> misses,
     Map<String, Long> bypasses,
     Map<String, Long> uncacheable,
+    Map<String, Long> unshared,
     long verified,
     long mismatches,
     long savedNanos,
@@ -21,14 +23,20 @@ public record Totals(
 
   public static Totals of(Collection<Counters> all) {
     return new Totals(
-        sum(all, each -> each.hits),
+        sum(all, each -> each.nearHits),
+        sum(all, each -> each.sharedHits),
         sums(all, each -> each.misses),
         sums(all, each -> each.bypasses),
         sums(all, each -> each.uncacheable),
+        sums(all, each -> each.unshared),
         sum(all, each -> each.verified),
         sum(all, each -> each.mismatches),
         sum(all, each -> each.savedNanos),
         sum(all, each -> each.bytes));
+  }
+
+  public long hits() {
+    return nearHits + sharedHits;
   }
 
   public long misses(Miss kind) {

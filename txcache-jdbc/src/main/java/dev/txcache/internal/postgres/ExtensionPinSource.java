@@ -68,7 +68,12 @@ public final class ExtensionPinSource implements PinSource {
       if (refusal != null) {
         throw new UnavailableException(refusal);
       }
-      return new Poll(reply.getLong(), reply.getLong(), reply.getLong(), Replies.changes(reply));
+      return new Poll(
+          reply.getLong(),
+          reply.getLong(),
+          reply.getLong(),
+          new Common(reply.getLong(), reply.getLong(), reply.getLong(), reply.getLong()),
+          Replies.changes(reply));
     } catch (SQLException e) {
       String refusal = ExtensionErrors.refusal(e);
       throw refusal == null

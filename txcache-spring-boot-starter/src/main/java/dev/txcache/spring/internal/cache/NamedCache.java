@@ -2,6 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.value.ArgumentEncoder;
@@ -46,10 +47,17 @@ final class NamedCache implements Cache {
     this.putByHand =
         new Site(
             "Cache.put on " + name,
+            Origin.of(NamedCache.class, "put " + name),
             Set.of(name),
             maxAge.isZero() ? DEFAULT_AGE_BY_HAND : maxAge,
             null);
-    this.loadedByHand = new Site("Cache.get on " + name, Set.of(name), maxAge, null);
+    this.loadedByHand =
+        new Site(
+            "Cache.get on " + name,
+            Origin.of(NamedCache.class, "get " + name),
+            Set.of(name),
+            maxAge,
+            null);
   }
 
   /** Returns null for a key that cannot be encoded, which then stands for all keys. */

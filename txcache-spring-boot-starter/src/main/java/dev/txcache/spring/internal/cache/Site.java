@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.TagSet;
@@ -26,6 +27,7 @@ final class Site implements Mapper.Miss {
   /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
   final @Nullable TransactionDefinition transaction;
 
+  private final Origin origin;
   private final Duration maxAge;
   private final Map<Engine, Callee> callees = new ConcurrentHashMap<>();
   private volatile @Nullable Callee current;
@@ -33,10 +35,12 @@ final class Site implements Mapper.Miss {
 
   Site(
       String name,
+      Origin origin,
       Set<String> caches,
       Duration maxAge,
       @Nullable TransactionDefinition transaction) {
     this.name = name;
+    this.origin = origin;
     this.caches = caches;
     this.maxAge = maxAge;
     this.transaction = transaction;
@@ -54,7 +58,7 @@ final class Site implements Mapper.Miss {
       callee =
           callees.computeIfAbsent(
               engine == null ? primary : engine,
-              on -> on.callee(name, String.join(",", caches), maxAge));
+              on -> on.callee(name, String.join(",", caches), maxAge, origin));
       current = callee;
     }
     return callee;

@@ -3,6 +3,7 @@ package dev.txcache.spring.internal.cache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -28,6 +29,7 @@ import org.springframework.cache.interceptor.SimpleKeyGenerator;
 import org.springframework.cache.support.NoOpCache;
 import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.transaction.interceptor.TransactionAttributeSource;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ObjectUtils;
 
 /**
@@ -73,7 +75,7 @@ public final class TxCacheInterceptor extends CacheInterceptor {
     Engine primary = found.start();
     ownership.announce(found.cachesWithMaxAge());
     if (ownership.ownsAny()) {
-      primary.feed().start();
+      primary.start();
     }
     calls = found;
   }
@@ -164,7 +166,7 @@ public final class TxCacheInterceptor extends CacheInterceptor {
     if (known != null) {
       return known;
     }
-    CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target));
+    CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target), target.getClass());
     CachedMethod kept =
         methods
             .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
@@ -177,7 +179,7 @@ public final class TxCacheInterceptor extends CacheInterceptor {
     return kept;
   }
 
-  private CachedMethod read(Method method, Class<?> type) {
+  private CachedMethod read(Method method, Class<?> type, Class<?> ownClass) {
     Collection<CacheOperation> operations =
         Objects.requireNonNullElse(
             requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of());
@@ -196,6 +198,9 @@ public final class TxCacheInterceptor extends CacheInterceptor {
         Site site =
             new Site(
                 CachedMethod.name(method, type),
+                Origin.of(
+                    ClassUtils.getUserClass(ownClass),
+                    type.getName() + " " + method + " " + operation),
                 caches,
                 requireNonNull(calls).maxAge(caches),
                 transaction);

@@ -8,9 +8,13 @@ import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The state of one data source's feed. */
+/** The state of one data source's feed and shared tier. */
 public record FeedReport(
-    String source, @Nullable String problem, @Nullable Long lagMillis, long pinAgeMillis) {
+    String source,
+    @Nullable String problem,
+    @Nullable Long lagMillis,
+    long pinAgeMillis,
+    List<String> sharedTierProblems) {
 
   /** Leaves out the data sources that no cacheable method has used. */
   static List<FeedReport> of(DataSourceWrapper sources) {
@@ -28,6 +32,7 @@ public record FeedReport(
         source.name(),
         feed.problem(),
         lag.isPresent() ? TimeUnit.NANOSECONDS.toMillis(lag.getAsLong()) : null,
-        TimeUnit.NANOSECONDS.toMillis(feed.pinAgeNanos()));
+        TimeUnit.NANOSECONDS.toMillis(feed.pinAgeNanos()),
+        source.engine().sharedProblems());
   }
 }

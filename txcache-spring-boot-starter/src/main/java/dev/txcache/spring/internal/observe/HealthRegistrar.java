@@ -65,7 +65,11 @@ public final class HealthRegistrar implements ImportBeanDefinitionRegistrar {
   private static Object check(Class<?> health, DataSourceWrapper sources)
       throws ReflectiveOperationException {
     List<FeedReport> feeds = FeedReport.of(sources);
-    String status = feeds.stream().allMatch(feed -> feed.problem() == null) ? "UP" : "DEGRADED";
+    String status =
+        feeds.stream()
+                .allMatch(feed -> feed.problem() == null && feed.sharedTierProblems().isEmpty())
+            ? "UP"
+            : "DEGRADED";
     Object builder = health.getMethod("status", String.class).invoke(null, status);
     builder
         .getClass()

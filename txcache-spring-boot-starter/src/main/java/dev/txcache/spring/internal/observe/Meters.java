@@ -64,7 +64,8 @@ public final class Meters implements MeterBinder {
   private void bind(MeterRegistry registry, Counters counters, Set<List<String>> bound) {
     String cache = counters.cache();
     if (bound.add(List.of(cache))) {
-      counter("txcache.hits", cache, Totals::hits).tag("tier", "near").register(registry);
+      counter("txcache.hits", cache, Totals::nearHits).tag("tier", "near").register(registry);
+      counter("txcache.hits", cache, Totals::sharedHits).tag("tier", "shared").register(registry);
       for (Miss kind : Miss.values()) {
         counter("txcache.misses", cache, totals -> (double) totals.misses(kind))
             .tag("kind", kind.name().toLowerCase(Locale.ROOT))
@@ -82,7 +83,12 @@ public final class Meters implements MeterBinder {
     }
     Totals own = Totals.of(List.of(counters));
     Map.<String, Function<Totals, Map<String, Long>>>of(
-            "txcache.bypasses", Totals::bypasses, "txcache.uncacheable", Totals::uncacheable)
+            "txcache.bypasses",
+            Totals::bypasses,
+            "txcache.uncacheable",
+            Totals::uncacheable,
+            "txcache.unshared",
+            Totals::unshared)
         .forEach(
             (name, reasons) -> {
               for (String reason : reasons.apply(own).keySet()) {

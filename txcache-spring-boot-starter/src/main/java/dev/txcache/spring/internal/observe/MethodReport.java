@@ -15,13 +15,13 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What is known of one cacheable method. It holds no argument and no value.
  *
  * @param reasons why calls were not cached, most frequent first
+ * @param unshared why lookups and results did not reach the shared tier
  * @param mostInvalidatedBy the table whose writes have cost it the most hits, if any has
  */
 public record MethodReport(
@@ -29,8 +29,10 @@ public record MethodReport(
     String cache,
     String status,
     long hits,
+    long sharedHits,
     Map<String, Long> misses,
     List<Reason> reasons,
+    List<Reason> unshared,
     long savedMillis,
     long bytes,
     long verified,
@@ -56,7 +58,9 @@ public record MethodReport(
         declared.cache(),
         declared.isOwn() ? "not called yet" : "kept by another cache manager",
         0,
+        0,
         Map.of(),
+        List.of(),
         List.of(),
         0,
         0,
@@ -80,12 +84,10 @@ public record MethodReport(
             ? "not cached"
             : totals.uncacheable().isEmpty() ? "cached" : "partly cached",
         totals.hits(),
+        totals.sharedHits(),
         misses,
-        Stream.of(totals.uncacheable(), totals.bypasses())
-            .flatMap(reasons -> reasons.entrySet().stream())
-            .map(reason -> new Reason(reason.getKey(), reason.getValue()))
-            .sorted(Comparator.comparingLong(Reason::calls).reversed())
-            .toList(),
+        reasons(List.of(totals.uncacheable(), totals.bypasses())),
+        reasons(List.of(totals.unshared())),
         TimeUnit.NANOSECONDS.toMillis(totals.savedNanos()),
         totals.bytes(),
         totals.verified(),
@@ -96,6 +98,14 @@ public record MethodReport(
             .max(Comparator.comparingLong(Dependency::invalidations))
             .map(Dependency::table)
             .orElse(null));
+  }
+
+  private static List<Reason> reasons(List<Map<String, Long>> counts) {
+    return counts.stream()
+        .flatMap(reasons -> reasons.entrySet().stream())
+        .map(reason -> new Reason(reason.getKey(), reason.getValue()))
+        .sorted(Comparator.comparingLong(Reason::calls).reversed())
+        .toList();
   }
 
   private static List<Dependency> dependencies(Counters counters, Map<Long, Catalog.Table> tables) {

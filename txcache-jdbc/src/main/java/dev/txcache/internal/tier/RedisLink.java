@@ -1,0 +1,169 @@
+package dev.txcache.internal.tier;
+
+import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.ClientOptions;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisCommandExecutionException;
+import io.lettuce.core.RedisException;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SocketOptions;
+import io.lettuce.core.SslOptions;
+import io.lettuce.core.TimeoutOptions;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.cluster.ClusterClientOptions;
+import io.lettuce.core.cluster.ClusterTopologyRefreshOptions;
+import io.lettuce.core.cluster.RedisClusterClient;
+import io.lettuce.core.cluster.SlotHash;
+import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
+import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
+import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.resource.ClientResources;
+import io.lettuce.core.resource.Delay;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lettuce's connection to one Valkey or Redis, or to a cluster, which it reconnects by itself.
+ *
+ * @param nodeOf names the node that holds a key at present
+ */
+record RedisLink(
+    AbstractRedisClient client,
+    RedisClusterAsyncCommands<byte[], byte[]> commands,
+    Function<byte[], String> nodeOf) {
+  private static final int MAX_COMMANDS = 8192;
+
+  static ClientResources resources() {
+    return ClientResources.builder()
+        .ioThreadPoolSize(2)
+        .computationThreadPoolSize(2)
+        .reconnectDelay(Delay.constant(Duration.ofMillis(Breaker.PROBE_MILLIS)))
+        .build();
+  }
+
+  /** Asks the first host that answers whether it is part of a cluster. */
+  static RedisLink open(TierUrl url, TierSettings settings, ClientResources resources) {
+    List<RedisURI> seeds = url.hosts().stream().map(host -> uri(url, host, settings)).toList();
+    ClientOptions options = options(settings);
+    RedisClient client = RedisClient.create(resources);
+    client.setOptions(options);
+    try {
+      StatefulRedisConnection<byte[], byte[]> first = connectToAny(client, seeds);
+      if (!isCluster(first)) {
+        if (seeds.size() > 1) {
+          throw new RedisException(
+              "txcache.shared.url lists several hosts, but they are no cluster; list one");
+        }
+        String name = url.hosts().get(0).toString();
+        return new RedisLink(client, first.async(), key -> name);
+      }
+    } catch (RuntimeException e) {
+      client.shutdown();
+      throw e;
+    }
+    client.shutdown();
+    return openCluster(RedisClusterClient.create(resources, seeds), options);
+  }
+
+  private static StatefulRedisConnection<byte[], byte[]> connectToAny(
+      RedisClient client, List<RedisURI> seeds) {
+    for (int i = 0; ; i++) {
+      try {
+        return client.connect(ByteArrayCodec.INSTANCE, seeds.get(i));
+      } catch (RedisException e) {
+        if (i == seeds.size() - 1) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static boolean isCluster(StatefulRedisConnection<byte[], byte[]> connection) {
+    try {
+      connection.sync().clusterNodes();
+      return true;
+    } catch (RedisCommandExecutionException e) {
+      // Lettuce connects without a password that is needed, if the server speaks only RESP2.
+      if (String.valueOf(e.getMessage()).startsWith("NOAUTH")) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  private static RedisLink openCluster(RedisClusterClient client, ClientOptions options) {
+    client.setOptions(
+        ClusterClientOptions.builder(options)
+            .topologyRefreshOptions(
+                ClusterTopologyRefreshOptions.builder()
+                    .enablePeriodicRefresh(Duration.ofSeconds(30))
+                    .enableAllAdaptiveRefreshTriggers()
+                    .adaptiveRefreshTriggersTimeout(Duration.ofSeconds(1))
+                    .refreshTriggersReconnectAttempts(1)
+                    .build())
+            .build());
+    try {
+      StatefulRedisClusterConnection<byte[], byte[]> connection =
+          client.connect(ByteArrayCodec.INSTANCE);
+      // Otherwise the first lookup on each node would spend its time-out on connecting.
+      CompletableFuture.allOf(
+              connection.getPartitions().stream()
+                  .filter(node -> !node.hasNoSlots())
+                  .map(
+                      node ->
+                          connection.getConnectionAsync(
+                              node.getUri().getHost(), node.getUri().getPort()))
+                  .toArray(CompletableFuture<?>[]::new))
+          .exceptionally(down -> null)
+          .join();
+      return new RedisLink(
+          client,
+          connection.async(),
+          key -> name(connection.getPartitions().getMasterBySlot(SlotHash.getSlot(key))));
+    } catch (RuntimeException e) {
+      client.shutdown();
+      throw e;
+    }
+  }
+
+  private static String name(@Nullable RedisClusterNode node) {
+    return node == null ? "(no node)" : node.getUri().getHost() + ":" + node.getUri().getPort();
+  }
+
+  private static ClientOptions options(TierSettings settings) {
+    return ClientOptions.builder()
+        .disconnectedBehavior(ClientOptions.DisconnectedBehavior.REJECT_COMMANDS)
+        .requestQueueSize(MAX_COMMANDS)
+        .timeoutOptions(TimeoutOptions.enabled(TierSettings.PATIENCE))
+        .socketOptions(
+            SocketOptions.builder().connectTimeout(TierSettings.PATIENCE).keepAlive(true).build())
+        .sslOptions(
+            SslOptions.builder()
+                .jdkSslProvider()
+                .trustManager(Trust.managers(settings.trust()))
+                .build())
+        .build();
+  }
+
+  private static RedisURI uri(TierUrl url, TierUrl.Host host, TierSettings settings) {
+    RedisURI.Builder uri =
+        RedisURI.builder()
+            .withHost(host.name())
+            .withPort(host.port())
+            .withSsl(url.usesTls())
+            .withDatabase(url.database())
+            .withTimeout(TierSettings.PATIENCE);
+    char[] password =
+        (settings.secret().isEmpty() ? url.password() : settings.secret()).toCharArray();
+    if (!url.user().isEmpty()) {
+      uri.withAuthentication(url.user(), password);
+    } else if (password.length > 0) {
+      uri.withPassword(password);
+    }
+    return uri.build();
+  }
+}

@@ -1,0 +1,149 @@
+package dev.txcache.internal.tier;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.txcache.internal.share.Wire;
+import java.io.BufferedInputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.SocketException;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
+import org.jspecify.annotations.Nullable;
+
+/** One blocking connection to a cache server, for one thread at a time. Any thread may close it. */
+public final class ServerConnection implements AutoCloseable {
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** Beneath any TLS, whose own close would wait for a write that is stuck. */
+  private final Socket plain;
+
+  private final InputStream in;
+  private final OutputStream out;
+
+  private ServerConnection(Socket plain, Socket top) throws IOException {
+    this.plain = plain;
+    this.in = new BufferedInputStream(top.getInputStream());
+    this.out = top.getOutputStream();
+  }
+
+  /** Connects, and has both sides show that they know the secret. */
+  public static ServerConnection open(
+      TierUrl.Host host, @Nullable SSLSocketFactory tls, String secret) throws IOException {
+    int patience = (int) TierSettings.PATIENCE.toMillis();
+    Socket socket = new Socket(java.net.Proxy.NO_PROXY);
+    try {
+      socket.setTcpNoDelay(true);
+      socket.setKeepAlive(true);
+      socket.setSoTimeout(patience);
+      socket.connect(new InetSocketAddress(host.name(), host.port()), patience);
+      ServerConnection connection =
+          new ServerConnection(socket, tls == null ? socket : secure(socket, host, tls));
+      connection.greet(secret);
+      return connection;
+    } catch (IOException | RuntimeException e) {
+      socket.close();
+      throw e;
+    }
+  }
+
+  private static Socket secure(Socket socket, TierUrl.Host host, SSLSocketFactory tls)
+      throws IOException {
+    SSLSocket secured = (SSLSocket) tls.createSocket(socket, host.name(), host.port(), true);
+    SSLParameters parameters = secured.getSSLParameters();
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    secured.setSSLParameters(parameters);
+    try {
+      secured.startHandshake();
+    } catch (SSLException e) {
+      throw new IOException(
+          "TLS failed ("
+              + Breaker.describe(e)
+              + "); check that the server has --tls-cert, and that its certificate is trusted and names this host");
+    }
+    return secured;
+  }
+
+  private void greet(String secret) throws IOException {
+    byte[] own = new byte[Wire.NONCE_BYTES];
+    byte[] servers = new byte[Wire.NONCE_BYTES];
+    byte[] proof = new byte[Wire.PROOF_BYTES];
+    RANDOM.nextBytes(own);
+    try {
+      exchange(
+              frame(Wire.HELLO, 5 + own.length)
+                  .putInt(Wire.MAGIC)
+                  .put((byte) Wire.VERSION)
+                  .put(own),
+              TierSettings.PATIENCE)
+          .get(servers);
+    } catch (EOFException | SocketException e) {
+      throw new IOException(
+          "it hung up on the greeting; is it a cache server, and does it expect txcaches://?");
+    }
+    exchange(
+            frame(Wire.PROOF, proof.length).put(Wire.proof(secret, false, own, servers)),
+            TierSettings.PATIENCE)
+        .get(proof);
+    if (!MessageDigest.isEqual(proof, Wire.proof(secret, true, own, servers))) {
+      throw new IOException("it does not know the secret");
+    }
+  }
+
+  /** Returns a frame that has room for exactly so many more bytes. */
+  public static ByteBuffer frame(byte kind, int bodyBytes) {
+    return ByteBuffer.allocate(5 + bodyBytes).putInt(1 + bodyBytes).put(kind);
+  }
+
+  /** Sends a full frame, and returns the body of its reply. After an error, close. */
+  public ByteBuffer exchange(ByteBuffer request, Duration timeout) throws IOException {
+    out.write(request.array());
+    long deadline = System.nanoTime() + timeout.toNanos();
+    ByteBuffer header = read(5, deadline);
+    int length = header.getInt();
+    byte kind = header.get();
+    if (length < 1 || length > Wire.MAX_FRAME || (kind != request.get(4) && kind != Wire.REFUSAL)) {
+      throw new IOException("it does not speak the cache server's protocol");
+    }
+    ByteBuffer body = read(length - 1, deadline);
+    if (kind == Wire.REFUSAL) {
+      throw new IOException(new String(body.array(), UTF_8).replaceAll("\\p{Cntrl}", " "));
+    }
+    return body;
+  }
+
+  private ByteBuffer read(int length, long deadline) throws IOException {
+    byte[] bytes = new byte[length];
+    for (int filled = 0; filled < length; ) {
+      // What has already come is still read after the deadline: this process may be what paused.
+      plain.setSoTimeout(
+          (int) Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime())));
+      int more = in.read(bytes, filled, length - filled);
+      if (more < 0) {
+        throw new EOFException("it closed the connection");
+      }
+      filled += more;
+    }
+    return ByteBuffer.wrap(bytes);
+  }
+
+  @Override
+  public void close() {
+    try {
+      plain.close();
+    } catch (IOException ignored) {
+      // It is of no more use either way.
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package dev.txcache.internal.tier;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The settings under {@code txcache.shared}.
+ *
+ * @param url null if there is no shared tier
+ * @param secret empty if there is none
+ * @param trust a PEM file of certificates to trust in place of the JVM's
+ * @param build null to take it from the class path
+ */
+public record TierSettings(
+    @Nullable TierUrl url,
+    String secret,
+    Duration timeout,
+    @Nullable Path trust,
+    @Nullable String build) {
+
+  /** For connecting, and for whatever else no caller waits for. */
+  static final Duration PATIENCE = Duration.ofSeconds(3);
+
+  /** The bound on the writes that wait for one server, or for Redis. */
+  static final int MAX_BACKLOG_BYTES = 8 << 20;
+
+  public TierSettings {
+    if (trust != null && url != null && !url.usesTls()) {
+      throw new IllegalArgumentException(
+          "txcache.shared.trust is set, but txcache.shared.url asks for no TLS; begin it with txcaches:// or rediss://");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return String.valueOf(url);
+  }
+}

@@ -1,0 +1,128 @@
+package dev.txcache.server.store;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.jdbc.KnownPools;
+import dev.txcache.internal.postgres.ExtensionPinSource;
+import java.lang.System.Logger.Level;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.Properties;
+import org.jspecify.annotations.Nullable;
+
+/** One database: its feed, and the store of its present era. Thread-safe. */
+public final class Follower implements AutoCloseable {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+  private static final Duration FEED_TIMEOUT = Duration.ofSeconds(5);
+  private static final long TEND_MILLIS = 100;
+
+  /** Larger than a client's, since a walk over millions of entries must fit in it. */
+  private static final int LOG_CAPACITY = 1 << 19;
+
+  /** What every database is given. */
+  public record Allowance(
+      long maxBytes, Duration maxStaleness, Tally tally, @Nullable SaveFile file) {}
+
+  private final String name;
+  private final Allowance allowance;
+  private final Feed feed;
+  private final Thread thread = new Thread(this::tend, "txcache-sweep");
+  private volatile @Nullable Store store;
+  private @Nullable Sweeper sweeper;
+
+  /** Takes a URL of pgjdbc's. Errors do not repeat it, since it may hold a password. */
+  public Follower(String url, Allowance allowance) {
+    Properties parts =
+        url.startsWith("jdbc:postgresql:") ? org.postgresql.Driver.parseURL(url, null) : null;
+    if (parts == null) {
+      throw new IllegalArgumentException(
+          "--database takes a URL such as 'jdbc:postgresql://localhost/app?user=cache&password=...'");
+    }
+    long origin = System.nanoTime();
+    this.name =
+        "%s:%s/%s"
+            .formatted(
+                parts.getProperty("PGHOST"),
+                parts.getProperty("PGPORT"),
+                parts.getProperty("PGDBNAME"));
+    this.allowance = allowance;
+    this.feed =
+        new Feed(
+            new ExtensionPinSource(
+                () -> KnownPools.connectFeed(url, new Properties()),
+                new SecureRandom().nextLong(),
+                FEED_TIMEOUT),
+            () -> System.nanoTime() - origin,
+            new Feed.Terms(FEED_TIMEOUT, Duration.ZERO, LOG_CAPACITY, true),
+            era -> false);
+    thread.setDaemon(true);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public Feed feed() {
+    return feed;
+  }
+
+  /** Returns null until the database has first answered. */
+  public @Nullable Store store() {
+    return store;
+  }
+
+  public @Nullable Store storeOf(long era) {
+    Store current = store;
+    return current != null && current.era().id() == era ? current : null;
+  }
+
+  /** Returns once what was saved is restored, or the database has failed to answer. */
+  public void start() {
+    catchUp();
+    if (feed.isRefused()) {
+      throw new IllegalArgumentException("Cannot follow " + name + ": " + feed.problem());
+    }
+    thread.start();
+  }
+
+  private void tend() {
+    try {
+      while (true) {
+        Thread.sleep(TEND_MILLIS);
+        catchUp();
+        if (sweeper != null) {
+          sweeper.sweepIfDue();
+        }
+      }
+    } catch (InterruptedException e) {
+      // Closed.
+    }
+  }
+
+  /** Asking for the era also keeps the feed at its busy pace. */
+  private void catchUp() {
+    Era era = feed.era();
+    Store current = store;
+    if (era == null) {
+      return;
+    }
+    if (current != null && current.era().id() == era.id()) {
+      current.follow(era);
+      return;
+    }
+    Store fresh = new Store(era, allowance.maxBytes, allowance.tally);
+    if (current != null) {
+      LOG.log(Level.WARNING, "{0} has restarted or failed over, so its entries are dropped", name);
+    } else if (allowance.file != null) {
+      allowance.file.restore(name, fresh);
+    }
+    sweeper = new Sweeper(fresh, allowance.maxStaleness, feed::now);
+    store = fresh;
+  }
+
+  @Override
+  public void close() {
+    thread.interrupt();
+    feed.close();
+  }
+}
