@@ -27,7 +27,8 @@ run_doctor() {
 run_server() {
   require_jdk
   build_jar txcache-server
-  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -jar "$root/txcache-server/target/txcache-server.jar" "$@"
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -XX:+UseTransparentHugePages \
+    -jar "$root/txcache-server/target/txcache-server.jar" "$@"
 }
 
 run_harness() {
@@ -39,7 +40,6 @@ run_harness() {
   # Help and mistakes need no database; 3 says that the arguments are fine.
   "${harness[@]}" --check-arguments "$@" && return || [[ $? -eq 3 ]] || exit 2
 
-  [[ " $* " != *" server "* ]] || build_jar txcache-server
   scratch=$(mktemp -d -t txcache.XXXXXX)
   chmod 711 "$scratch"
   trap clean_up EXIT
@@ -49,8 +49,7 @@ run_harness() {
 
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
-  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_SERVER_JAR=$root/txcache-server/target/txcache-server.jar \
-    "${harness[@]}" "$@" &
+  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_LAUNCHER=$root/txcache "${harness[@]}" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

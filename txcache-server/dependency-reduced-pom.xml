@@ -65,6 +65,12 @@
   </build>
   <dependencies>
     <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.43.0</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.txcache</groupId>
       <artifactId>txcache-jdbc</artifactId>
       <version>0.1.0-SNAPSHOT</version>

@@ -43,6 +43,12 @@
       <artifactId>picocli</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.43.0</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.txcache</groupId>
       <artifactId>txcache-jdbc</artifactId>
       <type>test-jar</type>

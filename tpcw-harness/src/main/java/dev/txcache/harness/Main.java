@@ -4,6 +4,7 @@ import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.experiments.Demo;
 import dev.txcache.harness.experiments.HitBenchmark;
 import dev.txcache.harness.experiments.OverheadBenchmark;
+import dev.txcache.harness.experiments.ServerBenchmark;
 import dev.txcache.harness.experiments.TransferBenchmark;
 import dev.txcache.harness.report.Report;
 import dev.txcache.harness.report.Results;
@@ -23,6 +24,7 @@ public final class Main {
   enum Benchmark {
     hit,
     overhead,
+    server,
     transfer
   }
 
@@ -81,6 +83,7 @@ public final class Main {
         switch (name) {
           case hit -> HitBenchmark.run(server(), quick);
           case overhead -> OverheadBenchmark.run(server(), quick);
+          case server -> ServerBenchmark.run(server(), quick);
           case transfer -> TransferBenchmark.run(server(), quick);
         };
     System.out.print(Report.text(results));

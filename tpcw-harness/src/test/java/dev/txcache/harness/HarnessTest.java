@@ -91,6 +91,18 @@ class HarnessTest {
     }
   }
 
+  @Test
+  void theServerBenchmarkLoadsEachMake() throws IOException {
+    Commands.require("redis-server");
+    Commands.require("memcached");
+    JsonNode results = bench("server");
+
+    for (String make : List.of("TxCache", "Redis", "memcached")) {
+      assertThat(samples(results, make + ", 16 to a write", "lookups per CPU second"))
+          .allMatch(rate -> rate > 0 && Double.isFinite(rate));
+    }
+  }
+
   @ParameterizedTest
   @CsvSource({
     "bench hit, --out",

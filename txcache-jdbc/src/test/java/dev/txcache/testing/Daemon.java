@@ -47,7 +47,7 @@ public final class Daemon implements AutoCloseable {
 
   public Daemon awaitLog(String words) {
     Polls.soon()
-        .atMost(Duration.ofSeconds(120))
+        .atMost(Duration.ofMinutes(2))
         .until(() -> !process.isAlive() || log().contains(words));
     assertThat(log()).contains(words);
     return this;

@@ -25,7 +25,7 @@ public final class Output {
   /** Writes the number's low bytes, big-endian. */
   public Output fixed(long number, int count) {
     for (int i = count - 1; i >= 0; i--) {
-      octet((int) (number >>> 8 * i));
+      octet((int) (number >>> (8 * i)));
     }
     return this;
   }

@@ -1,9 +1,14 @@
 package dev.txcache.internal.store;
 
+import java.util.List;
+
 /** Hashes of keys that a cache has dropped, to tell why a lookup missed. Lossy, and racy. */
 public final class Ghosts {
   private static final int KIND = 3;
-  private static final Miss[] KINDS = Miss.values();
+
+  /** An empty slot reads as the first. */
+  private static final List<Miss> KINDS =
+      List.of(Miss.COMPULSORY, Miss.CAPACITY, Miss.STALENESS, Miss.CONSISTENCY);
 
   private final int[] slots;
 
@@ -13,12 +18,12 @@ public final class Ghosts {
   }
 
   public void add(int hash, Miss kind) {
-    slots[slot(hash)] = (hash & ~KIND) | kind.ordinal();
+    slots[slot(hash)] = (hash & ~KIND) | KINDS.indexOf(kind);
   }
 
   public Miss missOf(int hash) {
     int ghost = slots[slot(hash)];
-    return (ghost & ~KIND) == (hash & ~KIND) ? KINDS[ghost & KIND] : Miss.COMPULSORY;
+    return (ghost & ~KIND) == (hash & ~KIND) ? KINDS.get(ghost & KIND) : Miss.COMPULSORY;
   }
 
   private int slot(int hash) {

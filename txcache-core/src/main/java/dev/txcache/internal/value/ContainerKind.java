@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The collections and maps that another JVM can rebuild, in their own class and with their own
- * order. Each goes by its ordinal, so only append.
+ * order. Each goes by its place, so only append.
  */
 @SuppressWarnings({"ImmutableEnumChecker", "JdkObsolete", "unchecked", "rawtypes"})
 enum ContainerKind {
@@ -107,8 +107,12 @@ enum ContainerKind {
     this.classes = List.of(classes);
   }
 
-  static ContainerKind at(int ordinal) {
-    return ALL.get(ordinal);
+  static ContainerKind at(int place) {
+    return ALL.get(place);
+  }
+
+  int place() {
+    return ALL.indexOf(this);
   }
 
   static ContainerKind of(Object container) throws UnfitException {
@@ -130,7 +134,7 @@ enum ContainerKind {
   /** Returns what, besides its contents, makes a container what it is. */
   @Nullable Object setting(Object container) throws UnfitException {
     return switch (this) {
-      case LINKED_MAP -> isOrderedByAccess((LinkedHashMap<?, ?>) container) ? true : null;
+      case LINKED_MAP -> isOrderedByAccess(container) ? true : null;
       case TREE_SET -> order(((TreeSet<?>) container).comparator());
       case TREE_MAP -> order(((TreeMap<?, ?>) container).comparator());
       case ENUM_SET ->
@@ -153,8 +157,8 @@ enum ContainerKind {
     return (setting, contents) -> Containers.fill(empty.make(setting), contents);
   }
 
-  private static boolean isOrderedByAccess(LinkedHashMap<?, ?> map) {
-    Map<Object, Object> probe = (Map<Object, Object>) map.clone();
+  private static boolean isOrderedByAccess(Object map) {
+    Map<Object, Object> probe = (Map<Object, Object>) ((LinkedHashMap<?, ?>) map).clone();
     probe.clear();
     List.of("first", "second", "first").forEach(key -> probe.put(key, key));
     return probe.keySet().iterator().next().equals("second");

@@ -72,7 +72,7 @@ final class ValueWriter {
 
   private void container(Object value) throws UnfitException {
     ContainerKind kind = ContainerKind.of(value);
-    out.octet(ValueFormat.CONTAINER).octet(kind.ordinal());
+    out.octet(ValueFormat.CONTAINER).octet(kind.place());
     part(kind.setting(value));
     @Nullable Object[] contents = Containers.contents(value);
     out.varint(contents.length);

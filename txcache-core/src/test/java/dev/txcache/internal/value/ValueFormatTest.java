@@ -192,7 +192,8 @@ class ValueFormatTest {
 
     assertThat(copy.children)
         .hasSize(2)
-        .allMatch(child -> child.parent == copy && copy.children.contains(child));
+        .allMatch(copy.children::contains)
+        .allSatisfy(child -> assertThat(child.parent).isSameAs(copy));
     assertThat(carried(List.of(Missing.INSTANCE)).get(0)).isSameAs(Missing.INSTANCE);
   }
 

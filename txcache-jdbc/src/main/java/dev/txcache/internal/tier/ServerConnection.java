@@ -107,6 +107,7 @@ public final class ServerConnection implements AutoCloseable {
   }
 
   /** Sends a full frame, and returns the body of its reply. After an error, close. */
+  @SuppressWarnings("ByteBufferBackingArray") // frame() has made it
   public ByteBuffer exchange(ByteBuffer request, Duration timeout) throws IOException {
     out.write(request.array());
     long deadline = System.nanoTime() + timeout.toNanos();
@@ -118,7 +119,7 @@ public final class ServerConnection implements AutoCloseable {
     }
     ByteBuffer body = read(length - 1, deadline);
     if (kind == Wire.REFUSAL) {
-      throw new IOException(new String(body.array(), UTF_8).replaceAll("\\p{Cntrl}", " "));
+      throw new IOException(UTF_8.decode(body).toString().replaceAll("\\p{Cntrl}", " "));
     }
     return body;
   }

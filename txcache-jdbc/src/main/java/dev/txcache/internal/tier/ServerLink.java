@@ -7,7 +7,6 @@ import dev.txcache.internal.share.Wire;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
@@ -113,8 +112,9 @@ final class ServerLink {
     if (reply.getInt() != reply.remaining()) {
       throw new MalformedException("a reply has the wrong length");
     }
-    return Tier.Answer.found(
-        Version.checked(Arrays.copyOfRange(reply.array(), reply.position(), reply.limit())));
+    byte[] version = new byte[reply.remaining()];
+    reply.get(version);
+    return Tier.Answer.found(Version.checked(version));
   }
 
   private ServerConnection borrow() throws IOException, InterruptedException {

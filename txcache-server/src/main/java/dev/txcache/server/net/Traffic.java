@@ -1,6 +1,11 @@
 package dev.txcache.server.net;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.server.store.Tally;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.LongAdder;
 
 /** The connections of the cache port. Thread-safe. */
 public final class Traffic {
@@ -16,14 +21,13 @@ public final class Traffic {
 
   public final AtomicInteger connections = new AtomicInteger();
 
-  private final java.util.concurrent.atomic.AtomicLongArray refusals =
-      new java.util.concurrent.atomic.AtomicLongArray(Refusal.values().length);
+  private final Map<Refusal, LongAdder> refusals = Tally.adders(Refusal.class);
 
   public long refusals(Refusal reason) {
-    return refusals.get(reason.ordinal());
+    return requireNonNull(refusals.get(reason)).sum();
   }
 
   void refused(Refusal reason) {
-    refusals.incrementAndGet(reason.ordinal());
+    requireNonNull(refusals.get(reason)).increment();
   }
 }

@@ -1,9 +1,11 @@
 package dev.txcache.server.store;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
+import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.stream.Stream;
 
 /** The heap that one store's entries take, by part. Thread-safe. */
 public final class Footprint {
@@ -23,16 +25,19 @@ public final class Footprint {
     OVERHEAD
   }
 
-  private final LongAdder[] parts =
-      Stream.generate(LongAdder::new).limit(Part.values().length).toArray(LongAdder[]::new);
+  private final Map<Part, LongAdder> parts = Tally.adders(Part.class);
   private final LongAdder versions = new LongAdder();
 
   public long bytes(Part part) {
-    return parts[part.ordinal()].sum();
+    return adder(part).sum();
   }
 
   public long versions() {
     return versions.sum();
+  }
+
+  private LongAdder adder(Part part) {
+    return requireNonNull(parts.get(part));
   }
 
   static int weigh(byte[][] ofKey) {
@@ -61,13 +66,13 @@ public final class Footprint {
     for (byte[] version : ofKey) {
       int tagsAt = Version.tagsAt(version);
       int valueAt = Version.valueAt(version);
-      parts[Part.INTERVALS.ordinal()].add(sign * tagsAt);
-      parts[Part.TAGS.ordinal()].add(sign * (valueAt - tagsAt));
-      parts[Part.VALUES.ordinal()].add(sign * (version.length - valueAt));
+      adder(Part.INTERVALS).add(sign * tagsAt);
+      adder(Part.TAGS).add(sign * (valueAt - tagsAt));
+      adder(Part.VALUES).add(sign * (version.length - valueAt));
       overhead -= version.length;
     }
-    parts[Part.KEYS.ordinal()].add(sign * SharedKey.BYTES);
-    parts[Part.OVERHEAD.ordinal()].add(sign * overhead);
+    adder(Part.KEYS).add(sign * SharedKey.BYTES);
+    adder(Part.OVERHEAD).add(sign * overhead);
     versions.add(sign * ofKey.length);
   }
 }

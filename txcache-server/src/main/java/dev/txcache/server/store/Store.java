@@ -25,6 +25,7 @@ public final class Store {
   private final Cache<SharedKey, Object> cache;
   private final Footprint footprint = new Footprint();
   private final Ghosts ghosts = new Ghosts(1 << 20);
+  private final Sampler sampler = new Sampler();
   private final Tally tally;
   private final long maxBytes;
 
@@ -52,13 +53,18 @@ public final class Store {
     era = sameEra;
   }
 
+  Sampler sampler() {
+    return sampler;
+  }
+
   public Footprint footprint() {
     return footprint;
   }
 
   /** Returns the newest version that may be valid at any of these pins. */
   public byte @Nullable [] find(SharedKey key, long oldest, long newest) {
-    Object held = cache.getIfPresent(key);
+    Object held =
+        sampler.draws() ? cache.getIfPresent(key) : cache.policy().getIfPresentQuietly(key);
     byte[] found = VersionList.find(versions(held), era.log(), oldest, newest);
     if (found != null) {
       tally.hits.increment();

@@ -8,7 +8,7 @@ import java.util.function.IntConsumer;
 /** What has happened in the server since it began. Thread-safe. */
 public final class Tally {
   public final LongAdder hits = new LongAdder();
-  public final Map<Miss, LongAdder> misses = new java.util.EnumMap<>(Miss.class);
+  public final Map<Miss, LongAdder> misses = adders(Miss.class);
 
   /** Lookups and puts of an era that no followed database is in. */
   public final LongAdder ofOtherEra = new LongAdder();
@@ -21,8 +21,13 @@ public final class Tally {
 
   public Tally(IntConsumer valueSizes) {
     this.valueSizes = valueSizes;
-    for (Miss kind : Miss.values()) {
-      misses.put(kind, new LongAdder());
+  }
+
+  public static <K extends Enum<K>> Map<K, LongAdder> adders(Class<K> kinds) {
+    Map<K, LongAdder> adders = new java.util.EnumMap<>(kinds);
+    for (K kind : kinds.getEnumConstants()) {
+      adders.put(kind, new LongAdder());
     }
+    return adders;
   }
 }

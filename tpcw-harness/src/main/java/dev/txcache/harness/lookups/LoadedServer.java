@@ -1,0 +1,164 @@
+package dev.txcache.harness.lookups;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.harness.contenders.RedisServer;
+import dev.txcache.harness.engine.Child;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+
+/** A server of one make, with one thread for requests, and filled with entries. */
+public final class LoadedServer implements AutoCloseable {
+  public static final int CONNECTIONS = Load.CONNECTIONS;
+  public static final int KEY_BYTES = Dialect.KEY_BYTES;
+  public static final int VALUE_BYTES = Dialect.VALUE_BYTES;
+
+  /** Enough for every make to keep every entry. */
+  private static final long ROOM_PER_ENTRY = 640;
+
+  private final Child process;
+  private final Load load;
+  private final int entries;
+  private final boolean isJava;
+  private final long emptyHeap;
+  private final long emptyResident;
+
+  private LoadedServer(Child process, int port, Dialect dialect, int entries) throws IOException {
+    this.process = process;
+    this.entries = entries;
+    this.isJava = dialect instanceof TxCacheDialect;
+    load = new Load(port, dialect, entries);
+    emptyHeap = isJava ? liveHeap() : 0;
+    emptyResident = resident();
+    load.fill();
+  }
+
+  public static LoadedServer redis(int entries) throws IOException {
+    RedisServer server = RedisServer.start();
+    return new LoadedServer(server.process(), server.port(), TextDialect.REDIS, entries);
+  }
+
+  public static LoadedServer memcached(int entries) throws IOException {
+    int port = Child.freePort();
+    Child process =
+        new Child(
+            "memcached",
+            "-l",
+            "127.0.0.1",
+            "-p",
+            "" + port,
+            "-t",
+            "1",
+            "-R",
+            "1000",
+            "-m",
+            "" + (64 + 2 * megabytes(entries)),
+            "-u",
+            System.getProperty("user.name"));
+    awaitListener(port);
+    return new LoadedServer(process, port, TextDialect.MEMCACHED, entries);
+  }
+
+  /** The query shows what tags an entry has. The heap is sized as the manual advises. */
+  public static LoadedServer txCache(int entries, String url, String query)
+      throws IOException, SQLException {
+    int port = Child.freePort();
+    Child process =
+        new Child(
+            Map.of(
+                "TXCACHE_DATABASE",
+                url,
+                "JDK_JAVA_OPTIONS",
+                "-Xmx" + (64 + megabytes(entries) * 3 / 2) + "m"),
+            requireNonNull(System.getenv("TXCACHE_LAUNCHER")),
+            "server",
+            "--port",
+            "" + port,
+            "--http-port",
+            "0",
+            "--threads",
+            "1",
+            "--max-size",
+            megabytes(entries) + "MB");
+    if (process.output().readLine() == null) {
+      throw new IOException("the cache server did not start");
+    }
+    return new LoadedServer(process, port, new TxCacheDialect(url, query), entries);
+  }
+
+  private static long megabytes(int entries) {
+    return 2 + ((entries * ROOM_PER_ENTRY) >> 20);
+  }
+
+  private static void awaitListener(int port) throws IOException {
+    for (int attempt = 0; ; attempt++) {
+      try {
+        new Socket(InetAddress.getLoopbackAddress(), port).close();
+        return;
+      } catch (ConnectException e) {
+        if (attempt == 500) {
+          throw e;
+        }
+        LockSupport.parkNanos(20_000_000);
+      }
+    }
+  }
+
+  /** Counts the user and system time of all its threads, the garbage collector's included. */
+  public double lookupsPerCpuSecond(int depth, Duration length, long seed) throws IOException {
+    Duration before = cpu();
+    long lookups = load.lookUp(depth, length, seed);
+    return (double) lookups * 1e9 / (double) cpu().minus(before).toNanos();
+  }
+
+  private Duration cpu() {
+    return process.handle().info().totalCpuDuration().orElseThrow();
+  }
+
+  /** Returns what filling it has added to its live heap, for each entry beyond key and value. */
+  public double heapOverhead() throws IOException {
+    return (double) (liveHeap() - emptyHeap) / entries - KEY_BYTES - VALUE_BYTES;
+  }
+
+  /** Returns the same for its resident memory, which for Java holds the collector's room too. */
+  public double residentOverhead() throws IOException {
+    return (double) (resident() - emptyResident) / entries - KEY_BYTES - VALUE_BYTES;
+  }
+
+  private long liveHeap() throws IOException {
+    try (Child jcmd =
+        new Child(
+            Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(),
+            "" + process.handle().pid(),
+            "GC.class_histogram")) {
+      return lastNumber(jcmd.output().lines(), "Total");
+    }
+  }
+
+  private long resident() throws IOException {
+    return 1024
+        * lastNumber(
+            Files.readAllLines(Path.of("/proc/" + process.handle().pid() + "/status")).stream(),
+            "VmRSS");
+  }
+
+  private static long lastNumber(Stream<String> lines, String label) {
+    String line = lines.filter(each -> each.startsWith(label)).findFirst().orElseThrow();
+    return Long.parseLong(line.replaceFirst(".*\\D(\\d+)\\D*$", "$1"));
+  }
+
+  @Override
+  public void close() throws IOException {
+    load.close();
+    process.close();
+  }
+}
