@@ -57,6 +57,7 @@ final class CacheServer {
     int httpPort = ports.serveHttp(httpAddress, monitor);
     databases.forEach(Follower::start);
     int port = ports.serveCache(address, service);
+    monitor.markServing();
     Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
     String host = address.getHostString();
     System.out.printf(

@@ -4,9 +4,8 @@ import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Sizes;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
+import dev.txcache.server.net.Tls;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslContextBuilder;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -181,15 +180,7 @@ final class Options {
     if (certificate == null || key == null) {
       throw new IllegalArgumentException("TLS takes both --tls-cert and --tls-key");
     }
-    try {
-      return SslContextBuilder.forServer(certificate.toFile(), key.toFile()).build();
-    } catch (IOException | IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          "Cannot set up TLS: "
-              + e.getMessage()
-              + ". Both must be readable PEM files; convert a key with: openssl pkcs8 -topk8 -nocrypt",
-          e);
-    }
+    return Tls.serverContext(certificate, key);
   }
 
   private static int within(String option, int value, int least, int most) {

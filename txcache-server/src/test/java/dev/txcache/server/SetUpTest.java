@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
+import dev.txcache.internal.tier.Builds;
 import dev.txcache.server.Nodes.Node;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
@@ -14,14 +15,21 @@ import dev.txcache.testing.Probe;
 import dev.txcache.testing.RedisNode;
 import dev.txcache.testing.ServerNode;
 import dev.txcache.testing.Sql;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -137,6 +145,12 @@ class SetUpTest {
     assertThat(refusal("--max-size", "900GB")).contains("-Xmx");
     assertThat(refusal("--tls-cert", certificate)).contains("both --tls-cert and --tls-key");
     assertThat(refusal("--tls-cert", key, "--tls-key", key)).contains("Cannot set up TLS");
+    Path otherKey = folder.resolve("other.pem");
+    Commands.run("openssl", "genpkey", "-algorithm", "RSA", "-out", otherKey);
+    assertThat(refusal("--tls-cert", certificate, "--tls-key", otherKey))
+        .contains("not the key of");
+    assertThat(refusal("--database", database.url() + "wrong"))
+        .contains("password authentication failed");
     assertThat(refusal("--file", folder.resolve("no/such"))).contains("--file must name");
     assertThat(refusal("--database", database.url().replace("jdbc:", "") + "hidden"))
         .contains("jdbc:postgresql://")
@@ -222,6 +236,51 @@ class SetUpTest {
       same.loads("1");
       assertThat(second.statistics().unshared().toString())
           .contains("same name as another function");
+    }
+  }
+
+  @Test
+  void aServerAtItsConnectionLimitStaysInUse() throws Exception {
+    try (ServerNode server = ServerNode.started(database.url(), "--max-connections", 2)) {
+      Node node = nodes.start(database, server.url());
+      AtomicInteger ids = new AtomicInteger();
+      Callable<String> read = () -> node.balance.apply(ids.incrementAndGet());
+      ExecutorService threads = java.util.concurrent.Executors.newFixedThreadPool(6);
+      for (java.util.concurrent.Future<String> each :
+          threads.invokeAll(Collections.nCopies(600, read))) {
+        assertThat(each.get()).isEqualTo("100");
+      }
+      threads.shutdown();
+
+      assertThat(server.metric("refusals_total", "too_many")).isPositive();
+      assertThat(node.statistics().unshared()).isEmpty();
+    }
+  }
+
+  @Test
+  void anEmptyEntryOfTheClassPathCountsInTheBuild() throws Exception {
+    Set<String> builds = new HashSet<>();
+    for (String contents : List.of("one", "other", "one")) {
+      Path home = Files.createTempDirectory(folder, "home");
+      Files.writeString(home.resolve("query.sql"), contents);
+      builds.add(
+          Commands.run(
+              "env",
+              "-C",
+              home,
+              Path.of(System.getProperty("java.home"), "bin", "java"),
+              "-cp",
+              System.getProperty("java.class.path") + ":",
+              PrintBuild.class.getName()));
+    }
+    assertThat(builds).hasSize(2);
+  }
+
+  static final class PrintBuild {
+    private PrintBuild() {}
+
+    public static void main(String[] arguments) throws IOException {
+      System.out.println(new Builds().of(ClassLoader.getSystemClassLoader()));
     }
   }
 

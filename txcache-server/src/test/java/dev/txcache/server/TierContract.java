@@ -189,6 +189,29 @@ abstract class TierContract<N extends TierNode> {
   }
 
   @Test
+  void aResultThatFailsVerificationIsReplacedInTheTier() throws SQLException {
+    AtomicInteger hiddenInput = new AtomicInteger();
+    List<Probe> probes = new ArrayList<>();
+    for (double share : new double[] {0, 1, 0}) {
+      Node node = nodes.start(database, Nodes.sharing(url()).withVerifiedShare(share));
+      probes.add(
+          node.app.probe(
+              () ->
+                  Sql.query(node.app.source, "SELECT balance FROM account WHERE id = 1")
+                      + hiddenInput));
+    }
+    long before = Nodes.writes(tier);
+    probes.get(0).misses("1000");
+    Polls.soon().until(() -> Nodes.writes(tier) == before + 1);
+    hiddenInput.set(1);
+
+    assertThat(probes.get(1).call()).isEqualTo("1001");
+
+    Polls.soon().until(() -> Nodes.writes(tier) == before + 2);
+    probes.get(2).hits("1001");
+  }
+
+  @Test
   void aResultWithNoByteFormStaysInItsProcessWithAReason() throws SQLException {
     Node node = node();
     SqlFunction<Integer, String> large =

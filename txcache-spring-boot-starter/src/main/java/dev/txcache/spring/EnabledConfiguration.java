@@ -77,7 +77,14 @@ class EnabledConfiguration {
   @Bean
   Calls txCacheCalls(
       ConfigurableListableBeanFactory beans, DataSourceWrapper sources, Environment environment) {
-    return new Calls(beans, sources, TxCacheProperties.of(environment).maxAge());
+    return new Calls(
+        beans,
+        sources,
+        TxCacheProperties.of(environment).maxAge(),
+        List.of(
+            environment.getActiveProfiles().length > 0
+                ? environment.getActiveProfiles()
+                : environment.getDefaultProfiles()));
   }
 
   @Bean

@@ -70,6 +70,28 @@ class ProcessesTest {
 
     second.ask("evict 1");
     assertThat(first.ask("present 1")).isEqualTo("50 database");
+
+    first.ask("put 1");
+    Polls.soon().until(() -> second.ask("get 1").equals("noted"));
+  }
+
+  @Test
+  void otherProfilesOrMaximumAgesShareNothing() {
+    ServerNode server = own(ServerNode.started(database.url()));
+    for (String property :
+        List.of("unrelated=1", "spring.profiles.active=eu", "txcache.max-age.pages=1h")) {
+      share(
+          own(
+              new TellerProcess(
+                  database.url(),
+                  folder.resolve("none"),
+                  "txcache.shared.url=" + server.url(),
+                  PATIENT,
+                  property)),
+          "balance 1",
+          server);
+    }
+    assertThat(server.metric("entries")).isEqualTo(3);
   }
 
   @Test

@@ -24,6 +24,7 @@ import javax.sql.DataSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
@@ -201,6 +202,8 @@ class Teller {
                       "b"));
           case "evict" -> evict(accounts, id);
           case "set" -> set(ledger, cache, id, Integer.parseInt(words[2]));
+          case "put" -> put(context, id);
+          case "get" -> context.getBean(CacheManager.class).getCache("notes").get(id, String.class);
           case "audit" -> audit(ledger);
           case "sums" -> RIGHT_SUMS.sum();
           case "faults" -> FAULTS;
@@ -227,6 +230,11 @@ class Teller {
         + page.getTotalElements()
         + " "
         + balance.getClass().getSimpleName();
+  }
+
+  private static String put(ApplicationContext context, int id) {
+    context.getBean(CacheManager.class).getCache("notes").put(id, "noted");
+    return "done";
   }
 
   private static String evict(Accounts accounts, int id) {

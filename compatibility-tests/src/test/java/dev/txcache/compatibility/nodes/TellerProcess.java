@@ -13,6 +13,12 @@ import java.util.Map;
 
 /** A running {@link Teller}. */
 final class TellerProcess implements AutoCloseable {
+  /**
+   * Without an empty last entry, which would add the working directory and all that tests write.
+   */
+  private static final String CLASS_PATH =
+      System.getProperty("java.class.path").replaceFirst(":+$", "");
+
   private final Daemon daemon;
   private int asked;
 
@@ -26,7 +32,7 @@ final class TellerProcess implements AutoCloseable {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-cp",
-                classes + java.io.File.pathSeparator + System.getProperty("java.class.path"),
+                classes + java.io.File.pathSeparator + CLASS_PATH,
                 Teller.class.getName()));
     Arrays.stream(properties).forEach(property -> command.add("--" + property));
     daemon = new Daemon(Map.of("DATABASE", databaseUrl), command);

@@ -1,5 +1,6 @@
 package dev.txcache.internal.value;
 
+import java.lang.reflect.Proxy;
 import java.sql.Date;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -57,6 +58,15 @@ final class Likeness {
     if (left instanceof Collection<?> one && right instanceof Collection<?> other) {
       return alike(one.toArray(), other.toArray());
     }
+    // Proxies of the same interfaces are of other classes in other loaders.
+    boolean areProxies =
+        Proxy.isProxyClass(left.getClass()) && Proxy.isProxyClass(right.getClass());
+    Codec codec = codecs.firstChoice(left.getClass());
+    if (codec != null
+        && (left.getClass() == right.getClass()
+            || (areProxies && codec.handles(right.getClass())))) {
+      return alike(codec.encode(left), codec.encode(right));
+    }
     if (left.getClass() != right.getClass()) {
       return false;
     }
@@ -66,10 +76,6 @@ final class Likeness {
     }
     if (left.getClass().isArray()) {
       return Objects.deepEquals(left, right);
-    }
-    Codec codec = codecs.firstChoice(left.getClass());
-    if (codec != null) {
-      return alike(codec.encode(left), codec.encode(right));
     }
     if (codecs.lastResort(left.getClass()) != null && left.equals(right)) {
       return true;

@@ -6,6 +6,7 @@ import dev.txcache.internal.bytes.Input;
 import dev.txcache.internal.bytes.MalformedException;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
@@ -101,6 +102,16 @@ final class ValueReader {
         .decode(requireNonNull(part()), type);
   }
 
+  /** A proxy of an interface that is not public can be defined only beside it. */
+  private ClassLoader loaderOf(Class<?>[] interfaces) {
+    for (Class<?> each : interfaces) {
+      if (!Modifier.isPublic(each.getModifiers())) {
+        return each.getClassLoader();
+      }
+    }
+    return format.loader();
+  }
+
   private Class<?> type() throws UnfitException, ClassNotFoundException {
     int known = (int) in.varint();
     if (known > 0) {
@@ -114,7 +125,7 @@ final class ValueReader {
         interfaces.length == 0
             ? Class.forName(in.text(), false, format.loader())
             : Proxy.newProxyInstance(
-                    format.loader(), interfaces, (proxy, method, arguments) -> null)
+                    loaderOf(interfaces), interfaces, (proxy, method, arguments) -> null)
                 .getClass();
     if ((int) in.fixed(4) != Shape.of(type).layout) {
       throw UnfitException.ofType(type, "has other fields in the build that wrote it");

@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,9 @@ final class ValueWriter {
   private final IdentityHashMap<Object, Integer> seen = new IdentityHashMap<>();
   private final Map<Class<?>, Integer> types = new HashMap<>();
 
+  /** Counts the parts so far whose hash code may be another on another JVM. */
+  private int hashedByIdentity;
+
   ValueWriter(ValueFormat format, Output out) {
     this.format = format;
     this.out = out;
@@ -27,6 +31,9 @@ final class ValueWriter {
   void part(@Nullable Object value) throws UnfitException {
     if (out.length() > format.maxWritten()) {
       throw ValueFormat.tooLarge(format.maxWritten());
+    }
+    if (value instanceof Enum || (value != null && !Shape.of(value.getClass()).hasOwnEquals)) {
+      hashedByIdentity++;
     }
     if (value == null) {
       out.octet(ValueFormat.NULL);
@@ -41,6 +48,7 @@ final class ValueWriter {
       if (known == null) {
         composite(value);
       } else {
+        hashedByIdentity++;
         out.octet(ValueFormat.SEEN).varint(known);
       }
     }
@@ -105,6 +113,11 @@ final class ValueWriter {
       begin(ValueFormat.CONSTANT, constant.getDeclaringClass()).text(constant.getName());
       return;
     }
+    // Its fields are a table whose layout follows from this JVM's hash codes.
+    if ((value instanceof Collection && !(value instanceof List)) || value instanceof Map) {
+      throw UnfitException.ofType(value.getClass(), "has no byte form");
+    }
+    int unsteadyBefore = hashedByIdentity;
     begin(ValueFormat.OBJECT, value.getClass());
     // Containers come last, since a set further down may hash this object by its other fields.
     @Nullable Object[] contents = fields.stream().map(field -> Shape.read(field, value)).toArray();
@@ -116,6 +129,19 @@ final class ValueWriter {
         }
       }
     }
+    for (int i = 0; hashedByIdentity > unsteadyBefore && i < contents.length; i++) {
+      if (isStoredHash(fields.get(i), contents[i])) {
+        throw new UnfitException("keeps a hash code that would be wrong on another JVM")
+            .in(fields.get(i));
+      }
+    }
+  }
+
+  /** Zero means that it has not been computed yet. */
+  private static boolean isStoredHash(Field field, @Nullable Object content) {
+    return content instanceof Integer hash
+        && hash != 0
+        && field.getName().toLowerCase(Locale.ROOT).contains("hash");
   }
 
   private void field(Field field, @Nullable Object content) throws UnfitException {

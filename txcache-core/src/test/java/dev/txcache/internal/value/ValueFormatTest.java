@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.internal.bytes.Input;
 import dev.txcache.internal.bytes.Output;
+import java.lang.reflect.Proxy;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.InetAddress;
@@ -24,6 +25,7 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.Comparator;
@@ -35,6 +37,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Hashtable;
 import java.util.IdentityHashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.LinkedList;
@@ -52,6 +55,7 @@ import java.util.UUID;
 import java.util.Vector;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -90,6 +94,22 @@ class ValueFormatTest {
   }
 
   record Child(Parent parent, int number) {}
+
+  record Prehashed(Object part, int hash) {}
+
+  static final class OwnSet extends java.util.AbstractSet<Colour> {
+    final Colour[] table = {Colour.RED};
+
+    @Override
+    public Iterator<Colour> iterator() {
+      return Arrays.asList(table).iterator();
+    }
+
+    @Override
+    public int size() {
+      return table.length;
+    }
+  }
 
   private final Codecs codecs =
       new Codecs(List.of(Codec.of(BitSet.class, BitSet::toLongArray, BitSet::valueOf)));
@@ -207,6 +227,53 @@ class ValueFormatTest {
         .hasMessageContaining("IdentityHashMap, which has no byte form");
     assertThatThrownBy(() -> carried(Collections.nCopies(9000, "text")))
         .hasMessageContaining("larger than 10000 bytes");
+  }
+
+  @Test
+  void whatDependsOnThisJvmsHashCodesIsRefused() throws UnfitException {
+    assertThatThrownBy(() -> carried(new OwnSet()))
+        .hasMessageContaining("OwnSet, which has no byte form");
+    assertThatThrownBy(() -> carried(new Prehashed(List.of(Colour.RED), 7)))
+        .hasMessageContaining("Prehashed.hash keeps a hash code");
+    assertThat(carried(new Prehashed("text", 7)).hash()).isEqualTo(7);
+  }
+
+  @Test
+  void aProxyComesBackUnderAnotherLoader() throws Exception {
+
+    Codecs own =
+        new Codecs(
+            List.of(
+                new Codec() {
+                  @Override
+                  public boolean handles(Class<?> type) {
+                    return Proxy.isProxyClass(type);
+                  }
+
+                  @Override
+                  public Object encode(Object value) {
+                    return ((Supplier<?>) value).get();
+                  }
+
+                  @Override
+                  public Object decode(Object encoded, Class<?> type) {
+                    return supplierOf((String) encoded, type.getClassLoader());
+                  }
+                }));
+    try (java.net.URLClassLoader child =
+        new java.net.URLClassLoader(new java.net.URL[0], getClass().getClassLoader())) {
+      ValueFormat inChild = new ValueFormat(own, child, 1000, 1000);
+      Output out = new Output();
+      inChild.write(Value.of(supplierOf("name", getClass().getClassLoader()), 1000, own), out);
+      assertThat(((Supplier<?>) inChild.read(new Input(out.toArray(), 0)).get()).get())
+          .isEqualTo("name");
+    }
+  }
+
+  private static Supplier<?> supplierOf(String answer, ClassLoader loader) {
+    return (Supplier<?>)
+        Proxy.newProxyInstance(
+            loader, new Class<?>[] {Supplier.class}, (proxy, method, arguments) -> answer);
   }
 
   @SuppressWarnings("unchecked")

@@ -140,9 +140,16 @@ final class Call<E extends Throwable> {
       boolean isAlone,
       boolean verifies)
       throws E {
-    Sharing.Found found =
-        sharing.fetch(
-            callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
+    Sharing.Found found = null;
+    try {
+      found =
+          sharing.fetch(
+              callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
+    } finally {
+      if (found == null && load != null) {
+        load.finish();
+      }
+    }
     Entry entry =
         found.entry() == null ? null : transaction.take(Versions.of(found.entry()), era.log());
     if (entry == null) {
@@ -170,7 +177,8 @@ final class Call<E extends Throwable> {
    * The hit has narrowed the transaction, so the body runs at a pin at which the entry is valid.
    */
   private @Nullable Object verify(Key key, Entry entry) throws E {
-    Object result = runWithoutFilling();
+    Frame frame = new Frame(this, thread.frame, null);
+    Object result = runIn(frame, body.evictionTags());
     if (transaction.wantsPin()
         && !transaction.hasFailed()
         && entry.expiresAtNanos() == Entry.NEVER) {
@@ -178,6 +186,14 @@ final class Call<E extends Throwable> {
       if (!entry.value().isLike(result, engine.codecs)) {
         callee.mismatched("when a hit was recomputed");
         engine.cache.remove(key);
+        Era era = transaction.beginCall();
+        // The shared tier deletes nothing, so its copy must be replaced.
+        if (engine.sharing != null
+            && era != null
+            && frame.obstacle() == null
+            && body.allowsStoring(result)) {
+          store(era, key, frame, result, era.head().pin(), entry.loadNanos());
+        }
       }
     }
     return result;

@@ -76,6 +76,10 @@ public final class Engine implements AutoCloseable {
     }
   }
 
+  public boolean hasSharedTier() {
+    return sharing != null;
+  }
+
   /** Returns what is wrong with the shared tier, if there is one. */
   public List<String> sharedProblems() {
     return sharing == null ? List.of() : sharing.problems();

@@ -71,10 +71,15 @@ public final class Builds {
         entries.add(pathOf(url.toString()));
       }
     } else if (loader.equals(ClassLoader.getSystemClassLoader())) {
+      // An empty entry is the working directory, and so is an empty class path without a main
+      // module.
       for (String property : List.of("jdk.module.path", "java.class.path")) {
-        Arrays.stream(System.getProperty(property, "").split(java.io.File.pathSeparator, -1))
-            .filter(entry -> !entry.isEmpty())
-            .forEach(entry -> entries.add(Path.of(entry)));
+        String path = System.getProperty(property);
+        if (path != null && !(path.isEmpty() && System.getProperty("jdk.module.main") != null)) {
+          Arrays.stream(path.split(java.io.File.pathSeparator, -1))
+              .map(Path::of)
+              .forEach(entries::add);
+        }
       }
     } else {
       throw new IOException("a " + loader.getClass().getName() + " does not list its files");

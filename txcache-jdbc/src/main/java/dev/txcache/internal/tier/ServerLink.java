@@ -55,6 +55,8 @@ final class ServerLink {
   /** The thread's own. */
   private @Nullable ServerConnection writer;
 
+  private long mayGrowAtNanos = System.nanoTime();
+
   ServerLink(TierUrl.Host host, TierSettings settings, @Nullable SSLSocketFactory tls) {
     this.host = host;
     this.settings = settings;
@@ -145,8 +147,9 @@ final class ServerLink {
 
   private void tend() {
     while (!closed) {
+      boolean probes = breaker.isOpen();
       try {
-        if (breaker.isOpen()) {
+        if (probes) {
           TimeUnit.MILLISECONDS.sleep(Breaker.PROBE_MILLIS);
         }
         work();
@@ -154,7 +157,8 @@ final class ServerLink {
         LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(5));
       } catch (IOException | RuntimeException e) {
         connections.forEach(this::drop);
-        if (!closed) {
+        // If callers have opened it meanwhile, this error is only the effect of that.
+        if (!closed && (probes || !breaker.isOpen())) {
           breaker.open(e);
         }
         firstAttempt.end();
@@ -173,13 +177,26 @@ final class ServerLink {
     }
     // An empty batch keeps health true, and notices a restart before the callers do.
     do {
-      if (waiting.get() > idle.size() && connections.size() <= MAX_LOOKUP_CONNECTIONS) {
-        idle.addFirst(connect());
+      if (shouldGrow()) {
+        grow();
       }
       writer.exchange(nextBatch(), TierSettings.PATIENCE);
-    } while (!closed
-        && (!puts.isEmpty()
-            || (waiting.get() > idle.size() && connections.size() <= MAX_LOOKUP_CONNECTIONS)));
+    } while (!closed && (!puts.isEmpty() || shouldGrow()));
+  }
+
+  private boolean shouldGrow() {
+    return waiting.get() > idle.size()
+        && connections.size() <= MAX_LOOKUP_CONNECTIONS
+        && System.nanoTime() - mayGrowAtNanos >= 0;
+  }
+
+  /** A server that has no connection to spare still serves the ones that it has given. */
+  private void grow() {
+    try {
+      idle.addFirst(connect());
+    } catch (IOException e) {
+      mayGrowAtNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(5);
+    }
   }
 
   private ByteBuffer nextBatch() {

@@ -159,7 +159,7 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
           refuse(
               context,
               Refusal.WRONG_SECRET,
-              "it has another secret; give txcache.shared.secret the server's, or leave both unset");
+              "it has another secret; give both sides the same one, or neither any");
           return;
         }
         if (greeting.isDone()) {

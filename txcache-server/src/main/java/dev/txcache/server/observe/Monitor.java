@@ -28,6 +28,7 @@ public final class Monitor implements Pages {
   private final List<Follower> databases = new CopyOnWriteArrayList<>();
   private final Traffic traffic = new Traffic();
   private final Tally tally;
+  private volatile boolean isServing;
 
   public Monitor(long maxBytes) {
     DistributionSummary valueSizes =
@@ -68,6 +69,10 @@ public final class Monitor implements Pages {
 
   public Traffic traffic() {
     return traffic;
+  }
+
+  public void markServing() {
+    isServing = true;
   }
 
   public void watch(Follower database) {
@@ -128,11 +133,13 @@ public final class Monitor implements Pages {
   @Override
   public List<String> problems() {
     List<String> problems = new ArrayList<>();
+    if (!isServing) {
+      problems.add("the server is starting");
+    }
     for (Follower database : databases) {
-      String problem = database.feed().problem();
-      if (problem != null || database.store() == null) {
-        problems.add(
-            database.name() + ": " + (problem == null ? "it is not followed yet" : problem));
+      String problem = database.problem();
+      if (problem != null) {
+        problems.add(database.name() + ": " + problem);
       }
     }
     return problems;

@@ -6,6 +6,8 @@ import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.postgres.ExtensionPinSource;
 import java.lang.System.Logger.Level;
 import java.security.SecureRandom;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Properties;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,8 @@ public final class Follower implements AutoCloseable {
   private final Feed feed;
   private final Thread thread = new Thread(this::tend, "txcache-sweep");
   private volatile @Nullable Store store;
+  private volatile @Nullable String upkeepProblem;
+  private volatile boolean isLoginRefused;
   private @Nullable Sweeper sweeper;
 
   /** Takes a URL of pgjdbc's. Errors do not repeat it, since it may hold a password. */
@@ -48,10 +52,7 @@ public final class Follower implements AutoCloseable {
     this.allowance = allowance;
     this.feed =
         new Feed(
-            new ExtensionPinSource(
-                () -> KnownPools.connectFeed(url, new Properties()),
-                new SecureRandom().nextLong(),
-                FEED_TIMEOUT),
+            new ExtensionPinSource(() -> connect(url), new SecureRandom().nextLong(), FEED_TIMEOUT),
             () -> System.nanoTime() - origin,
             new Feed.Terms(FEED_TIMEOUT, Duration.ZERO, LOG_CAPACITY, true),
             era -> false);
@@ -79,7 +80,7 @@ public final class Follower implements AutoCloseable {
   /** Returns once what was saved is restored, or the database has failed to answer. */
   public void start() {
     catchUp();
-    if (feed.isRefused()) {
+    if (feed.isRefused() || isLoginRefused) {
       throw new IllegalArgumentException("Cannot follow " + name + ": " + feed.problem());
     }
     thread.start();
@@ -89,13 +90,44 @@ public final class Follower implements AutoCloseable {
     try {
       while (true) {
         Thread.sleep(TEND_MILLIS);
-        catchUp();
-        if (sweeper != null) {
-          sweeper.sweepIfDue();
-        }
+        tendOnce();
       }
     } catch (InterruptedException e) {
       // Closed.
+    }
+  }
+
+  /** Without this thread the server would never take up a new era, so it outlives any error. */
+  private void tendOnce() {
+    try {
+      catchUp();
+      if (sweeper != null) {
+        sweeper.sweepIfDue();
+      }
+      upkeepProblem = null;
+    } catch (RuntimeException | OutOfMemoryError e) {
+      if (upkeepProblem == null) {
+        LOG.log(Level.ERROR, "The upkeep of " + name + " has failed", e);
+      }
+      upkeepProblem = "its upkeep fails: " + e;
+    }
+  }
+
+  /** Returns what keeps it from being up to date, if anything does. */
+  public @Nullable String problem() {
+    String ofFeed = feed.problem();
+    return ofFeed != null
+        ? ofFeed
+        : store == null && upkeepProblem == null ? "it is not followed yet" : upkeepProblem;
+  }
+
+  private Connection connect(String url) throws SQLException {
+    try {
+      return KnownPools.connectFeed(url, new Properties());
+    } catch (SQLException e) {
+      String state = String.valueOf(e.getSQLState());
+      isLoginRefused = state.startsWith("28") || state.equals("3D000");
+      throw e;
     }
   }
 

@@ -6,6 +6,7 @@ import dev.txcache.ValueCodec;
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.value.Codec;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
@@ -21,6 +22,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -45,15 +47,20 @@ public final class Calls {
   private final ListableBeanFactory beans;
   private final DataSourceWrapper sources;
   private final Map<String, Duration> maxAges;
+  private final String variant;
 
   /** Null until the context has made its singletons, as Spring too caches nothing until then. */
   private volatile @Nullable Ready ready;
 
   public Calls(
-      ListableBeanFactory beans, DataSourceWrapper sources, Map<String, Duration> maxAges) {
+      ListableBeanFactory beans,
+      DataSourceWrapper sources,
+      Map<String, Duration> maxAges,
+      List<String> profiles) {
     this.beans = beans;
     this.sources = sources;
     this.maxAges = maxAges;
+    this.variant = profiles + " " + new TreeMap<>(maxAges);
   }
 
   /** Returns the primary engine, once calls can be cached. */
@@ -82,6 +89,19 @@ public final class Calls {
         .map(maxAges::get)
         .min(Comparator.naturalOrder())
         .orElse(Duration.ZERO);
+  }
+
+  /**
+   * Names a site for the shared tier. Nodes of one build still differ in their results if their
+   * profiles do, and in what they may keep if any maximum age does, since those pass outwards.
+   */
+  Origin origin(Class<?> owner, String member) {
+    return Origin.of(owner, member + " " + variant);
+  }
+
+  boolean hasSharedTier() {
+    Ready now = ready;
+    return now != null && now.primary.hasSharedTier();
   }
 
   Set<String> cachesWithMaxAge() {

@@ -2,7 +2,6 @@ package dev.txcache.spring.internal.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.value.ArgumentEncoder;
@@ -47,14 +46,14 @@ final class NamedCache implements Cache {
     this.putByHand =
         new Site(
             "Cache.put on " + name,
-            Origin.of(NamedCache.class, "put " + name),
+            calls.origin(NamedCache.class, "put " + name),
             Set.of(name),
             maxAge.isZero() ? DEFAULT_AGE_BY_HAND : maxAge,
             null);
     this.loadedByHand =
         new Site(
             "Cache.get on " + name,
-            Origin.of(NamedCache.class, "get " + name),
+            calls.origin(NamedCache.class, "get " + name),
             Set.of(name),
             maxAge,
             null);
@@ -115,6 +114,10 @@ final class NamedCache implements Cache {
 
   @Override
   public @Nullable ValueWrapper get(Object key) {
+    if (calls.hasSharedTier()) {
+      // Another node may have put it.
+      add(putByHand, false);
+    }
     for (Site site : sites.keySet()) {
       Object found = peek(site, key);
       if (found != ABSENT) {

@@ -3,7 +3,6 @@ package dev.txcache.spring.internal.cache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -198,9 +197,10 @@ public final class TxCacheInterceptor extends CacheInterceptor {
         Site site =
             new Site(
                 CachedMethod.name(method, type),
-                Origin.of(
-                    ClassUtils.getUserClass(ownClass),
-                    type.getName() + " " + method + " " + operation),
+                requireNonNull(calls)
+                    .origin(
+                        ClassUtils.getUserClass(ownClass),
+                        type.getName() + " " + method + " " + operation),
                 caches,
                 requireNonNull(calls).maxAge(caches),
                 transaction);
