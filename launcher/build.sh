@@ -1,14 +1,17 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set by the caller
-# Builds the extension and the Java modules.
+# Builds the extensions and the Java modules.
 
-# Each PostgreSQL gets a build folder of its own.
+# Takes an extension's name. Each PostgreSQL gets a build folder of its own.
 extension_folder() {
-  echo "$root/pg-patches/txcache/target/$({ echo "$pg_bin" && "$pg_bin/pg_config" --version; } | cksum | cut -d' ' -f1)"
+  echo "$root/pg-patches/$1/target/$({ echo "$pg_bin" && "$pg_bin/pg_config" --version; } | cksum | cut -d' ' -f1)"
 }
 
+# Takes an extension's name, and then arguments for make.
 make_extension() {
   local folder
-  folder=$(extension_folder)
+  folder=$(extension_folder "$1")
+  shift
+  [[ $pg_bin != *-assert/bin ]] || set -- CRASH_POINTS=1 "$@"
   mkdir -p "$folder" || fail "cannot write to the checkout, where the extension is built"
   # Relative, because make cannot handle a space in a source path.
   flock "$folder" make --no-print-directory -s -j "$(nproc)" -C "$folder" -f ../../Makefile \
@@ -21,7 +24,7 @@ maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 build_jar() {
   local jar=$root/$1/target/$1.jar
   if [[ -f $jar && ($1 != tpcw-harness || -d ${jar%/*}/lib) &&
-    -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main -newer "$jar" -print -quit) ]]; then
+    -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main "$root"/pg-patches/mip/sql -newer "$jar" -print -quit) ]]; then
     return
   fi
   say "building; the first time, this downloads Maven and the libraries"
@@ -36,7 +39,9 @@ run_tests() {
   has shellcheck || install_packages shellcheck ShellCheck
   (cd "$root" && shellcheck --external-sources txcache launcher/*.sh .ci/run) ||
     fail "shellcheck has found the problems above"
-  make_extension --always-make COPT=-Werror
+  make_extension txcache --always-make COPT=-Werror
   export TXCACHE_PG_BIN=$pg_bin
+  TXCACHE_PG_ASSERTIONS=1 require_patched ''
+  make_extension mip --always-make COPT=-Werror
   maven -Plint verify "$@"
 }

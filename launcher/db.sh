@@ -5,27 +5,37 @@
 #   password, paths.conf, pg-bin, server.log
 
 db() {
-  local action=${1:-} dir='' port='' chosen=''
+  local action=${1:-} dir='' port='' chosen='' source='' wants_mip=''
   [[ $action == start || $action == stop ]] || misuse "db takes 'start' or 'stop'"
   shift
   while [[ $# -gt 0 ]]; do
-    [[ $1 != --mip ]] || fail "--mip needs the sibling-transaction patch, which this version lacks"
+    if [[ $action$1 == start--mip ]]; then
+      wants_mip=1
+      shift
+      continue
+    fi
     [[ $1 != --*=* ]] || set -- "${1%%=*}" "${1#*=}" "${@:2}"
     case $action$1 in
       *--dir) dir=${2:-} ;;
       start--port) port=${2:-} ;;
       start--pg-bin) chosen=${2:-} ;;
+      start--pg-source) source=${2:-} ;;
       *) misuse "db $action does not take '$1'" ;;
     esac
     [[ -n ${2:-} ]] || misuse "$1 needs a value"
     shift 2
   done
   [[ -n $dir ]] || misuse "db $action needs --dir DIR"
+  [[ -z $source || -n $wants_mip ]] || misuse "--pg-source goes with --mip"
 
   if [[ $action == stop ]]; then
     db_stop "$dir"
   elif [[ $port =~ ^[1-9][0-9]{3,4}$ ]] && ((port >= 1024 && port <= 65535)); then
-    db_start "$dir" "$port" "$chosen"
+    if [[ -n $wants_mip && -z $chosen ]]; then
+      require_patched "$source"
+      chosen=$pg_bin
+    fi
+    db_start "$dir" "$port" "$chosen" "$wants_mip"
   else
     misuse "db start needs --port N, from 1024 to 65535"
   fi
@@ -68,7 +78,7 @@ place_cluster() {
 
 link_entries() {
   mkdir -p "$2"
-  find -H "$1" -mindepth 1 -maxdepth 1 ! -name 'txcache*' ! -name extension \
+  find -H "$1" -mindepth 1 -maxdepth 1 ! -name 'txcache*' ! -name 'mip*' ! -name extension \
     -exec ln -sfn -t "$2" {} +
 }
 
@@ -87,14 +97,20 @@ install_privately() {
   link_entries "$lib" "$install$lib"
   link_entries "$share" "$install$share"
   link_entries "$share/extension" "$install$share/extension"
-  cp "$(extension_folder)/txcache.so" "$install$lib/"
+  cp "$(extension_folder txcache)/txcache.so" "$install$lib/"
   cp "${definitions[@]}" "$install$share/extension/"
-  server=$install$bin/postgres
   : >"$cluster/paths.conf"
+  if is_patched "$pg_bin"; then
+    make_extension mip
+    cp "$(extension_folder mip)/mip.so" "$install$lib/"
+    cp "$root/pg-patches/mip/mip.control" "$(extension_folder mip)"/mip--*.sql "$install$share/extension/"
+    echo "shared_preload_libraries = 'txcache, mip'" >"$cluster/paths.conf"
+  fi
+  server=$install$bin/postgres
   [[ $("$install$bin/pg_config" --sharedir) != "$install$share" ]] || return 0
 
   # Conda's builds have fixed paths. Only PostgreSQL 18 can be told where else extensions are.
-  echo "dynamic_library_path = '${install//\'/\'\'}$lib:\$libdir'" >"$cluster/paths.conf"
+  echo "dynamic_library_path = '${install//\'/\'\'}$lib:\$libdir'" >>"$cluster/paths.conf"
   if [[ $(pg_major "$pg_bin") -ge 18 ]]; then
     echo "extension_control_path = '${install//\'/\'\'}$share'" >>"$cluster/paths.conf"
   elif ! (for file in "${definitions[@]}"; do cmp -s "$file" "$share/extension/${file##*/}" || exit 1; done); then
@@ -105,24 +121,27 @@ install_privately() {
 }
 
 create_cluster() {
-  local log
+  local log create='CREATE EXTENSION txcache;'
+  ! is_patched "$pg_bin" || create+=' CREATE EXTENSION mip;'
   od -An -N16 -tx1 /dev/urandom | tr -d ' \n' >"$cluster/password"
   ! is_root || chown "$(server_user):" "$cluster/password"
   # Made aside and renamed, so that an interrupted attempt leaves no half-made cluster.
   rm -rf "$cluster/new"
   log=$(as_server "$pg_bin/initdb" -D "$cluster/new" -U postgres --pwfile "$cluster/password" \
     --auth scram-sha-256 --encoding UTF8 --no-locale --no-sync 2>&1) || fail "initdb failed: $log"
+  # Single-user mode would go on with initdb's OIDs, and pg_dump would take the extensions for built in.
+  log=$(as_server "$pg_bin/pg_resetwal" --next-oid 16384 "$cluster/new" 2>&1) || fail "pg_resetwal failed: $log"
   cat >>"$cluster/new/postgresql.conf" <<'CONF'
 
-include '../paths.conf'
 listen_addresses = '127.0.0.1'
 unix_socket_directories = ''
 shared_preload_libraries = 'txcache'
 max_prepared_transactions = 100
 max_worker_processes = 16
+include '../paths.conf'
 CONF
   for database in template1 postgres; do
-    log=$(echo 'CREATE EXTENSION txcache' | as_server "$server" --single -D "$cluster/new" \
+    log=$(echo "$create" | as_server "$server" --single -D "$cluster/new" \
       -c exit_on_error=on "$database" 2>&1) || fail "could not create the extension: $log"
   done
   mv -T "$cluster/new" "$cluster/data"
@@ -130,7 +149,7 @@ CONF
 
 start_server() {
   local port=$1
-  make_extension
+  make_extension txcache
   install_privately
   ! is_root || chown -hR "$(server_user):" "$cluster"
   [[ -d $cluster/data ]] || create_cluster
@@ -152,6 +171,7 @@ db_start() {
     chosen=$(<"$dir/cluster/pg-bin")
   fi
   require_tools "$chosen"
+  [[ -z ${4:-} ]] || is_patched "$pg_bin" || fail "the PostgreSQL in $pg_bin lacks the sibling patches; leave out --pg-bin"
   as_server test -x "$pg_bin/postgres" ||
     fail "user $(server_user), who runs the server, cannot reach $pg_bin; move it or change its permissions"
   place_cluster "$dir"
@@ -159,6 +179,7 @@ db_start() {
   if [[ -f $cluster/data/PG_VERSION && $(<"$cluster/data/PG_VERSION") != "$(pg_major "$pg_bin")" ]]; then
     fail "$dir holds data of PostgreSQL $(<"$cluster/data/PG_VERSION"); give that version's --pg-bin"
   elif is_running; then
+    [[ -z ${4:-} ]] || is_patched "$(<"$cluster/pg-bin")" || fail "$dir is running without the sibling patches; stop it first"
     running_on=$(sed -n 4p "$cluster/data/postmaster.pid")
     [[ $running_on == "$port" ]] ||
       fail "$dir is already running on port $running_on; stop it first, or ask for that port"

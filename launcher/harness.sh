@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
-# Runs the Java programs: the harness, against a throw-away PostgreSQL, the doctor and the server.
+# Runs the Java programs: the harness, against a throw-away PostgreSQL, the server and the tools.
 
 free_port() {
   local port
@@ -12,6 +12,7 @@ clean_up() {
   if [[ -n ${harness_pid:-} ]] && kill "$harness_pid" 2>/dev/null; then
     wait "$harness_pid" || true
   fi
+  [[ ! -f $scratch/second/cluster/pg-bin ]] || db_stop "$scratch/second"
   [[ ! -f $scratch/cluster/pg-bin ]] || db_stop "$scratch"
   rm -rf -- "$scratch"
 }
@@ -24,6 +25,13 @@ run_doctor() {
     dev.txcache.internal.doctor.Doctor
 }
 
+run_failover() {
+  require_jdk
+  build_jar tpcw-harness
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -cp "$root/tpcw-harness/target/tpcw-harness.jar" \
+    dev.txcache.failover.internal.cli.FailoverCommand "$@"
+}
+
 run_server() {
   require_jdk
   build_jar txcache-server
@@ -32,13 +40,19 @@ run_server() {
 }
 
 run_harness() {
-  local url terminal=0 harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
+  local url second_url='' needs=0 terminal=0 harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
     -jar "$root/tpcw-harness/target/tpcw-harness.jar")
   require_tools ''
   require_jdk
   build_jar tpcw-harness
-  # Help and mistakes need no database; 3 says that the arguments are fine.
-  "${harness[@]}" --check-arguments "$@" && return || [[ $? -eq 3 ]] || exit 2
+  # Help and mistakes need no database; 3 asks for one, and 4 for two with the sibling patches.
+  "${harness[@]}" --check-arguments "$@" || needs=$?
+  case $needs in
+    0) return ;;
+    3) ;;
+    4) require_patched '' ;;
+    *) exit 2 ;;
+  esac
 
   scratch=$(mktemp -d -t txcache.XXXXXX)
   chmod 711 "$scratch"
@@ -46,10 +60,12 @@ run_harness() {
   trap 'exit 130' INT
   trap 'exit 143' TERM HUP
   url=$(db_start "$scratch" "$(free_port)" "$pg_bin")
+  [[ $needs -eq 3 ]] || second_url=$(db_start "$scratch/second" "$(free_port)" "$pg_bin")
 
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
-  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_LAUNCHER=$root/txcache "${harness[@]}" "$@" &
+  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_SECOND_URL=$second_url TXCACHE_LAUNCHER=$root/txcache \
+    "${harness[@]}" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

@@ -25,6 +25,7 @@ public final class Cluster implements AutoCloseable {
   private final Map<String, String> environment = new HashMap<>();
   private int port = freePort();
   private String url;
+  private boolean hasSiblings;
 
   /** Returns the one cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster shared() {
@@ -45,11 +46,30 @@ public final class Cluster implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(atExit);
   }
 
+  /** Makes it the server with the sibling patches, built to check its assertions. */
+  public Cluster withSiblings() {
+    environment.put("TXCACHE_PG_ASSERTIONS", "1");
+    hasSiblings = true;
+    return this;
+  }
+
   public Cluster start() {
-    List<String> lines =
-        Commands.run(environment, launcher(), "db", "start", "--dir", folder, "--port", port)
-            .lines()
-            .toList();
+    List<Object> command =
+        new ArrayList<>(List.of(launcher(), "db", "start", "--dir", folder, "--port", port));
+    if (hasSiblings) {
+      command.add("--mip");
+    }
+    return start(command);
+  }
+
+  /** Starts the same data on the PostgreSQL in another folder. */
+  public Cluster startOn(Path bin) {
+    return start(
+        List.of(launcher(), "db", "start", "--dir", folder, "--port", port, "--pg-bin", bin));
+  }
+
+  private Cluster start(List<Object> command) {
+    List<String> lines = Commands.run(environment, command.toArray()).lines().toList();
     url = lines.get(lines.size() - 1);
     return this;
   }
@@ -61,6 +81,19 @@ public final class Cluster implements AutoCloseable {
   /** Stops without a checkpoint, so that the next start recovers from a crash. */
   public void crash() {
     asServer("pg_ctl", "stop", "-w", "-m", "immediate", "-D", data());
+  }
+
+  /** Sends SIGKILL to every process of the server. */
+  public void kill() {
+    long pid = Long.parseLong(Commands.run("head", "-1", data().resolve("postmaster.pid")).strip());
+    ProcessHandle postmaster = ProcessHandle.of(pid).orElseThrow();
+    Commands.run("bash", "-c", "kill -STOP " + pid);
+    List<ProcessHandle> all = new ArrayList<>(postmaster.children().toList());
+    all.add(postmaster);
+    all.forEach(ProcessHandle::destroyForcibly);
+    // One that nobody has reaped yet has no command, and holds nothing but its number.
+    Polls.soon().until(() -> all.stream().allMatch(each -> each.info().command().isEmpty()));
+    Commands.run("rm", data().resolve("postmaster.pid"));
   }
 
   /** Sets server settings, given as {@code name = value}, and restarts. */
@@ -178,7 +211,7 @@ public final class Cluster implements AutoCloseable {
     return folder.resolve("cluster");
   }
 
-  private Path bin() {
+  public Path bin() {
     return Path.of(Commands.run("cat", home().resolve("pg-bin")).strip());
   }
 
