@@ -22,6 +22,7 @@
     <module>txcache-jdbc</module>
     <module>txcache-server</module>
     <module>txcache-spring-boot-starter</module>
+    <module>mip-failover</module>
     <module>tpcw-harness</module>
     <module>compatibility-tests</module>
   </modules>
@@ -80,6 +81,11 @@
       <dependency>
         <groupId>dev.txcache</groupId>
         <artifactId>txcache-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.txcache</groupId>
+        <artifactId>mip-failover</artifactId>
         <version>${project.version}</version>
       </dependency>
     </dependencies>

@@ -26,7 +26,9 @@ record TxCacheProperties(
     double verify,
     boolean shadow,
     @DefaultValue TokenFilter tokenFilter,
-    @DefaultValue Shared shared) {
+    @DefaultValue Shared shared,
+    // These are mip-failover's, which checks them itself.
+    @DefaultValue Map<String, Object> failover) {
 
   record Shared(
       @Nullable String url,

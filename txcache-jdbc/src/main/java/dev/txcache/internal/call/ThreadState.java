@@ -1,5 +1,6 @@
 package dev.txcache.internal.call;
 
+import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.store.Miss;
 import java.sql.SQLException;
@@ -34,6 +35,12 @@ public final class ThreadState {
 
   public static ThreadState current() {
     return CURRENT.get();
+  }
+
+  /** Makes later reads see a commit whose token is not known, in any database. */
+  public static void mayHaveCommitted() {
+    Feed.mayHaveCommitted();
+    current().committed(Token.UNKNOWN);
   }
 
   public void bind(Session session) {

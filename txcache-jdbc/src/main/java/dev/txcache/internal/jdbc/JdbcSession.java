@@ -157,7 +157,7 @@ final class JdbcSession implements Session {
     } else {
       thread = null;
       physical.abort(executor);
-      Loan.mayHaveCommitted();
+      ThreadState.mayHaveCommitted();
     }
   }
 

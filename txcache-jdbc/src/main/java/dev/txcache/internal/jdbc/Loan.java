@@ -141,7 +141,7 @@ final class Loan {
       }
     } finally {
       if (mayCommit) {
-        mayHaveCommitted();
+        ThreadState.mayHaveCommitted();
       }
     }
   }
@@ -152,13 +152,8 @@ final class Loan {
     ThreadState.current().spoil("ran SQL that failed");
     if (state == null || state.startsWith("08") || state.startsWith("57P")) {
       // The reply is lost, and with it the token of anything that committed.
-      mayHaveCommitted();
+      ThreadState.mayHaveCommitted();
     }
     return error;
-  }
-
-  static void mayHaveCommitted() {
-    Feed.mayHaveCommitted();
-    ThreadState.current().committed(Token.UNKNOWN);
   }
 }

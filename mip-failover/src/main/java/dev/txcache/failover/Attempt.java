@@ -1,0 +1,138 @@
+package dev.txcache.failover;
+
+import dev.txcache.failover.internal.protocol.Verdict;
+import dev.txcache.failover.internal.protocol.View;
+import dev.txcache.failover.internal.site.Branch;
+import dev.txcache.failover.internal.site.Family;
+import dev.txcache.failover.internal.site.Link;
+import dev.txcache.failover.internal.site.States;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The coordinator's side of one instance: its branches, its votes, and its own commit. */
+final class Attempt implements Instance {
+  private final Family family;
+  private final String token;
+  private final List<Branch> branches = new ArrayList<>();
+  private final List<Consumer<Ending>> actions = new ArrayList<>();
+  private @Nullable String winner;
+
+  Attempt(Family family) throws SQLException {
+    this.family = family;
+    this.token = family.newToken();
+    for (Link link : family.links()) {
+      branches.add(new Branch(family, link, token));
+    }
+  }
+
+  String token() {
+    return token;
+  }
+
+  /** Returns the winner, if the votes have shown one. */
+  @Nullable String winner() {
+    return winner;
+  }
+
+  @Override
+  public Connection connection(String site) {
+    int index = family.sites().indexOf(site);
+    if (index < 0) {
+      throw new IllegalArgumentException(
+          "This request has no site '" + site + "', only " + family.sites() + ".");
+    }
+    return branches.get(index).enlisted();
+  }
+
+  @Override
+  public Connection connection() {
+    if (branches.size() > 1) {
+      throw new IllegalStateException("Name one of this request's sites: " + family.sites() + ".");
+    }
+    return branches.get(0).enlisted();
+  }
+
+  @Override
+  public void onEnd(Consumer<Ending> action) {
+    actions.add(action);
+  }
+
+  /** Votes at each site in turn. Returns whether this instance has won, and committed at all. */
+  boolean commit(String fingerprint, String result) throws SQLException {
+    for (Branch branch : branches) {
+      branch.endWork();
+      branch.begin();
+    }
+    List<View> views = new ArrayList<>();
+    int number = 0;
+    for (Branch branch : branches) {
+      Branch.Report report = branch.vote(number, fingerprint, result);
+      number = report.number();
+      views.add(report.view());
+    }
+    winner = Verdict.of(views, Set.of()).winner();
+    return token.equals(winner) && (family.commitsInOnePhase() || finish(true));
+  }
+
+  /** Returns whether it has, or may come to have, voted at every site. */
+  boolean mayBeComplete() {
+    return branches.get(branches.size() - 1).mayHaveVoted();
+  }
+
+  /** Gives up as much as is safe. What is left is for the settler. */
+  void withdraw() {
+    for (Branch branch : branches) {
+      branch.endWork();
+      branch.rollBackIfOpen();
+    }
+    if (!mayBeComplete()) {
+      finish(false);
+    }
+  }
+
+  /** Tries every site, so that one that is down keeps no locks held at the others. */
+  private boolean finish(boolean commits) {
+    boolean isDone = true;
+    for (int i = 0; i < branches.size(); i++) {
+      Link link = family.links().get(i);
+      try {
+        isDone &= !branches.get(i).mayHaveVoted() || link.finish(family.gid(token, link), commits);
+      } catch (SQLException e) {
+        Log.LOGGER.log(
+            System.Logger.Level.DEBUG,
+            "Could not finish an instance at site " + link.site().name(),
+            e);
+        isDone = false;
+      }
+    }
+    return isDone;
+  }
+
+  /** Returns the SQLSTATE that ended it, even if the work has wrapped or swallowed a refusal. */
+  String stateOf(Exception error) {
+    for (Branch branch : branches) {
+      if (branch.refusal() != null) {
+        return States.of(branch.refusal());
+      }
+    }
+    return States.of(error);
+  }
+
+  void end(Ending ending) {
+    for (Consumer<Ending> action : actions) {
+      try {
+        action.accept(ending);
+      } catch (RuntimeException e) {
+        Log.LOGGER.log(
+            System.Logger.Level.ERROR,
+            "An action failed after request '" + family.request() + "' had ended as " + ending,
+            e);
+      }
+    }
+  }
+}

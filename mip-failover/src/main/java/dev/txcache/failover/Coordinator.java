@@ -1,0 +1,202 @@
+package dev.txcache.failover;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.txcache.failover.internal.site.Family;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.reflect.Type;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.regex.Pattern;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs each request exactly once over one or several PostgreSQL databases, its sites.
+ *
+ * <p>A coordinator keeps no log and knows of no other. If a call hangs or its process dies, make
+ * the same call on any coordinator that has the same sites: it returns the request's one result
+ * without waiting for the first. Thread-safe; build one for the application.
+ */
+public final class Coordinator implements AutoCloseable {
+  private final Sites sites;
+  private final Counters counters = new Counters();
+  private final Sweeper sweeper;
+  private final ScheduledExecutorService sweeps =
+      Executors.newSingleThreadScheduledExecutor(
+          task -> {
+            Thread thread = new Thread(task, "txcache-sweeper");
+            thread.setDaemon(true);
+            return thread;
+          });
+
+  @SuppressWarnings("FutureReturnValueIgnored") // A sweep logs its own errors.
+  private Coordinator(Builder builder) {
+    sites = new Sites(builder.sources, builder.timeout);
+    sweeper = new Sweeper(sites, builder.abandonAfter, builder.retention, counters);
+    if (builder.sweeps) {
+      long period = Math.min(builder.abandonAfter.toNanos() / 2, SECONDS.toNanos(60));
+      sweeps.scheduleWithFixedDelay(sweeper::sweep, period, period, NANOSECONDS);
+    }
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /**
+   * Returns the request's one committed result, running the work if there is none yet.
+   *
+   * <p>The work's exception, or an {@link SQLException} from its commit, is thrown only after every
+   * site has shown that no instance has committed or is under way. A failure is not stored, so a
+   * later call with the same id runs the work again.
+   *
+   * @throws OutcomeUnknownException if the request may have committed
+   * @throws RequestConflictException if the id has been used with other arguments
+   * @throws RequestExpiredException if the id is older than the retention
+   */
+  @SuppressWarnings({
+    "unchecked",
+    "NullAway"
+  }) // It has been read as T, and is null only if T can be.
+  public <T extends @Nullable Object, E extends Exception> T run(
+      Request request, Class<T> type, Work<T, E> work) throws E, SQLException {
+    return (T) runGeneric(request, type, work);
+  }
+
+  /** Does the same for a result of a generic type. */
+  public <E extends Exception> @Nullable Object runGeneric(
+      Request request, Type type, Work<?, E> work) throws E, SQLException {
+    Family family;
+    try {
+      family = Family.open(request.id(), sites.named(request.sites()), sites.timeout());
+    } catch (SQLException e) {
+      counters.unknown.increment();
+      throw new OutcomeUnknownException(request.id(), e);
+    }
+    return new Call(family, request.fingerprint(family.sites()), type, sites.timeout(), counters)
+        .run(work);
+  }
+
+  /**
+   * Returns the requests that have a prepared instance, oldest first. Healthy ones show for a
+   * moment.
+   */
+  public List<InDoubt> inDoubt() throws SQLException {
+    return sweeper.inDoubt();
+  }
+
+  /**
+   * Settles a request now, as a sweep would, and returns whether it has committed. That may stop
+   * its running instances.
+   */
+  public boolean settle(InDoubt request) throws SQLException {
+    return sweeper.settle(request);
+  }
+
+  public Statistics statistics() {
+    return counters.snapshot();
+  }
+
+  /** Returns the SQL that sets up a database that lacks the sibling patches. */
+  public static String stockSchema() {
+    return "CREATE SCHEMA mip;\n\n" + resource("outcomes.sql") + resource("stock.sql");
+  }
+
+  private static String resource(String name) {
+    try (InputStream in = requireNonNull(Coordinator.class.getResourceAsStream(name), name)) {
+      return new String(in.readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Stops sweeping. The data sources stay open. */
+  @Override
+  public void close() {
+    sweeps.shutdownNow();
+  }
+
+  /** Collects a coordinator's sites and settings. Not thread-safe. */
+  public static final class Builder {
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_-]{1,32}");
+
+    private final Map<String, DataSource> sources = new HashMap<>();
+    private Duration timeout = Duration.ofSeconds(10);
+    private Duration abandonAfter = Duration.ofSeconds(10);
+    private Duration retention = Duration.ofDays(7);
+    private boolean sweeps = true;
+
+    private Builder() {}
+
+    /** Adds a database. It must have the same name in every coordinator, and keep it. */
+    public Builder site(String name, DataSource source) {
+      if (!NAME.matcher(name).matches()) {
+        throw new IllegalArgumentException(
+            "A site's name must have 1 to 32 letters, digits, '_' or '-', unlike '" + name + "'.");
+      }
+      if (sources.putIfAbsent(name, requireNonNull(source, "source")) != null) {
+        throw new IllegalArgumentException("There are two sites named '" + name + "'.");
+      }
+      return this;
+    }
+
+    /**
+     * Sets how long to wait for a reply in the protocol, and for an outcome. The default is 10 s.
+     */
+    public Builder timeout(Duration value) {
+      timeout = checked("timeout", value, 1);
+      return this;
+    }
+
+    /**
+     * Sets how long an instance may stay prepared before a sweep settles it. The default is 10 s.
+     */
+    public Builder abandonAfter(Duration value) {
+      abandonAfter = checked("abandon-after", value, 1);
+      return this;
+    }
+
+    /**
+     * Sets how long results are kept. The default is 7 days; among coordinators, the shortest
+     * holds.
+     */
+    public Builder retention(Duration value) {
+      retention = checked("retention", value, 36_500);
+      return this;
+    }
+
+    /** Sets whether this coordinator sweeps, as it does by default. At least one must. */
+    public Builder sweeps(boolean value) {
+      sweeps = value;
+      return this;
+    }
+
+    /** Returns the coordinator. It connects at its first use. */
+    public Coordinator build() {
+      if (sources.isEmpty()) {
+        throw new IllegalStateException("A coordinator needs at least one site.");
+      }
+      return new Coordinator(this);
+    }
+
+    private static Duration checked(String name, Duration value, int maxDays) {
+      if (value.compareTo(Duration.ofMillis(100)) < 0
+          || value.compareTo(Duration.ofDays(maxDays)) > 0) {
+        throw new IllegalArgumentException(
+            "The " + name + " must be from 100ms to " + maxDays + "d, not " + value + ".");
+      }
+      return value;
+    }
+  }
+}

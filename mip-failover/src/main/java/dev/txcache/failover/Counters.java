@@ -1,0 +1,31 @@
+package dev.txcache.failover;
+
+import java.util.concurrent.atomic.LongAdder;
+
+/** The live form of {@link Statistics}. Thread-safe. */
+final class Counters {
+  final LongAdder committed = new LongAdder();
+  final LongAdder replayed = new LongAdder();
+  final LongAdder failed = new LongAdder();
+  final LongAdder unknown = new LongAdder();
+  final LongAdder conflicts = new LongAdder();
+  final LongAdder expired = new LongAdder();
+  final LongAdder reruns = new LongAdder();
+  final LongAdder settledCommitted = new LongAdder();
+  final LongAdder settledRolledBack = new LongAdder();
+  volatile long abandoned;
+
+  Statistics snapshot() {
+    return new Statistics(
+        committed.sum(),
+        replayed.sum(),
+        failed.sum(),
+        unknown.sum(),
+        conflicts.sum(),
+        expired.sum(),
+        reruns.sum(),
+        settledCommitted.sum(),
+        settledRolledBack.sum(),
+        abandoned);
+  }
+}

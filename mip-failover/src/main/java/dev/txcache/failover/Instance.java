@@ -1,0 +1,29 @@
+package dev.txcache.failover;
+
+import java.sql.Connection;
+import java.util.function.Consumer;
+
+/**
+ * One run of a request's work. Of all a request's instances, at most one commits. Not thread-safe.
+ */
+public interface Instance {
+  /** What has become of an instance. */
+  enum Ending {
+    COMMITTED,
+    /** It has failed, or lost to another instance. */
+    ROLLED_BACK,
+    UNKNOWN
+  }
+
+  /** Returns the connection to one of the request's sites. Closing it does nothing. */
+  Connection connection(String site);
+
+  /** Returns the connection of a request that has one site. */
+  Connection connection();
+
+  /**
+   * Runs the action on the caller's thread once this instance has ended, unless the process dies
+   * first. What it throws is logged.
+   */
+  void onEnd(Consumer<Ending> action);
+}

@@ -1,0 +1,107 @@
+package dev.txcache.failover;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect.Visibility;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonSerializer;
+import com.fasterxml.jackson.databind.MapperFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.SerializerProvider;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import com.fasterxml.jackson.datatype.jdk8.Jdk8Module;
+import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
+import java.io.IOException;
+import java.lang.reflect.Type;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The stored forms of results and arguments. Both are ASCII, which every database can hold. */
+final class Json {
+  static final int MAX_RESULT_BYTES = 256 * 1024;
+
+  /** It passes over unknown properties, since the reader may be another build than the writer. */
+  private static final ObjectMapper RESULTS =
+      base()
+          .findAndAddModules()
+          .disable(
+              DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES,
+              DeserializationFeature.ADJUST_DATES_TO_CONTEXT_TIME_ZONE)
+          .enable(SerializationFeature.WRITE_DATES_WITH_ZONE_ID)
+          .build();
+
+  /** It goes by fields, so that neither a getter nor an annotation can hide or add a difference. */
+  private static final ObjectMapper ARGUMENTS =
+      base()
+          .addModules(new Jdk8Module(), new JavaTimeModule(), unordered())
+          .disable(MapperFeature.USE_ANNOTATIONS)
+          .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
+          .enable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
+          .visibility(PropertyAccessor.ALL, Visibility.NONE)
+          .visibility(PropertyAccessor.FIELD, Visibility.ANY)
+          .build();
+
+  private Json() {}
+
+  private static JsonMapper.Builder base() {
+    return JsonMapper.builder()
+        .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+        .disable(
+            SerializationFeature.WRITE_DATES_AS_TIMESTAMPS,
+            SerializationFeature.WRITE_DURATIONS_AS_TIMESTAMPS);
+  }
+
+  /** The order of a set or map can differ from one JVM to the next. */
+  private static SimpleModule unordered() {
+    JsonSerializer<Object> sorted =
+        new JsonSerializer<>() {
+          @Override
+          public void serialize(Object value, JsonGenerator out, SerializerProvider unused)
+              throws IOException {
+            Stream<?> elements =
+                value instanceof Map<?, ?> map
+                    ? map.entrySet().stream()
+                        .map(entry -> Arrays.asList(entry.getKey(), entry.getValue()))
+                    : ((Set<?>) value).stream();
+            out.writeRawValue(
+                elements.map(Json::canonical).sorted().collect(joining(",", "[", "]")));
+          }
+        };
+    return new SimpleModule().addSerializer(Set.class, sorted).addSerializer(Map.class, sorted);
+  }
+
+  static String canonical(@Nullable Object value) {
+    try {
+      return ARGUMENTS.writeValueAsString(value);
+    } catch (JsonProcessingException e) {
+      throw new IllegalArgumentException(
+          "A request's arguments must be plain data, so that a retry's can be compared with them: "
+              + e.getMessage(),
+          e);
+    }
+  }
+
+  static String write(@Nullable Object result, Type type) throws JsonProcessingException {
+    // Only the declared type tells whether elements need their type written beside them.
+    return result instanceof Collection<?>
+            || result instanceof Map<?, ?>
+            || result instanceof Optional<?>
+        ? RESULTS.writerFor(RESULTS.constructType(type)).writeValueAsString(result)
+        : RESULTS.writeValueAsString(result);
+  }
+
+  static @Nullable Object read(String result, Type type) throws JsonProcessingException {
+    return RESULTS.readValue(result, RESULTS.constructType(type));
+  }
+}

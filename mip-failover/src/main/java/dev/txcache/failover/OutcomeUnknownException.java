@@ -1,0 +1,16 @@
+package dev.txcache.failover;
+
+/**
+ * The request may have committed, or may yet. Run it again with the same id, here or elsewhere, to
+ * get its one result.
+ */
+public final class OutcomeUnknownException extends RuntimeException {
+  OutcomeUnknownException(String request, Exception cause) {
+    super(
+        "The outcome of request '"
+            + request
+            + "' is not known; run it again with the same id. "
+            + cause.getMessage(),
+        cause);
+  }
+}

@@ -1,0 +1,102 @@
+package dev.txcache.failover;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.failover.internal.protocol.Gid;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What makes two calls the same request: an id, and the arguments that must go with it. Immutable.
+ */
+public final class Request {
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  private final String id;
+  private final String arguments;
+  private final List<String> sites;
+
+  private Request(String id, String arguments, List<String> sites) {
+    this.id = id;
+    this.arguments = arguments;
+    this.sites = sites;
+  }
+
+  /**
+   * Returns a request at all of the coordinator's sites.
+   *
+   * @param id from 1 to 112 bytes, without control characters
+   * @param arguments compared field by field with those of any other call with this id
+   */
+  public static Request of(String id, @Nullable Object... arguments) {
+    return new Request(checked(id), Json.canonical(arguments), List.of());
+  }
+
+  /** Returns a request whose id is the text of a UUID. */
+  public static Request of(UUID id, @Nullable Object... arguments) {
+    return of(id.toString(), arguments);
+  }
+
+  /**
+   * Returns a version 7 UUID. Such an id tells its age, and so leaves nothing behind once it has
+   * expired.
+   */
+  public static UUID newId() {
+    long high = (System.currentTimeMillis() << 16) | 0x7000 | RANDOM.nextInt(0x1000);
+    return new UUID(high, (RANDOM.nextLong() >>> 2) | Long.MIN_VALUE);
+  }
+
+  /** Returns the same request at only these sites. Every retry must name the same ones. */
+  public Request at(String... sites) {
+    if (sites.length == 0) {
+      throw new IllegalArgumentException("A request needs at least one site.");
+    }
+    return new Request(id, arguments, Arrays.stream(sites).distinct().sorted().toList());
+  }
+
+  public String id() {
+    return id;
+  }
+
+  /** Empty stands for all. */
+  List<String> sites() {
+    return sites;
+  }
+
+  String fingerprint(List<String> at) {
+    try {
+      byte[] digest =
+          MessageDigest.getInstance("SHA-256")
+              .digest((String.join(",", at) + ":" + arguments).getBytes(UTF_8));
+      return "1:" + Base64.getUrlEncoder().withoutPadding().encodeToString(digest);
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  /** Half a surrogate pair would reach the database as '?', and so share its id with others. */
+  private static String checked(String id) {
+    int bytes = requireNonNull(id, "A request id must not be null.").getBytes(UTF_8).length;
+    if (bytes == 0 || bytes > Gid.MAX_REQUEST_BYTES) {
+      throw new IllegalArgumentException(
+          "A request id must have from 1 to "
+              + Gid.MAX_REQUEST_BYTES
+              + " bytes, not "
+              + bytes
+              + ".");
+    }
+    if (id.codePoints()
+        .anyMatch(c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE)) {
+      throw new IllegalArgumentException(
+          "A request id must not have control characters, or half a surrogate pair.");
+    }
+    return id;
+  }
+}

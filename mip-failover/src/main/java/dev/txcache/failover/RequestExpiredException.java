@@ -1,0 +1,11 @@
+package dev.txcache.failover;
+
+/** The id is older than the retention. It may have committed back then, and is not run again. */
+public final class RequestExpiredException extends RuntimeException {
+  RequestExpiredException(String request) {
+    super(
+        "Request '"
+            + request
+            + "' is older than the retention of outcomes, and may have committed. Look at its data before you run it with a new id.");
+  }
+}

@@ -1,0 +1,218 @@
+package dev.txcache.failover;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.txcache.failover.internal.protocol.Gid;
+import dev.txcache.failover.internal.protocol.Verdict;
+import dev.txcache.failover.internal.protocol.View;
+import dev.txcache.failover.internal.site.Family;
+import dev.txcache.failover.internal.site.Link;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings a request to its end, by reading every site and acting on the {@link Verdict} until there
+ * is no more to do. Callers, sweepers and the command all settle in this one way.
+ */
+final class Settler {
+  /** How long running instances get to finish before they are stopped. */
+  enum Patience {
+    /** One is known to be in the way. */
+    NONE,
+    BRIEF,
+    /** Our own instance was stopped in favour of another, whose result is awaited. */
+    ENDLESS,
+    /** They matter only if they keep a prepared instance from being rolled back. */
+    SWEEPING
+  }
+
+  /** The committed instance, with what it has stored. */
+  record Winner(String token, String fingerprint, String result) {}
+
+  private static final long BRIEF_NANOS = SECONDS.toNanos(1);
+  private static final long MAX_PAUSE_MILLIS = 50;
+  private static final int MAX_ERRORS = 3;
+
+  private final Family family;
+  private final Patience patience;
+  private final Duration timeout;
+  private final Set<String> sighted = new HashSet<>();
+  private final Set<Link> expiredAt = new HashSet<>();
+  private final Map<String, Winner> stored = new HashMap<>();
+  private @Nullable String winner;
+  private boolean isContested;
+  private boolean hasOtherSites;
+  private int errors;
+
+  Settler(Family family, Patience patience, Duration timeout, @Nullable String knownWinner) {
+    this.family = family;
+    this.patience = patience;
+    this.timeout = timeout;
+    this.winner = knownWinner;
+  }
+
+  /** Returns whether it has met an instance that was prepared or running. */
+  boolean isContested() {
+    return isContested;
+  }
+
+  boolean isExpired() {
+    return !expiredAt.isEmpty();
+  }
+
+  /** Returns whether the id has been used over another set of sites. */
+  boolean hasOtherSites() {
+    return hasOtherSites;
+  }
+
+  /**
+   * Returns the winner once it has committed at every site, or null once no instance is left.
+   *
+   * @throws SQLException if neither can be brought about in time
+   */
+  @Nullable Winner settle() throws SQLException {
+    long start = System.nanoTime();
+    for (int pass = 0; ; pass++) {
+      long waited = System.nanoTime() - start;
+      boolean stops =
+          switch (patience) {
+            case NONE -> true;
+            case BRIEF -> waited > Math.min(BRIEF_NANOS, timeout.toNanos() / 2);
+            case ENDLESS -> false;
+            case SWEEPING -> pass > 0;
+          };
+      List<View> views = new ArrayList<>();
+      for (Link link : family.links()) {
+        views.add(read(link, stops));
+      }
+      Verdict verdict = Verdict.of(views, sighted);
+      views.forEach(view -> sighted.addAll(view.prepared()));
+
+      boolean wasKnown = winner != null;
+      winner = wasKnown ? winner : verdict.winner();
+      if (winner != null) {
+        if (commit(winner, views, wasKnown)) {
+          return stored.get(winner);
+        }
+      } else if (rollBack(verdict.doomed(), views)
+          && (patience != Patience.ENDLESS || isExpired() || hasOtherSites)) {
+        return null;
+      }
+      if (waited > timeout.toNanos()) {
+        throw new java.sql.SQLTimeoutException(
+            "No instance has committed within " + timeout.toMillis() + " ms, and one still may.");
+      }
+      pause(pass);
+    }
+  }
+
+  /** Instances with other sites cannot prepare beside ours, and count as absent. */
+  private View read(Link link, boolean stops) throws SQLException {
+    String committed = null;
+    List<String> prepared = new ArrayList<>();
+    boolean running = false;
+    try {
+      for (Link.Row row : link.instances(family.request(), stops, family.strategy())) {
+        Gid gid = row.gid();
+        if (row.state().equals("expired")) {
+          expiredAt.add(link);
+        } else if (gid == null) {
+          running = true;
+        } else if (!gid.sites().equals(family.sites())) {
+          hasOtherSites = true;
+        } else {
+          if (row.state().equals("committed")) {
+            committed = gid.token();
+          } else {
+            family.checkOwn(gid, link);
+            prepared.add(gid.token());
+          }
+          if (row.fingerprint() != null && row.result() != null) {
+            stored.put(gid.token(), new Winner(gid.token(), row.fingerprint(), row.result()));
+          }
+        }
+      }
+    } catch (SQLException e) {
+      tolerate(e);
+      return View.UNKNOWN;
+    }
+    isContested |= running || !prepared.isEmpty();
+    return new View(committed, prepared, running);
+  }
+
+  /** Returns whether the winner has now committed at every site, and its result is known. */
+  private boolean commit(String token, List<View> views, boolean wasKnown) throws SQLException {
+    boolean isDone = true;
+    for (int i = 0; i < views.size(); i++) {
+      View view = views.get(i);
+      Link link = family.links().get(i);
+      if (view.equals(View.UNKNOWN)) {
+        isDone = false;
+      } else if (view.committed() == null && view.prepared().contains(token)) {
+        isDone &= finish(link, token, true);
+      } else if (!token.equals(view.committed())) {
+        // Only a view that was read after the decision can tell that the winner is gone.
+        if (wasKnown && (view.committed() != null || !expiredAt.contains(link))) {
+          throw new SQLException(
+              "Site '"
+                  + link.site().name()
+                  + "' has lost the winning instance, by a ROLLBACK PREPARED by hand or by a fail-over to a lagging standby. The sites' data must be compared and mended.",
+              "XX000");
+        }
+        isDone &= wasKnown;
+      }
+    }
+    if (isDone && !stored.containsKey(token)) {
+      read(family.links().get(0), false);
+    }
+    return isDone && stored.containsKey(token);
+  }
+
+  /** Returns whether nothing that matters is left. */
+  private boolean rollBack(Set<String> doomed, List<View> views) throws SQLException {
+    boolean isClear = true;
+    for (int i = 0; i < views.size(); i++) {
+      View view = views.get(i);
+      isClear &= !view.running() || (patience == Patience.SWEEPING && errors == 0);
+      for (String token : view.prepared()) {
+        isClear &= doomed.contains(token) && finish(family.links().get(i), token, false);
+      }
+    }
+    return isClear;
+  }
+
+  private boolean finish(Link link, String token, boolean commits) throws SQLException {
+    try {
+      return link.finish(family.gid(token, link), commits);
+    } catch (SQLException e) {
+      tolerate(e);
+      return false;
+    }
+  }
+
+  /**
+   * A pool may hold a few dead connections. One that has made us wait for none will do so again.
+   */
+  private void tolerate(SQLException error) throws SQLException {
+    if (++errors > MAX_ERRORS || error instanceof SQLTransientConnectionException) {
+      throw error;
+    }
+  }
+
+  private static void pause(int pass) throws SQLException {
+    try {
+      Thread.sleep(Math.min(MAX_PAUSE_MILLIS, (long) pass * pass));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new SQLException("The thread was interrupted.", e);
+    }
+  }
+}

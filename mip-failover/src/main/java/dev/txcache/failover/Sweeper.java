@@ -1,0 +1,173 @@
+package dev.txcache.failover;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.toSet;
+
+import dev.txcache.failover.internal.site.Family;
+import dev.txcache.failover.internal.site.Link;
+import dev.txcache.failover.internal.site.Site;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Settles the requests that nobody retries, and forgets old outcomes. Any number may run at once.
+ */
+final class Sweeper {
+  private static final long PURGE_EVERY_NANOS = SECONDS.toNanos(60);
+  private static final int MAX_PURGE_BATCHES = 100;
+
+  private final Sites sites;
+  private final Duration abandonAfter;
+  private final Duration retention;
+  private final Counters counters;
+
+  private Set<String> lastProblems = Set.of();
+  private long purgeAtNanos = System.nanoTime();
+
+  Sweeper(Sites sites, Duration abandonAfter, Duration retention, Counters counters) {
+    this.sites = sites;
+    this.abandonAfter = abandonAfter;
+    this.retention = retention;
+    this.counters = counters;
+  }
+
+  /** Makes one round. A site that is down keeps only its own requests from being settled. */
+  void sweep() {
+    Set<String> problems = new LinkedHashSet<>();
+    Map<Site, OffsetDateTime> reachedAt = new LinkedHashMap<>();
+    List<Link.Prepared> prepared = new ArrayList<>();
+    for (Site site : sites.all()) {
+      site.forgetFacts();
+      try (Link link = new Link(site, sites.timeout())) {
+        link.check();
+        reachedAt.put(site, link.now());
+      } catch (SQLException | RuntimeException e) {
+        problems.add("Cannot sweep site '" + site.name() + "': " + e.getMessage());
+      }
+    }
+    // Only after all the clocks, as a purge requires.
+    for (Site site : List.copyOf(reachedAt.keySet())) {
+      try {
+        prepared.addAll(preparedAt(site));
+      } catch (SQLException | RuntimeException e) {
+        reachedAt.remove(site);
+        problems.add("Cannot sweep site '" + site.name() + "': " + e.getMessage());
+      }
+    }
+    List<InDoubt> inDoubt = grouped(prepared);
+    Set<String> reached = reachedAt.keySet().stream().map(Site::name).collect(toSet());
+    settleAbandoned(inDoubt, reached, problems);
+    if (System.nanoTime() - purgeAtNanos >= 0) {
+      purgeAtNanos = System.nanoTime() + Math.min(PURGE_EVERY_NANOS, retention.toNanos());
+      reachedAt.forEach(
+          (site, now) -> purge(site, now.minus(retention), reached, inDoubt, problems));
+    }
+    if (!Thread.currentThread().isInterrupted()) {
+      problems.stream()
+          .filter(problem -> !lastProblems.contains(problem))
+          .forEach(problem -> Log.LOGGER.log(System.Logger.Level.WARNING, problem));
+    }
+    lastProblems = problems;
+  }
+
+  private void settleAbandoned(List<InDoubt> inDoubt, Set<String> reached, Set<String> problems) {
+    long left = 0;
+    for (InDoubt request : inDoubt) {
+      if (request.age().compareTo(abandonAfter) < 0) {
+        continue;
+      }
+      String cannot =
+          "Cannot settle request '"
+              + request.id()
+              + "', which holds locks at "
+              + request.preparedAt()
+              + ": ";
+      try {
+        if (reached.containsAll(request.sites())) {
+          String how = settle(request) ? "Committed" : "Rolled back";
+          Log.LOGGER.log(
+              System.Logger.Level.INFO, how + " abandoned request '" + request.id() + "'");
+          continue;
+        }
+        problems.add(cannot + "it needs the sites " + request.sites() + ".");
+      } catch (SQLException | RuntimeException e) {
+        problems.add(cannot + e.getMessage());
+      }
+      left++;
+    }
+    counters.abandoned = left;
+  }
+
+  private void purge(
+      Site site,
+      OffsetDateTime cut,
+      Set<String> reached,
+      List<InDoubt> inDoubt,
+      Set<String> problems) {
+    List<String> ids = inDoubt.stream().map(InDoubt::id).toList();
+    try (Link link = new Link(site, sites.timeout())) {
+      int batches = 1;
+      while (link.purge(cut, reached, ids) == Link.PURGE_BATCH && batches < MAX_PURGE_BATCHES) {
+        batches++;
+      }
+    } catch (SQLException | RuntimeException e) {
+      problems.add("Cannot forget old outcomes at site '" + site.name() + "': " + e.getMessage());
+    }
+  }
+
+  List<InDoubt> inDoubt() throws SQLException {
+    List<Link.Prepared> prepared = new ArrayList<>();
+    for (Site site : sites.all()) {
+      prepared.addAll(preparedAt(site));
+    }
+    return grouped(prepared);
+  }
+
+  /** Returns whether the request has committed. */
+  boolean settle(InDoubt request) throws SQLException {
+    try (Family family = Family.open(request.id(), sites.named(request.sites()), sites.timeout())) {
+      boolean committed =
+          new Settler(family, Settler.Patience.SWEEPING, sites.timeout(), null).settle() != null;
+      (committed ? counters.settledCommitted : counters.settledRolledBack).increment();
+      return committed;
+    }
+  }
+
+  private List<Link.Prepared> preparedAt(Site site) throws SQLException {
+    try (Link link = new Link(site, sites.timeout())) {
+      return link.prepared();
+    }
+  }
+
+  /** Oldest first. */
+  private static List<InDoubt> grouped(List<Link.Prepared> prepared) {
+    record Key(String id, List<String> sites) {}
+    Map<Key, List<Link.Prepared>> byRequest =
+        prepared.stream()
+            .collect(
+                Collectors.groupingBy(each -> new Key(each.gid().request(), each.gid().sites())));
+    List<InDoubt> all = new ArrayList<>();
+    byRequest.forEach(
+        (key, instances) ->
+            all.add(
+                new InDoubt(
+                    key.id,
+                    key.sites,
+                    instances.stream().map(each -> each.gid().site()).distinct().sorted().toList(),
+                    instances.stream()
+                        .map(Link.Prepared::age)
+                        .max(Comparator.naturalOrder())
+                        .orElseThrow())));
+    all.sort(Comparator.comparing(InDoubt::age).reversed());
+    return all;
+  }
+}

@@ -1,0 +1,15 @@
+package dev.txcache.failover.internal.protocol;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one site has shown of a request at one moment. Instances go by their tokens.
+ *
+ * @param prepared in the order in which they prepared
+ * @param running whether any instance has begun there, and can still prepare
+ */
+public record View(@Nullable String committed, List<String> prepared, boolean running) {
+  /** Of a site that does not answer: nothing follows from it. */
+  public static final View UNKNOWN = new View(null, List.of(), true);
+}

@@ -1,0 +1,175 @@
+package dev.txcache.failover.internal.site;
+
+import dev.txcache.failover.internal.protocol.Gid;
+import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.internal.protocol.View;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+
+/** One instance's transaction at one site. It begins with the first statement of the work. */
+public final class Branch {
+  static final String BEGIN = "SELECT mip.begin(?, ?)";
+  static final int BEGIN_PARAMETERS = 2;
+
+  /** What a site reports as an instance prepares: its number, and all who are prepared there. */
+  public record Report(int number, View view) {}
+
+  private final Family family;
+  private final Link link;
+  private final Gid gid;
+  private final Connection connection;
+  private final Connection enlisted;
+  private boolean hasBegun;
+  private boolean isWorking = true;
+  private boolean mayHaveVoted;
+  private boolean isOver;
+  private @Nullable SQLException refusal;
+
+  public Branch(Family family, Link link, String token) throws SQLException {
+    this.family = family;
+    this.link = link;
+    this.gid = family.gid(token, link);
+    this.connection = link.forWork();
+    this.enlisted = EnlistedConnection.of(this, connection);
+  }
+
+  /** Returns the connection that the work gets. */
+  public Connection enlisted() {
+    return enlisted;
+  }
+
+  /** Returns why the site would not let the instance begin, whatever the work has made of that. */
+  public @Nullable SQLException refusal() {
+    return refusal;
+  }
+
+  /** Returns whether the site has it prepared or committed, or may come to. */
+  public boolean mayHaveVoted() {
+    return mayHaveVoted;
+  }
+
+  boolean hasBegun() {
+    return hasBegun;
+  }
+
+  boolean isWorking() {
+    return isWorking;
+  }
+
+  void checkWorking() throws SQLException {
+    if (!isWorking) {
+      throw new SQLException("This connection was closed when its instance ended.", "08003");
+    }
+  }
+
+  public void endWork() {
+    isWorking = false;
+  }
+
+  public void begin() throws SQLException {
+    if (!hasBegun) {
+      try (PreparedStatement begin = connection.prepareStatement(BEGIN)) {
+        beginWith(begin);
+      }
+    }
+  }
+
+  /** Runs a statement that starts with {@link #BEGIN}. */
+  void beginWith(PreparedStatement statement) throws SQLException {
+    List<Link> links = family.links();
+    statement.setString(1, gid.request());
+    statement.setBoolean(2, link.equals(links.get(links.size() - 1)));
+    try {
+      statement.execute();
+      hasBegun = true;
+    } catch (SQLException e) {
+      refusal = refusal == null && States.of(e).startsWith("MP") ? e : refusal;
+      throw e;
+    }
+  }
+
+  /**
+   * Records the result and prepares, or commits if there is no need to, in one round trip.
+   *
+   * @param number the instance's, or 0 at the first site, which assigns it
+   */
+  public Report vote(int number, String fingerprint, String result) throws SQLException {
+    Connection open = link.forEnding();
+    mayHaveVoted = true;
+    try {
+      send(open, number, fingerprint, result);
+    } catch (SQLException e) {
+      mayHaveVoted =
+          e.getSQLState() == null || States.isLostLink(e.getSQLState()) || open.isClosed();
+      throw e;
+    }
+    isOver = true;
+    return gid.strategy() == Strategy.SIBLINGS
+        ? readReport(open)
+        : new Report(1, new View(null, List.of(gid.token()), false));
+  }
+
+  private void send(Connection open, int number, String fingerprint, String result)
+      throws SQLException {
+    if (gid.strategy() == Strategy.STOCK && !family.commitsInOnePhase()) {
+      // Its text is new each time, and would only push others out of the driver's cache.
+      try (Statement vote = open.createStatement()) {
+        String name = Link.literal(gid.text());
+        vote.setEscapeProcessing(false);
+        vote.execute(
+            "SELECT mip.vote("
+                + name
+                + ", 0, "
+                + Link.literal(fingerprint)
+                + ", "
+                + Link.literal(result)
+                + ");PREPARE TRANSACTION "
+                + name);
+      }
+      return;
+    }
+    try (PreparedStatement vote =
+        open.prepareStatement(
+            family.commitsInOnePhase()
+                ? "SELECT mip.vote(?, ?, ?, ?);COMMIT"
+                : "SELECT mip.vote(?, ?, ?, ?);PREPARE TRANSACTION 'mip'")) {
+      vote.setString(1, gid.text());
+      vote.setInt(2, number);
+      vote.setString(3, fingerprint);
+      vote.setString(4, result);
+      vote.execute();
+    }
+  }
+
+  private Report readReport(Connection open) throws SQLException {
+    String report = open.unwrap(PGConnection.class).getParameterStatus("mip.prepared");
+    if (report == null || !report.endsWith(" " + gid.token())) {
+      throw link.site()
+          .notReady(
+              "sent no report with its PREPARE. Connect through a proxy that passes on parameter status messages.");
+    }
+    List<String> words = List.of(report.split(" ", -1));
+    List<String> prepared = words.subList(1, words.size());
+    for (String token : prepared) {
+      family.checkOwn(family.gid(token, link), link);
+    }
+    return new Report(Integer.parseInt(words.get(0)), new View(null, prepared, true));
+  }
+
+  /** Ends the transaction, unless it has voted. */
+  public void rollBackIfOpen() {
+    if (!isOver) {
+      isOver = true;
+      try {
+        link.forEnding().rollback();
+      } catch (SQLException e) {
+        link.drop();
+      }
+    }
+  }
+}

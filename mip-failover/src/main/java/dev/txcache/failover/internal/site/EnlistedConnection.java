@@ -1,0 +1,85 @@
+package dev.txcache.failover.internal.site;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The connection that an instance's work gets. It sees to it that the instance begins first, and
+ * that only the coordinator ends the transaction. Afterwards it is closed, but a library that still
+ * wants to commit or roll back may do so, to no effect.
+ */
+final class EnlistedConnection implements InvocationHandler {
+  /** These can come before the transaction's first statement, and some must. */
+  private static final Set<String> NEED_NO_INSTANCE =
+      Set.of(
+          "abort",
+          "clearWarnings",
+          "getHoldability",
+          "getMetaData",
+          "getNetworkTimeout",
+          "getTransactionIsolation",
+          "getWarnings",
+          "isReadOnly",
+          "isValid",
+          "isWrapperFor",
+          "setNetworkTimeout",
+          "setTransactionIsolation");
+
+  private final Branch branch;
+  private final Connection connection;
+
+  private EnlistedConnection(Branch branch, Connection connection) {
+    this.branch = branch;
+    this.connection = connection;
+  }
+
+  static Connection of(Branch branch, Connection connection) {
+    return Proxies.of(Connection.class, new EnlistedConnection(branch, connection));
+  }
+
+  @Override
+  public @Nullable Object invoke(Object proxy, Method method, Object[] given) throws Throwable {
+    Object[] arguments = given == null ? new Object[0] : given;
+    String name = method.getName();
+    if (method.getDeclaringClass() == Object.class) {
+      return Proxies.byIdentity(proxy, method, arguments);
+    }
+    boolean endsTransaction =
+        name.equals("commit")
+            || (name.equals("rollback") && arguments.length == 0)
+            || (name.equals("setAutoCommit") && (Boolean) arguments[0]);
+    if (endsTransaction && branch.isWorking()) {
+      throw new SQLException(
+          "The coordinator ends this transaction. Return to commit, or throw to roll back.",
+          "2D000");
+    }
+    if (endsTransaction || name.equals("close") || name.equals("setAutoCommit")) {
+      return null;
+    }
+    return switch (name) {
+      case "getAutoCommit" -> false;
+      case "isClosed" -> !branch.isWorking() || connection.isClosed();
+      case "getWarnings", "clearWarnings" -> branch.isWorking() ? forward(method, arguments) : null;
+      case "unwrap" ->
+          ((Class<?>) arguments[0]).isInstance(proxy) ? proxy : forward(method, arguments);
+      default -> forward(method, arguments);
+    };
+  }
+
+  private @Nullable Object forward(Method method, Object[] arguments) throws Throwable {
+    branch.checkWorking();
+    if (!branch.hasBegun() && !NEED_NO_INSTANCE.contains(method.getName())) {
+      if (method.getName().equals("prepareStatement")
+          && arguments.length == 1
+          && FirstStatement.canCarryBegin((String) arguments[0])) {
+        return FirstStatement.of(branch, connection, (String) arguments[0]);
+      }
+      branch.begin();
+    }
+    return Proxies.forward(connection, method, arguments);
+  }
+}

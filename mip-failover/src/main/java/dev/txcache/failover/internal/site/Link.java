@@ -1,0 +1,218 @@
+package dev.txcache.failover.internal.site;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.failover.internal.protocol.Gid;
+import dev.txcache.failover.internal.protocol.Strategy;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One caller's connection to a site. It is borrowed at need, and again after it has broken. Outside
+ * an instance's work it is in autocommit mode, and no reply is awaited beyond the time-out.
+ */
+public final class Link implements AutoCloseable {
+  /**
+   * A row of {@code mip.instances()}. Stock PostgreSQL shows no result until that has committed.
+   */
+  public record Row(
+      String state, @Nullable Gid gid, @Nullable String fingerprint, @Nullable String result) {}
+
+  /** A prepared instance, as {@code pg_prepared_xacts} lists it. */
+  public record Prepared(Gid gid, Duration age) {}
+
+  /** The most that {@code mip.purge()} forgets at once. */
+  public static final int PURGE_BATCH = 10_000;
+
+  private static final String INSTANCES =
+      "SELECT state, gid, fingerprint, result FROM mip.instances(?, ?)";
+
+  private final Site site;
+  private final int timeoutMillis;
+  private @Nullable Connection connection;
+  private boolean autoCommitAsLent;
+  private int timeoutMillisAsLent;
+
+  public Link(Site site, Duration timeout) {
+    this.site = site;
+    this.timeoutMillis = Math.toIntExact(timeout.toMillis());
+  }
+
+  public Site site() {
+    return site;
+  }
+
+  Connection forWork() throws SQLException {
+    Connection open = borrowed();
+    open.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
+    open.setAutoCommit(false);
+    return open;
+  }
+
+  /** Returns the connection of the work, whose transaction is now to end. */
+  Connection forEnding() throws SQLException {
+    Connection open = requireNonNull(connection);
+    open.setNetworkTimeout(Runnable::run, timeoutMillis);
+    return open;
+  }
+
+  private Connection forProtocol() throws SQLException {
+    Connection open = borrowed();
+    open.setNetworkTimeout(Runnable::run, timeoutMillis);
+    open.setAutoCommit(true);
+    return open;
+  }
+
+  private Connection borrowed() throws SQLException {
+    if (connection != null && connection.isClosed()) {
+      drop();
+    }
+    if (connection == null) {
+      connection = site.source().getConnection();
+      autoCommitAsLent = connection.getAutoCommit();
+      timeoutMillisAsLent = connection.getNetworkTimeout();
+    }
+    return connection;
+  }
+
+  Site.Facts facts() throws SQLException {
+    return site.facts(forProtocol());
+  }
+
+  /** Throws unless the site is set up for requests. */
+  public void check() throws SQLException {
+    facts();
+  }
+
+  /** Returns a request's instances, if asked after it has stopped the running ones. */
+  public List<Row> instances(String request, boolean stopRunning, Strategy strategy)
+      throws SQLException {
+    boolean needsNewSnapshots = strategy == Strategy.STOCK;
+    Connection open = forProtocol();
+    try (PreparedStatement query =
+        open.prepareStatement(
+            needsNewSnapshots
+                ? "BEGIN ISOLATION LEVEL READ COMMITTED;" + INSTANCES + ";COMMIT"
+                : INSTANCES)) {
+      query.setString(1, request);
+      query.setBoolean(2, stopRunning);
+      if (!query.execute()) {
+        query.getMoreResults();
+      }
+      List<Row> rows = new ArrayList<>();
+      for (ResultSet row = query.getResultSet(); row.next(); ) {
+        String gid = row.getString(2);
+        rows.add(
+            new Row(
+                row.getString(1),
+                gid == null ? null : Gid.parse(gid),
+                row.getString(3),
+                row.getString(4)));
+      }
+      return rows;
+    } catch (SQLException e) {
+      // It may be left in a failed transaction.
+      drop();
+      throw e;
+    }
+  }
+
+  /** Commits or rolls back. Returns false if the instance was not there to be finished. */
+  public boolean finish(Gid gid, boolean commits) throws SQLException {
+    try (Statement statement = forProtocol().createStatement()) {
+      statement.setEscapeProcessing(false);
+      statement.execute((commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + literal(gid.text()));
+      return true;
+    } catch (SQLException e) {
+      if (States.isTaken(States.of(e))) {
+        return false;
+      }
+      throw e;
+    }
+  }
+
+  public List<Prepared> prepared() throws SQLException {
+    try (Statement statement = forProtocol().createStatement();
+        ResultSet row =
+            statement.executeQuery(
+                """
+                SELECT gid, (1000 * EXTRACT(epoch FROM pg_catalog.now() - prepared))::int8
+                FROM pg_catalog.pg_prepared_xacts WHERE database = pg_catalog.current_database() ORDER BY prepared
+                """)) {
+      List<Prepared> all = new ArrayList<>();
+      while (row.next()) {
+        Gid gid = Gid.parse(row.getString(1));
+        if (gid != null) {
+          all.add(new Prepared(gid, Duration.ofMillis(Math.max(0, row.getLong(2)))));
+        }
+      }
+      return all;
+    }
+  }
+
+  /** Returns the time by the site's clock. */
+  public OffsetDateTime now() throws SQLException {
+    try (Statement statement = forProtocol().createStatement();
+        ResultSet row = statement.executeQuery("SELECT pg_catalog.now()")) {
+      row.next();
+      return row.getObject(1, OffsetDateTime.class);
+    }
+  }
+
+  /** Forgets a batch of old outcomes, and returns how many. */
+  public int purge(OffsetDateTime cut, Collection<String> sites, Collection<String> inDoubt)
+      throws SQLException {
+    Connection open = forProtocol();
+    try (PreparedStatement purge = open.prepareStatement("SELECT mip.purge(?, ?, ?)")) {
+      purge.setObject(1, cut);
+      purge.setArray(2, open.createArrayOf("text", sites.toArray()));
+      purge.setArray(3, open.createArrayOf("text", inDoubt.toArray()));
+      ResultSet row = purge.executeQuery();
+      row.next();
+      return row.getInt(1);
+    }
+  }
+
+  /** The two-phase commands take no parameters. This form is text under any server setting. */
+  static String literal(String text) {
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
+
+  /** Gets rid of a connection whose state is not known. */
+  void drop() {
+    site.forgetFacts();
+    try (Connection broken = connection) {
+      if (broken != null) {
+        broken.abort(Runnable::run);
+        // A pool learns from an error that it must not lend the connection again.
+        broken.createStatement().close();
+      }
+    } catch (SQLException e) {
+      // It is closed, as it should be.
+    }
+    connection = null;
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (connection != null) {
+        connection.setAutoCommit(autoCommitAsLent);
+        connection.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
+        connection.close();
+        connection = null;
+      }
+    } catch (SQLException e) {
+      drop();
+    }
+  }
+}

@@ -1,0 +1,106 @@
+package dev.txcache.failover.internal.site;
+
+import dev.txcache.failover.internal.protocol.Strategy;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** One database that requests can use, and what is known of it. Thread-safe. */
+public final class Site {
+  /**
+   * What a database says of itself.
+   *
+   * @param identity the same on its standbys, and after a restart
+   * @param startedAt tells it from a copy
+   */
+  record Facts(Strategy strategy, String identity, String startedAt, boolean canPrepare) {}
+
+  private static final String DESCRIBE =
+      """
+      SELECT pg_catalog.to_regproc('mip.strategy') IS NOT NULL, pg_catalog.pg_is_in_recovery(),
+        (SELECT system_identifier FROM pg_catalog.pg_control_system()) || '/'
+          || (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()),
+        EXTRACT(epoch FROM pg_catalog.pg_postmaster_start_time()),
+        pg_catalog.current_setting('max_prepared_transactions') <> '0'
+      """;
+  private static final String DESCRIBE_SCHEMA =
+      """
+      SELECT mip.strategy(), pg_catalog.bool_and(pg_catalog.has_function_privilege(oid, 'EXECUTE')),
+        pg_catalog.quote_ident(current_user)
+      FROM pg_catalog.pg_proc WHERE pronamespace = 'mip'::pg_catalog.regnamespace
+      """;
+
+  private final String name;
+  private final DataSource source;
+  private volatile @Nullable Facts facts;
+
+  public Site(String name, DataSource source) {
+    this.name = name;
+    this.source = source;
+  }
+
+  public String name() {
+    return name;
+  }
+
+  DataSource source() {
+    return source;
+  }
+
+  /** Makes the next use ask again, in case the address now leads elsewhere. */
+  public void forgetFacts() {
+    facts = null;
+  }
+
+  Facts facts(Connection connection) throws SQLException {
+    Facts known = facts;
+    if (known == null) {
+      known = describe(connection);
+      facts = known;
+    }
+    return known;
+  }
+
+  private Facts describe(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet server = statement.executeQuery(DESCRIBE)) {
+      server.next();
+      if (server.getBoolean(2)) {
+        throw notReady("is a standby. Point its data source at the primary.");
+      }
+      if (!server.getBoolean(1)) {
+        throw notReady(
+            "has no table of outcomes. On a server with the sibling patches, run CREATE EXTENSION mip. On any other, run the SQL that './txcache failover schema' prints.");
+      }
+      return new Facts(
+          strategy(connection), server.getString(3), server.getString(4), server.getBoolean(5));
+    }
+  }
+
+  private Strategy strategy(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet schema = statement.executeQuery(DESCRIBE_SCHEMA)) {
+      schema.next();
+      Strategy strategy = Strategy.ofVersion(schema.getString(1));
+      if (strategy == null) {
+        throw notReady(
+            "speaks '"
+                + schema.getString(1)
+                + "', which this version does not. Upgrade mip-failover.");
+      }
+      if (!schema.getBoolean(2)) {
+        throw notReady(
+            "has not let this role in. Run: GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA mip TO "
+                + schema.getString(3));
+      }
+      return strategy;
+    }
+  }
+
+  SQLException notReady(String problem) {
+    return new SQLException("Site '" + name + "' " + problem, States.NOT_READY);
+  }
+}

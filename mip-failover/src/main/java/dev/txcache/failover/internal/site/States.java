@@ -1,0 +1,45 @@
+package dev.txcache.failover.internal.site;
+
+import java.sql.SQLException;
+import java.util.stream.Stream;
+
+/** The SQLSTATEs that the protocol acts on. */
+public final class States {
+  public static final String DECIDED = "MP001";
+  public static final String OVERTAKEN = "MP002";
+  public static final String CONFLICT = "MP004";
+  public static final String STOPPED = "57P01";
+  static final String NOT_READY = "55000";
+
+  private static final int MAX_CAUSES = 32;
+
+  private States() {}
+
+  /** Returns the state of the SQL error at the bottom of this one, or else the empty text. */
+  public static String of(Throwable error) {
+    String state = "";
+    Throwable cause = error;
+    for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++) {
+      if (cause instanceof SQLException sql && sql.getSQLState() != null) {
+        state = sql.getSQLState();
+      }
+      cause = cause.getCause();
+    }
+    return state;
+  }
+
+  /** Returns whether another instance could be to blame. */
+  public static boolean isContention(String state) {
+    return state.equals("40001") || state.equals("40P01") || state.equals("55P03");
+  }
+
+  /** Returns whether the statement may have taken effect, or may yet. */
+  public static boolean isLostLink(String state) {
+    return Stream.of("08", "57P", "58", "XX").anyMatch(state::startsWith);
+  }
+
+  /** Returns whether someone else has finished a prepared transaction, or is at it. */
+  static boolean isTaken(String state) {
+    return state.equals("42704") || state.equals(NOT_READY);
+  }
+}

@@ -1,0 +1,7 @@
+/**
+ * Runs a request exactly once across crashes. Start at {@link dev.txcache.failover.Coordinator}.
+ */
+@NullMarked
+package dev.txcache.failover;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,109 @@
+package dev.txcache.failover.spring;
+
+import dev.txcache.failover.Request;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.context.expression.MethodBasedEvaluationContext;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.GenericTypeResolver;
+import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.expression.Expression;
+import org.springframework.expression.ParseException;
+import org.springframework.expression.spel.standard.SpelExpressionParser;
+
+/** A method with {@link ExactlyOnce}, checked when its bean is made. */
+record OnceMethod(Method method, ExactlyOnce annotation, Expression id, Type resultType) {
+  private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
+
+  /** Returns null if the method lacks the annotation. */
+  static @Nullable OnceMethod of(Method called, Class<?> targetClass) {
+    Method method = AopUtils.getMostSpecificMethod(called, targetClass);
+    ExactlyOnce annotation = AnnotatedElementUtils.findMergedAnnotation(method, ExactlyOnce.class);
+    if (annotation == null) {
+      return null;
+    }
+    if ((method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) != 0) {
+      throw misuse(
+          method, "must not be private, static or final, since Spring could not intercept it.");
+    }
+    if (method.getParameterCount() == 0 && annotation.id().equals("#p0")) {
+      throw misuse(method, "needs a request id: its first argument, or an expression in 'id'.");
+    }
+    Class<?> returned = method.getReturnType();
+    if (Future.class.isAssignableFrom(returned)
+        || org.springframework.core.ReactiveAdapterRegistry.getSharedInstance().getAdapter(returned)
+            != null
+        || CompletionStage.class.isAssignableFrom(returned)) {
+      throw misuse(
+          method,
+          "must do its work before it returns, so it cannot return a "
+              + returned.getSimpleName()
+              + ".");
+    }
+    try {
+      return new OnceMethod(
+          method,
+          annotation,
+          new SpelExpressionParser().parseExpression(annotation.id()),
+          returned == void.class
+              ? Object.class
+              : GenericTypeResolver.resolveType(method.getGenericReturnType(), targetClass));
+    } catch (ParseException | IllegalArgumentException e) {
+      throw misuse(method, "has an id that is no expression: " + e.getMessage());
+    }
+  }
+
+  Request request(Object target, Object[] arguments) {
+    Object value = id.getValue(new MethodBasedEvaluationContext(target, method, arguments, NAMES));
+    if (!(value instanceof CharSequence
+        || value instanceof UUID
+        || value instanceof Long
+        || value instanceof Integer)) {
+      throw new IllegalArgumentException(
+          name(method)
+              + " needs a text, UUID or whole number as its request id, but "
+              + annotation.id()
+              + " is "
+              + (value == null ? "null" : "a " + value.getClass().getName())
+              + ".");
+    }
+    Request request = Request.of(value.toString(), method.getName(), arguments);
+    return annotation.sites().length == 0 ? request : request.at(annotation.sites());
+  }
+
+  Collection<String> sites(SiteBeans all) {
+    Set<String> named = new TreeSet<>(List.of(annotation.sites()));
+    if (!all.byName().keySet().containsAll(named)) {
+      throw misuse(
+          method,
+          "names the sites "
+              + named
+              + ", but there are only "
+              + all.byName().keySet()
+              + ". See txcache.failover.sites.");
+    }
+    return named.isEmpty() ? all.byName().keySet() : named;
+  }
+
+  static IllegalStateException misuse(Method method, String problem) {
+    return new IllegalStateException(name(method) + " " + problem);
+  }
+
+  private static String name(Method method) {
+    return "@ExactlyOnce method "
+        + method.getDeclaringClass().getSimpleName()
+        + "."
+        + method.getName();
+  }
+}

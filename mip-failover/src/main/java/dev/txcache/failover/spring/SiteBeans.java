@@ -1,0 +1,50 @@
+package dev.txcache.failover.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.BeanFactoryUtils;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+
+/** The data source of each site. */
+record SiteBeans(Map<String, DataSource> byName) {
+  static SiteBeans find(Map<String, String> beanOfSite, ListableBeanFactory beans) {
+    List<String> known =
+        List.of(BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, DataSource.class));
+    if (beanOfSite.isEmpty() && known.size() != 1) {
+      // A guess would leave the others' writes outside the request.
+      throw new IllegalStateException(
+          "mip-failover has found the DataSource beans "
+              + known
+              + ". Name each that requests write to, as in txcache.failover.sites.orders=ordersDataSource.");
+    }
+    Map<String, DataSource> byName = new TreeMap<>();
+    (beanOfSite.isEmpty() ? Map.of("main", known.get(0)) : beanOfSite)
+        .forEach(
+            (site, bean) -> {
+              if (!beans.containsBean(bean) || !beans.isTypeMatch(bean, DataSource.class)) {
+                throw new IllegalStateException(
+                    "txcache.failover.sites."
+                        + site
+                        + " must be one of the DataSource beans "
+                        + known
+                        + ", not '"
+                        + bean
+                        + "'.");
+              }
+              byName.put(site, transactional(beans.getBean(bean, DataSource.class)));
+            });
+    return new SiteBeans(byName);
+  }
+
+  /** Returns the one that a transaction's connection is bound to. */
+  static DataSource transactional(DataSource source) {
+    return source instanceof TransactionAwareDataSourceProxy aware
+        ? requireNonNull(aware.getTargetDataSource())
+        : source;
+  }
+}

@@ -1,0 +1,373 @@
+package dev.txcache.failover;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.testing.Faults.Step;
+import dev.txcache.failover.testing.Servers;
+import dev.txcache.failover.testing.Shop;
+import dev.txcache.testing.Cluster;
+import dev.txcache.testing.Database;
+import dev.txcache.testing.RoundTrips;
+import dev.txcache.testing.Sql;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.postgresql.ds.PGSimpleDataSource;
+
+/** What a caller may pass and get back, when nothing crashes. */
+class RequestTest {
+  record Order(String customer, Set<String> items, Map<String, Integer> counts) {}
+
+  record Receipt(
+      UUID number,
+      BigDecimal total,
+      OffsetDateTime at,
+      List<String> lines,
+      Optional<String> note) {}
+
+  static final class Loop {
+    final Loop self = this;
+  }
+
+  static final class Secret {
+    @com.fasterxml.jackson.annotation.JsonIgnore final String word;
+
+    Secret(String word) {
+      this.word = word;
+    }
+  }
+
+  private static Work<String, RuntimeException> sale(String buyer) {
+    return Shop.sale("r", 0, buyer);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void theSameIdWithOtherArgumentsOrSitesIsAConflict(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      Order order =
+          new Order(
+              "ann", new LinkedHashSet<>(List.of("x", "y")), new TreeMap<>(Map.of("x", 1, "y", 2)));
+      Order reordered =
+          new Order(
+              "ann",
+              new LinkedHashSet<>(List.of("y", "x")),
+              new TreeMap<>(Map.of("x", 1, "y", 2)).descendingMap());
+      assertThat(
+              coordinator.run(Request.of("r", order, new Secret("s")), String.class, sale("first")))
+          .isEqualTo("first");
+      assertThat(
+              coordinator.run(
+                  Request.of("r", reordered, new Secret("s")), String.class, sale("second")))
+          .isEqualTo("first");
+
+      for (Request other :
+          List.of(
+              Request.of("r"),
+              Request.of("r", order, new Secret("t")),
+              Request.of("r", new Order("bob", order.items, order.counts), new Secret("s")),
+              Request.of("r", order, new Secret("s")).at("a"))) {
+        assertThatThrownBy(() -> coordinator.run(other, String.class, instance -> "other"))
+            .isInstanceOf(RequestConflictException.class);
+      }
+      assertThatThrownBy(
+              () ->
+                  coordinator.run(
+                      Request.of("r", order, new Secret("s")), Receipt.class, instance -> null))
+          .isInstanceOf(RequestConflictException.class)
+          .hasMessageContaining("Receipt");
+      shop.assertSold("r,first");
+    }
+  }
+
+  @Test
+  void aConflictWithAPreparedInstanceLeavesItAlone() {
+    try (Shop shop = new Shop(Strategy.SIBLINGS);
+        Coordinator coordinator = shop.builder().build()) {
+      Shop.Hung original = shop.hang("r", Step.AFTER_VOTE, "a");
+      assertThatThrownBy(() -> coordinator.run(Request.of("r", 1), String.class, sale("other")))
+          .isInstanceOf(RequestConflictException.class);
+      assertThat(original.resume()).isEqualTo("original");
+      shop.assertSold("r,original");
+    }
+  }
+
+  @Test
+  void aFingerprintKeepsItsStoredForm() {
+    Request request =
+        Request.of(
+            "r", new Order("é", Set.of("b", "a"), Map.of("k", 1)), null, LocalDate.of(2026, 1, 2));
+    // The SHA-256 of
+    // a,b:[{"counts":[["k",1]],"customer":"<escaped>","items":["a","b"]},null,"2026-01-02"]
+    assertThat(request.fingerprint(List.of("a", "b")))
+        .isEqualTo("1:OQJ-Fd7IZc-G4PSuJfu_isoaSW2e6F69g9YKj6gp--4");
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void idsAndResultsStayText(Strategy strategy) throws SQLException {
+    String text = "'); DROP TABLE goods; -- \\ {fn x} ? $1 \"é😀:,";
+    Receipt receipt =
+        new Receipt(
+            Request.newId(),
+            new BigDecimal("1.50"),
+            OffsetDateTime.parse("2026-01-02T03:04:05+06:00"),
+            List.of(text, "\0\n"),
+            Optional.empty());
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      shop.a.execute("ALTER DATABASE " + shop.a.name() + " SET standard_conforming_strings = off");
+      for (String id : List.of(text, "é".repeat(56))) {
+        assertThat(coordinator.run(Request.of(id), Receipt.class, instance -> receipt))
+            .isEqualTo(receipt);
+        assertThat(coordinator.run(Request.of(id), Receipt.class, instance -> null))
+            .isEqualTo(receipt);
+      }
+      assertThat(coordinator.run(Request.of("null"), Void.class, instance -> null)).isNull();
+      assertThat(coordinator.run(Request.of("null"), String.class, sale("second"))).isNull();
+      shop.assertSold("");
+    }
+    for (String bad : List.of("", "x".repeat(113), "a\nb", "\uD83D")) {
+      assertThatThrownBy(() -> Request.of(bad))
+          .isInstanceOf(IllegalArgumentException.class)
+          .hasMessageContaining("request id");
+    }
+    assertThatThrownBy(() -> Request.of("r", new Loop())).hasMessageContaining("plain data");
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aFailureCommitsNothingAndIsNotRemembered(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      shop.b.execute("CREATE TABLE once (id int UNIQUE INITIALLY DEFERRED)");
+      Map<String, Work<Object, Exception>> endings =
+          Map.of(
+              "sold out",
+                  instance -> {
+                    throw new IOException("sold out");
+                  },
+              "duplicate key",
+                  instance ->
+                      Sql.query(
+                          instance.connection("b"), "INSERT INTO once VALUES (1), (1) RETURNING 1"),
+              "Return to commit",
+                  instance -> {
+                    instance.connection("a").commit();
+                    return null;
+                  },
+              "no site 'c'", instance -> instance.connection("c"),
+              "can have 262144 bytes", instance -> "x".repeat(300_000),
+              "must go to JSON and back", instance -> new Object(),
+              "transaction is aborted",
+                  instance ->
+                      catchThrowable(() -> Sql.query(instance.connection("b"), "SELECT 1 / 0"))
+                          == null);
+      endings.forEach(
+          (message, ending) -> {
+            assertThatThrownBy(
+                    () ->
+                        coordinator.run(
+                            Request.of("r"),
+                            Object.class,
+                            instance -> {
+                              sale("failed").run(instance);
+                              return ending.run(instance);
+                            }))
+                .isNotInstanceOf(OutcomeUnknownException.class)
+                .hasMessageContaining(message);
+            shop.assertSold("");
+          });
+      assertThat(Shop.buy(coordinator, "r", "last")).isEqualTo("last");
+      assertThat(coordinator.statistics().failed()).isEqualTo(endings.size());
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void anIdOlderThanTheRetentionIsRefused(Strategy strategy) throws SQLException {
+    String dated = Request.newId().toString();
+    String neverRun = Request.newId().toString();
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      Shop.buy(coordinator, dated, "first");
+      Shop.buy(coordinator, "text", "first");
+      Shop.Hung inDoubt = shop.hang("undone", Step.AFTER_COMMIT, "a");
+      Sites sites =
+          new Sites(
+              Map.of("a", Servers.unpooled(shop.a.url()), "b", Servers.unpooled(shop.b.url())),
+              Duration.ofSeconds(10));
+      new Sweeper(sites, Duration.ofDays(1), Duration.ZERO, new Counters()).sweep();
+
+      assertThat(shop.a.query("SELECT request, result FROM mip.outcome ORDER BY 1"))
+          .isEqualTo("text,null;undone,\"original\"");
+      for (String id : List.of(dated, neverRun, "text")) {
+        assertThatThrownBy(() -> Shop.buy(coordinator, id, "again"))
+            .isInstanceOf(RequestExpiredException.class);
+      }
+      assertThat(Shop.buy(coordinator, "undone", "again")).isEqualTo("original");
+      assertThat(inDoubt.resume()).isEqualTo("original");
+      shop.assertSold(dated + ",first;text,first;undone,original");
+      assertThat(Shop.buy(coordinator, Request.newId().toString(), "new")).isEqualTo("new");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"SIBLINGS, a;b, 8", "STOCK, a;b, 8", "SIBLINGS, a, 4", "STOCK, a, 3"})
+  void aRequestTakesNoMoreRoundTripsThanItsStatementsAndAPlainCommit(
+      Strategy strategy, String sites, int roundTrips) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        HikariDataSource a = counted(shop.a);
+        HikariDataSource b = counted(shop.b);
+        Coordinator coordinator =
+            Coordinator.builder().sweeps(false).site("a", a).site("b", b).build()) {
+      List<Integer> counts = new ArrayList<>();
+      for (int i = 0; i < 12; i++) {
+        int before = RoundTrips.count();
+        coordinator.run(
+            Request.of("r" + i).at(sites.split(";", -1)),
+            Void.class,
+            instance -> {
+              for (String site : sites.split(";", -1)) {
+                Shop.sell(instance.connection(site), "r", 0, "buyer");
+              }
+              return null;
+            });
+        counts.add(RoundTrips.count() - before);
+      }
+      // The first asks what the sites are, and a pool may test a connection now and then.
+      assertThat(Collections.min(counts)).isEqualTo(roundTrips);
+    }
+  }
+
+  private static HikariDataSource counted(Database database) {
+    HikariDataSource pool = database.pool(1);
+    pool.addDataSourceProperty("socketFactory", RoundTrips.class.getName());
+    return pool;
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void theFirstStatementBehavesAsAnyOther(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      AtomicReference<Connection> kept = new AtomicReference<>();
+      coordinator.run(
+          Request.of("r"),
+          Void.class,
+          instance -> {
+            kept.set(instance.connection("a"));
+            try (PreparedStatement update =
+                    kept.get().prepareStatement("UPDATE goods SET sold = sold + ? WHERE id < ?;");
+                PreparedStatement batch =
+                    instance
+                        .connection("b")
+                        .prepareStatement("UPDATE goods SET sold = sold + ? WHERE id = 0")) {
+              assertThat(update.getConnection()).isSameAs(kept.get());
+              update.setInt(1, 5);
+              update.setInt(2, 2);
+              assertThat(update.executeUpdate()).isEqualTo(2);
+              update.setInt(2, 1);
+              assertThat(update.executeUpdate()).isEqualTo(1);
+
+              assertThatThrownBy(() -> batch.setInt(2, 0))
+                  .hasMessageContaining("2, number of columns: 1");
+              batch.setInt(1, 3);
+              batch.addBatch();
+              batch.addBatch();
+              assertThat(batch.executeBatch()).containsExactly(1, 1);
+            }
+            return null;
+          });
+      assertThat(shop.a.query("SELECT sold FROM goods WHERE sold > 0 ORDER BY id"))
+          .isEqualTo("10;5");
+      assertThat(shop.b.query("SELECT sum(sold) FROM goods")).isEqualTo("6");
+      assertThatThrownBy(kept.get()::createStatement)
+          .hasMessageContaining("closed when its instance ended");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aRoleNeedsOneGrantAndMayDefaultToRepeatableRead(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy)) {
+      shop.a.execute(
+          "CREATE ROLE seller LOGIN PASSWORD 'seller'",
+          "ALTER ROLE seller SET default_transaction_isolation = 'repeatable read'");
+      try (Coordinator coordinator =
+          Coordinator.builder()
+              .sweeps(false)
+              .site("a", Servers.unpooled(shop.a.as("seller").url()))
+              .site("b", Servers.unpooled(shop.b.as("seller").url()))
+              .build()) {
+        String advice = catchThrowable(() -> Shop.buy(coordinator, "r", "first")).getMessage();
+        for (Database site : List.of(shop.a, shop.b)) {
+          site.execute(
+              advice.substring(advice.indexOf("GRANT")), "GRANT ALL ON goods, ledger TO seller");
+        }
+        assertThat(Shop.buy(coordinator, "r", "second")).isEqualTo("second");
+        assertThat(Shop.buy(coordinator, "r", "third")).isEqualTo("second");
+        assertThatThrownBy(() -> shop.a.as("seller").execute("DELETE FROM mip.outcome"))
+            .hasMessageContaining("permission denied");
+      }
+    }
+  }
+
+  @Test
+  void aSiteThatIsNotReadySaysWhy() {
+    try (Database bare = Cluster.shared().newDatabase();
+        Database stock = Servers.newSite(Strategy.STOCK);
+        Database patched = Servers.newSite(Strategy.SIBLINGS)) {
+      Map.of(
+              bare,
+              "failover schema",
+              stock,
+              "same database as 'a'",
+              patched,
+              "different strategies")
+          .forEach(
+              (other, advice) -> {
+                try (Coordinator coordinator =
+                    Coordinator.builder()
+                        .sweeps(false)
+                        .site("a", Servers.unpooled(stock.url()))
+                        .site("b", Servers.unpooled(other.url()))
+                        .build()) {
+                  assertThatThrownBy(
+                          () -> coordinator.run(Request.of("r"), String.class, instance -> "ran"))
+                      .hasMessageContainingAll("Site 'b'", advice);
+                }
+              });
+    }
+    assertThatThrownBy(() -> Coordinator.builder().site("a,b", new PGSimpleDataSource()))
+        .hasMessageContaining("site's name");
+    assertThatThrownBy(() -> Coordinator.builder().retention(Duration.ZERO))
+        .hasMessageContaining("retention must be");
+    assertThatThrownBy(() -> Coordinator.builder().build())
+        .hasMessageContaining("at least one site");
+  }
+}

@@ -1,0 +1,81 @@
+package dev.txcache.failover.testing;
+
+import static dev.txcache.testing.Polls.soon;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.txcache.failover.Coordinator;
+import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.testing.Cluster;
+import dev.txcache.testing.Database;
+import java.nio.file.Path;
+import javax.sql.DataSource;
+import org.postgresql.ds.PGSimpleDataSource;
+
+/** Databases that are set up for either strategy. */
+public final class Servers {
+  private static Cluster patched;
+
+  private Servers() {}
+
+  /** Returns the one patched cluster of tests that neither stop nor reconfigure theirs. */
+  public static synchronized Cluster patched() {
+    if (patched == null) {
+      patched =
+          new Cluster().withSiblings().start().restartWith("fsync = off", "wal_level = logical");
+    }
+    return patched;
+  }
+
+  public static Database newSite(Strategy strategy) {
+    if (strategy == Strategy.SIBLINGS) {
+      return patched().newDatabase();
+    }
+    Database database = Cluster.shared().newDatabase();
+    database.execute(Coordinator.stockSchema());
+    return database;
+  }
+
+  /** Returns an unpatched PostgreSQL that can open the patched one's data, or skips the test. */
+  public static Path stockBin() {
+    String version = Cluster.shared().admin().query("SHOW server_version_num");
+    org.junit.jupiter.api.Assumptions.assumeTrue(
+        version.startsWith("15") || System.getenv("CI") != null,
+        "the installed PostgreSQL is not 15");
+    return Cluster.shared().bin();
+  }
+
+  public static DataSource unpooled(String url) {
+    PGSimpleDataSource source = new PGSimpleDataSource();
+    source.setUrl(url);
+    return source;
+  }
+
+  public static String prepared(Database database) {
+    return database.query(
+        "SELECT count(*) FROM pg_prepared_xacts WHERE database = current_database()");
+  }
+
+  /** Returns once the standby has replayed all that the primary has written so far. */
+  public static void awaitReplay(Cluster primary, Cluster standby) {
+    String written = primary.admin().query("SELECT pg_switch_wal()");
+    soon()
+        .until(
+            () ->
+                standby
+                    .admin()
+                    .query("SELECT pg_last_wal_replay_lsn() >= '" + written + "'")
+                    .equals("t"));
+  }
+
+  /** Asserts that amcheck finds nothing in any table or B-tree that is not PostgreSQL's own. */
+  public static void assertSound(Database database) {
+    assertThat(
+            database.query(
+                "SELECT relname, msg FROM pg_class, verify_heapam(oid, check_toast => true) WHERE relkind IN ('r', 't') AND oid > 16383 AND pg_relation_size(oid) > 0"))
+        .isEmpty();
+    assertThat(
+            database.query(
+                "SELECT bt_index_check(oid, true) FROM pg_class WHERE relkind = 'i' AND relam = 403 AND oid > 16383"))
+        .contains(";");
+  }
+}
