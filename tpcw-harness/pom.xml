@@ -17,6 +17,10 @@
       <artifactId>txcache-spring-boot-starter</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.txcache</groupId>
+      <artifactId>mip-failover</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-jdbc</artifactId>
     </dependency>

@@ -18,7 +18,7 @@ CREATE TABLE mip.horizon (
 
 -- Only a version 7 UUID tells its age.
 CREATE FUNCTION mip.issued_at(request text) RETURNS timestamptz
-LANGUAGE sql IMMUTABLE STRICT AS $$
+LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN request OPERATOR(pg_catalog.~) '^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'
         THEN pg_catalog.to_timestamp(
             ('x' || pg_catalog.left(pg_catalog.replace(request, '-', ''), 12))::bit(48)::int8 / 1000.0)

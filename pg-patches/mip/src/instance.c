@@ -14,6 +14,7 @@
 #include "fmgr.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "storage/proc.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -30,6 +31,7 @@
 #define MAX_PREPARED_INSTANCES	16
 #define MAX_FINGERPRINT_BYTES	128
 #define MAX_RESULT_BYTES		(256 * 1024)
+#define STEP_ASIDE_MICROSECONDS	10000
 
 /* Stands for the gid that was voted with, so that a driver can keep the statement. */
 #define OWN_GID "mip"
@@ -257,6 +259,16 @@ after_prepare(void *unused)
 	drop_report();
 }
 
+/*
+ * A loser that is being stopped has let go of its locks by now.  The rest of its exit
+ * takes a millisecond or two of CPU, for which the winner's commit should not queue.
+ */
+static void
+step_aside(int code, Datum unused)
+{
+	pg_usleep(STEP_ASIDE_MICROSECONDS);
+}
+
 static void
 end_instance(void)
 {
@@ -285,6 +297,8 @@ on_transaction(XactEvent event, void *unused)
 		holds_mutex = false;
 		drop_report();
 		end_instance();
+		if (proc_exit_inprogress)
+			on_shmem_exit(step_aside, 0);
 	}
 }
 

@@ -3,9 +3,11 @@
 CREATE FUNCTION mip.strategy() RETURNS text LANGUAGE sql AS $$ SELECT 'stock 1' $$;
 
 CREATE FUNCTION mip.lock_key(request text) RETURNS int8
-LANGUAGE sql STABLE STRICT AS $$
-    SELECT ('x' || pg_catalog.left(pg_catalog.encode(
-        pg_catalog.sha256(pg_catalog.convert_to(request, 'UTF8')), 'hex'), 16))::bit(64)::int8
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN ('x' || pg_catalog.left(pg_catalog.encode(
+        pg_catalog.sha256(pg_catalog.convert_to(request, 'UTF8')), 'hex'), 16))::bit(64)::int8;
+END
 $$;
 
 -- The outcome is read before the horizon: a purge that has removed the one has moved the other.
@@ -37,7 +39,7 @@ BEGIN
     ELSIF decided = 'expired' THEN
         RAISE SQLSTATE 'MP003' USING MESSAGE = 'this request is older than the retention of outcomes';
     END IF;
-    PERFORM pg_catalog.set_config('mip.request', request, true);
+    PERFORM pg_catalog.set_config('mip_stock.request', request, true);
 END
 $$;
 
@@ -45,7 +47,7 @@ $$;
 CREATE FUNCTION mip.vote(gid text, instance int, fingerprint text, result text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    begun text := current_setting('mip.request', true);
+    begun text := current_setting('mip_stock.request', true);
 BEGIN
     IF coalesce(begun, '') = '' THEN
         RAISE invalid_transaction_state USING MESSAGE = 'mip.vote() needs an instance',
@@ -56,12 +58,14 @@ END
 $$;
 
 -- A null pid is that of a prepared transaction.
-CREATE FUNCTION mip.holders(request text) RETURNS TABLE (pid int, virtualtransaction text)
-LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pid, virtualtransaction FROM pg_locks
+CREATE FUNCTION mip.holders(request text) RETURNS TABLE (pid int)
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT l.pid FROM pg_locks l
     WHERE locktype = 'advisory' AND granted AND objsubid = 1
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-        AND (classid::int8 << 32 | objid::int8) = (SELECT mip.lock_key(request))
+        AND (classid::int8 << 32 | objid::int8) = (SELECT mip.lock_key(request));
+END
 $$;
 
 -- Looks in the order in which an instance moves: running, prepared, committed.  So it misses

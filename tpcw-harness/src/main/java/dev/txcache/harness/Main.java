@@ -2,6 +2,7 @@ package dev.txcache.harness;
 
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.experiments.Demo;
+import dev.txcache.harness.experiments.FailoverBenchmark;
 import dev.txcache.harness.experiments.HitBenchmark;
 import dev.txcache.harness.experiments.OverheadBenchmark;
 import dev.txcache.harness.experiments.ServerBenchmark;
@@ -21,7 +22,11 @@ public final class Main {
   /** Tells the launcher that the arguments are fine, and that it should start a database. */
   private static final int WOULD_RUN = 3;
 
+  /** The same, for two servers with the sibling patches. */
+  private static final int WOULD_RUN_ON_TWO_SITES = 4;
+
   enum Benchmark {
+    failover,
     hit,
     overhead,
     server,
@@ -77,10 +82,11 @@ public final class Main {
       throws Exception {
     Report.prepare(out);
     if (onlyChecks) {
-      return WOULD_RUN;
+      return name == Benchmark.failover ? WOULD_RUN_ON_TWO_SITES : WOULD_RUN;
     }
     Results results =
         switch (name) {
+          case failover -> FailoverBenchmark.run(server(), server("TXCACHE_SECOND_URL"), quick);
           case hit -> HitBenchmark.run(server(), quick);
           case overhead -> OverheadBenchmark.run(server(), quick);
           case server -> ServerBenchmark.run(server(), quick);
@@ -93,7 +99,11 @@ public final class Main {
   }
 
   private static Server server() {
-    String url = System.getenv("TXCACHE_URL");
+    return server("TXCACHE_URL");
+  }
+
+  private static Server server(String variable) {
+    String url = System.getenv(variable);
     if (url == null) {
       throw new IllegalArgumentException("Run this through ./txcache, which starts a database.");
     }

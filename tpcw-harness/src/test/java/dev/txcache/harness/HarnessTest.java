@@ -103,6 +103,21 @@ class HarnessTest {
     }
   }
 
+  @Test
+  void theFailoverBenchmarkHasTheWinnersThatEachCaseCallsFor() throws IOException {
+    JsonNode results = bench("failover");
+    for (String strategy : List.of("Siblings", "Stock")) {
+      assertThat(samples(results, strategy + ", original running", "retry wins %"))
+          .containsOnly(100.0);
+      assertThat(samples(results, strategy + ", original prepared at one", "retry wins %"))
+          .containsOnly(100.0);
+      assertThat(samples(results, strategy + ", original prepared at both", "retry wins %"))
+          .containsOnly(0.0);
+    }
+    assertThat(samples(results, "Siblings", "round trips"))
+        .isEqualTo(samples(results, "Plain 2PC", "round trips"));
+  }
+
   @ParameterizedTest
   @CsvSource({
     "bench hit, --out",
@@ -133,7 +148,9 @@ class HarnessTest {
   }
 
   private JsonNode bench(String name) throws IOException {
-    Commands.run(LAUNCHER, "bench", name, "--quick", "--out", folder);
+    // This spares the tests a second build of the patched server.
+    Commands.run(
+        Map.of("TXCACHE_PG_ASSERTIONS", "1"), LAUNCHER, "bench", name, "--quick", "--out", folder);
     assertThat(folder.resolve("report.html"))
         .content(UTF_8)
         .contains("<td>", "TxCache benchmark: " + name);

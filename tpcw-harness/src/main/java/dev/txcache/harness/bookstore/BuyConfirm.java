@@ -4,6 +4,7 @@ import java.math.BigDecimal;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Service;
@@ -23,10 +24,18 @@ public class BuyConfirm {
   private record Line(int item, int quantity) {}
 
   private final JdbcClient jdbc;
+  private final JdbcClient stock;
   private final ApplicationEventPublisher events;
 
+  @Autowired
   BuyConfirm(JdbcClient jdbc, ApplicationEventPublisher events) {
+    this(jdbc, jdbc, events);
+  }
+
+  /** For a store whose stock is in a database of its own. */
+  public BuyConfirm(JdbcClient jdbc, JdbcClient stock, ApplicationEventPublisher events) {
     this.jdbc = jdbc;
+    this.stock = stock;
     this.events = events;
   }
 
@@ -74,7 +83,8 @@ public class BuyConfirm {
 
   /** Returns the item's sales, this line's included. */
   private long sell(int order, int number, Line line) {
-    jdbc.sql(
+    stock
+        .sql(
             """
             UPDATE item SET i_stock = i_stock - ? + CASE WHEN i_stock - ? < 10 THEN ? ELSE 0 END
             WHERE i_id = ?

@@ -64,6 +64,7 @@ public final class Node implements AutoCloseable {
                 "spring.data.redis.repositories.enabled=false",
                 "spring.data.redis.port=" + (redis == null ? 0 : redis.port()),
                 "spring.autoconfigure.exclude="
+                    + "dev.txcache.failover.spring.FailoverAutoConfiguration,"
                     + "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration,"
                     + "org.springframework.boot.autoconfigure.data.redis.RedisReactiveAutoConfiguration")
             .properties(contender.properties.toArray(String[]::new))

@@ -1,0 +1,61 @@
+package dev.txcache.harness.sites;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.tpcw.Loader;
+import dev.txcache.harness.tpcw.Scale;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+
+/** The bookstore with its orders in one database and its stock in another. */
+public record SplitStore(String ordersUrl, String stockUrl) {
+  public static final int LINES_PER_CART = 2;
+
+  /** Loads both sites, without the cache's extension, and runs the set-up at each. */
+  public static SplitStore create(
+      Server orders, Server stock, String name, Scale scale, int carts, String setUp)
+      throws IOException, SQLException {
+    SplitStore store =
+        new SplitStore(
+            orders.createDatabase(name, "template0"), stock.createDatabase(name, "template0"));
+    for (String url : List.of(store.ordersUrl, store.stockUrl)) {
+      Loader.load(url, scale);
+      Server.execute(url, setUp);
+    }
+    Server.execute(
+        store.ordersUrl,
+        "INSERT INTO shopping_cart (sc_id, sc_c_id) SELECT id, 1 + id * 7919::int8 %% %d FROM generate_series(1, %d) id"
+            .formatted(scale.customers(), carts),
+        """
+        INSERT INTO shopping_cart_line SELECT sc_id, i_id, 1, i_cost, i_srp, i_title, i_backing
+        FROM shopping_cart, generate_series(1, %d) line, item WHERE i_id = 1 + (sc_id * %1$d + line) * 7919::int8 %% %d
+        """
+            .formatted(LINES_PER_CART, scale.items()),
+        "DROP TABLE item",
+        "VACUUM ANALYZE");
+    return store;
+  }
+
+  /**
+   * Returns the WAL syncs of both servers, once every other session has ended and reported its own.
+   */
+  public long walSyncs() throws SQLException {
+    long syncs = 0;
+    for (String url : List.of(ordersUrl, stockUrl)) {
+      JdbcClient jdbc = JdbcClient.create(new DriverManagerDataSource(url));
+      while (jdbc.sql("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
+              .query(Integer.class)
+              .single()
+          > 1) {
+        LockSupport.parkNanos(MILLISECONDS.toNanos(10));
+      }
+      syncs += jdbc.sql("SELECT wal_sync FROM pg_stat_wal").query(Long.class).single();
+    }
+    return syncs;
+  }
+}
