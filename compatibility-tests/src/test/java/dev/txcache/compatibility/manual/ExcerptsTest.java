@@ -10,7 +10,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Every Java example in the manual is an excerpt of the code beside this test, which runs. */
+/**
+ * Every Java example in the manual is an excerpt of the code in a package of this name, which runs.
+ */
 class ExcerptsTest {
   private static final Pattern EXAMPLE = Pattern.compile("(?s)```java\n(.*?)```");
 
@@ -30,7 +32,10 @@ class ExcerptsTest {
 
   @Test
   void theManualsExamplesAreTestedCode() throws IOException {
-    String code = squeezed(read(Path.of("src/test/java/dev/txcache/compatibility/manual")));
+    String code =
+        squeezed(
+            read(Path.of("src/test/java/dev/txcache/compatibility/manual"))
+                + read(Path.of("../mip-failover/src/test/java/dev/txcache/failover/manual")));
     String manual =
         Files.readString(Cluster.CHECKOUT.resolve("README.md"))
             + read(Cluster.CHECKOUT.resolve("docs"));
