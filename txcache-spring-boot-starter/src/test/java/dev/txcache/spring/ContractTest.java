@@ -209,7 +209,10 @@ class ContractTest {
                 .results()
                 .map(name -> name.group(1)))
         .containsExactlyInAnyOrderElementsOf(
-            properties("txcache", TxCacheProperties.class).toList());
+            properties("txcache", TxCacheProperties.class)
+                // These are mip-failover's, which describes them itself.
+                .filter(name -> !name.equals("txcache.failover"))
+                .toList());
   }
 
   private static Stream<String> properties(String prefix, Class<?> type) {
