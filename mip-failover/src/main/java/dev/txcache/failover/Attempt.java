@@ -114,7 +114,7 @@ final class Attempt implements Instance {
   }
 
   /** Returns the SQLSTATE that ended it, even if the work has wrapped or swallowed a refusal. */
-  String stateOf(Exception error) {
+  String stateOf(Throwable error) {
     for (Branch branch : branches) {
       if (branch.refusal() != null) {
         return States.of(branch.refusal());

@@ -70,7 +70,12 @@ final class Call {
         won(true);
         return answer;
       }
-    } catch (Exception e) {
+    } catch (Error e) {
+      attempt.withdraw();
+      ending = attempt.mayBeComplete() ? Instance.Ending.UNKNOWN : ending;
+      throw e;
+    } catch (Throwable e) {
+      // Other languages can throw what is neither an Exception nor an Error.
       attempt.withdraw();
       String state = attempt.stateOf(e);
       if (state.equals(States.CONFLICT)) {
@@ -89,10 +94,6 @@ final class Call {
       }
       counters.failed.increment();
       throw e;
-    } catch (Error e) {
-      attempt.withdraw();
-      ending = attempt.mayBeComplete() ? Instance.Ending.UNKNOWN : ending;
-      throw e;
     }
     return settle(
         attempt, new Settler(family, Settler.Patience.BRIEF, timeout, attempt.winner()), null);
@@ -108,7 +109,7 @@ final class Call {
   }
 
   /** Returns the winner's answer, or null if there is none and nothing stands in the way of one. */
-  private @Nullable Answer settle(Attempt attempt, Settler settler, @Nullable Exception ownError) {
+  private @Nullable Answer settle(Attempt attempt, Settler settler, @Nullable Throwable ownError) {
     Settler.Winner winner;
     try {
       winner = settler.settle();
@@ -187,7 +188,7 @@ final class Call {
     return new OutcomeUnknownException(family.request(), cause);
   }
 
-  private RequestConflictException conflict(String difference, @Nullable Exception cause) {
+  private RequestConflictException conflict(String difference, @Nullable Throwable cause) {
     counters.conflicts.increment();
     return new RequestConflictException(family.request(), difference, cause);
   }

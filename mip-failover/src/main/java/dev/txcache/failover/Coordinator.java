@@ -2,8 +2,6 @@ package dev.txcache.failover;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.txcache.failover.internal.site.Family;
 import java.io.IOException;
@@ -15,8 +13,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -32,21 +28,17 @@ public final class Coordinator implements AutoCloseable {
   private final Sites sites;
   private final Counters counters = new Counters();
   private final Sweeper sweeper;
-  private final ScheduledExecutorService sweeps =
-      Executors.newSingleThreadScheduledExecutor(
-          task -> {
-            Thread thread = new Thread(task, "txcache-sweeper");
-            thread.setDaemon(true);
-            return thread;
-          });
+  private final @Nullable Sweeps sweeps;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // A sweep logs its own errors.
   private Coordinator(Builder builder) {
     sites = new Sites(builder.sources, builder.timeout);
     sweeper = new Sweeper(sites, builder.abandonAfter, builder.retention, counters);
     if (builder.sweeps) {
-      long period = Math.min(builder.abandonAfter.toNanos() / 2, SECONDS.toNanos(60));
-      sweeps.scheduleWithFixedDelay(sweeper::sweep, period, period, NANOSECONDS);
+      sweeps =
+          new Sweeps(sites, builder.sources, builder.abandonAfter, builder.retention, counters);
+      sweeps.start();
+    } else {
+      sweeps = null;
     }
   }
 
@@ -58,8 +50,9 @@ public final class Coordinator implements AutoCloseable {
    * Returns the request's one committed result, running the work if there is none yet.
    *
    * <p>The work's exception, or an {@link SQLException} from its commit, is thrown only after every
-   * site has shown that no instance has committed or is under way. A failure is not stored, so a
-   * later call with the same id runs the work again.
+   * site has shown that no instance has committed or is under way there. A failure is not stored,
+   * so another call with the same id can still commit: a later one, or an earlier one that has yet
+   * to reach a site.
    *
    * @throws OutcomeUnknownException if the request may have committed
    * @throws RequestConflictException if the id has been used with other arguments
@@ -124,7 +117,9 @@ public final class Coordinator implements AutoCloseable {
   /** Stops sweeping. The data sources stay open. */
   @Override
   public void close() {
-    sweeps.shutdownNow();
+    if (sweeps != null) {
+      sweeps.close();
+    }
   }
 
   /** Collects a coordinator's sites and settings. Not thread-safe. */
@@ -176,13 +171,16 @@ public final class Coordinator implements AutoCloseable {
       return this;
     }
 
-    /** Sets whether this coordinator sweeps, as it does by default. At least one must. */
+    /**
+     * Sets whether this coordinator sweeps, as it does by default. At least one must. It then keeps
+     * a connection to each site: beside a HikariCP pool, and out of any other.
+     */
     public Builder sweeps(boolean value) {
       sweeps = value;
       return this;
     }
 
-    /** Returns the coordinator. It connects at its first use. */
+    /** Returns the coordinator. It does not wait for any site. */
     public Coordinator build() {
       if (sources.isEmpty()) {
         throw new IllegalStateException("A coordinator needs at least one site.");

@@ -14,6 +14,7 @@ final class Counters {
   final LongAdder settledCommitted = new LongAdder();
   final LongAdder settledRolledBack = new LongAdder();
   volatile long abandoned;
+  volatile long unreachable;
 
   Statistics snapshot() {
     return new Statistics(
@@ -26,6 +27,7 @@ final class Counters {
         reruns.sum(),
         settledCommitted.sum(),
         settledRolledBack.sum(),
-        abandoned);
+        abandoned,
+        unreachable);
   }
 }

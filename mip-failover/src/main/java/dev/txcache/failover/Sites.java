@@ -17,8 +17,15 @@ final class Sites {
   private final Duration timeout;
 
   Sites(Map<String, DataSource> sources, Duration timeout) {
-    sources.forEach((name, source) -> byName.put(name, new Site(name, source)));
+    sources.forEach((name, source) -> byName.put(name, new Site(name, source::getConnection)));
     this.timeout = timeout;
+  }
+
+  /** The same sites, each through the source that has its name. */
+  Sites(Sites origin, Map<String, ? extends Site.Source> sources) {
+    sources.forEach(
+        (name, source) -> byName.put(name, origin.named(List.of(name)).get(0).through(source)));
+    this.timeout = origin.timeout;
   }
 
   Duration timeout() {

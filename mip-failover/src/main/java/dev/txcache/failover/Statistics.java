@@ -10,6 +10,7 @@ package dev.txcache.failover;
  * @param settledCommitted abandoned requests that it has committed
  * @param settledRolledBack abandoned requests that it has rolled back
  * @param abandoned requests that the last sweep found abandoned and could not settle
+ * @param unreachable sites that the last sweep could not read, and whose requests it cannot count
  */
 public record Statistics(
     long committed,
@@ -21,4 +22,5 @@ public record Statistics(
     long reruns,
     long settledCommitted,
     long settledRolledBack,
-    long abandoned) {}
+    long abandoned,
+    long unreachable) {}

@@ -65,6 +65,7 @@ final class Sweeper {
     }
     List<InDoubt> inDoubt = grouped(prepared);
     Set<String> reached = reachedAt.keySet().stream().map(Site::name).collect(toSet());
+    counters.unreachable = sites.all().size() - reached.size();
     settleAbandoned(inDoubt, reached, problems);
     if (System.nanoTime() - purgeAtNanos >= 0) {
       purgeAtNanos = System.nanoTime() + Math.min(PURGE_EVERY_NANOS, retention.toNanos());
@@ -127,7 +128,12 @@ final class Sweeper {
   List<InDoubt> inDoubt() throws SQLException {
     List<Link.Prepared> prepared = new ArrayList<>();
     for (Site site : sites.all()) {
-      prepared.addAll(preparedAt(site));
+      try {
+        prepared.addAll(preparedAt(site));
+      } catch (SQLException e) {
+        throw new SQLException(
+            "Cannot read site '" + site.name() + "': " + e.getMessage(), e.getSQLState(), e);
+      }
     }
     return grouped(prepared);
   }

@@ -26,6 +26,11 @@ record FailoverMeters(Coordinator coordinator) implements MeterBinder {
             coordinator,
             each -> (double) each.statistics().abandoned())
         .register(registry);
+    Gauge.builder(
+            "txcache.failover.unreachable",
+            coordinator,
+            each -> (double) each.statistics().unreachable())
+        .register(registry);
   }
 
   private void count(

@@ -68,8 +68,16 @@ public final class Link implements AutoCloseable {
   private Connection forProtocol() throws SQLException {
     Connection open = borrowed();
     open.setNetworkTimeout(Runnable::run, timeoutMillis);
+    rollBack(open);
     open.setAutoCommit(true);
     return open;
+  }
+
+  /** A change to autocommit would commit what is open. With nothing open, this sends nothing. */
+  private static void rollBack(Connection open) throws SQLException {
+    if (!open.getAutoCommit()) {
+      open.rollback();
+    }
   }
 
   private Connection borrowed() throws SQLException {
@@ -77,7 +85,7 @@ public final class Link implements AutoCloseable {
       drop();
     }
     if (connection == null) {
-      connection = site.source().getConnection();
+      connection = site.source().connect();
       autoCommitAsLent = connection.getAutoCommit();
       timeoutMillisAsLent = connection.getNetworkTimeout();
     }
@@ -206,6 +214,7 @@ public final class Link implements AutoCloseable {
   public void close() {
     try {
       if (connection != null) {
+        rollBack(connection);
         connection.setAutoCommit(autoCommitAsLent);
         connection.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
         connection.close();

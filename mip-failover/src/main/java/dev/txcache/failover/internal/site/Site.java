@@ -5,11 +5,16 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import javax.sql.DataSource;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One database that requests can use, and what is known of it. Thread-safe. */
 public final class Site {
+  /** Where connections come from. Closing one gives it back. */
+  public interface Source {
+    Connection connect() throws SQLException;
+  }
+
   /**
    * What a database says of itself.
    *
@@ -34,19 +39,30 @@ public final class Site {
       """;
 
   private final String name;
-  private final DataSource source;
+  private final Source source;
+  private final @Nullable Site origin;
   private volatile @Nullable Facts facts;
 
-  public Site(String name, DataSource source) {
+  public Site(String name, Source source) {
+    this(name, source, null);
+  }
+
+  private Site(String name, Source source, @Nullable Site origin) {
     this.name = name;
     this.source = source;
+    this.origin = origin;
+  }
+
+  /** Returns the same site by another way. If that learns other facts, this one asks again. */
+  public Site through(Source other) {
+    return new Site(name, other, this);
   }
 
   public String name() {
     return name;
   }
 
-  DataSource source() {
+  Source source() {
     return source;
   }
 
@@ -58,8 +74,14 @@ public final class Site {
   Facts facts(Connection connection) throws SQLException {
     Facts known = facts;
     if (known == null) {
-      known = describe(connection);
-      facts = known;
+      try {
+        known = describe(connection);
+        facts = known;
+      } finally {
+        if (origin != null && !Objects.equals(known, origin.facts)) {
+          origin.forgetFacts();
+        }
+      }
     }
     return known;
   }

@@ -1,0 +1,61 @@
+package dev.txcache.failover.internal.site;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import java.sql.Connection;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** A pool of one, with the settings of an application's. Load it only if HikariCP is present. */
+final class SidePool {
+  private final HikariDataSource pool;
+
+  private SidePool(HikariDataSource pool) {
+    this.pool = pool;
+  }
+
+  /** Returns null if the source has no settings that can be copied. */
+  static @Nullable SidePool beside(DataSource source) throws SQLException {
+    HikariDataSource original = unwrapped(source);
+    // A subclass may get its credentials in a way that a copy would lack.
+    if (original == null || original.getClass() != HikariDataSource.class) {
+      return null;
+    }
+    HikariConfig config = new HikariConfig();
+    original.copyStateTo(config);
+    config.setPoolName("txcache-sweeper");
+    config.setMaximumPoolSize(1);
+    config.setMinimumIdle(1);
+    config.setIdleTimeout(0);
+    config.setInitializationFailTimeout(1);
+    config.setRegisterMbeans(false);
+    config.setHealthCheckRegistry(null);
+    if (config.getMetricRegistry() == null) {
+      config.setMetricsTrackerFactory(null);
+    } else {
+      config.setMetricRegistry(null);
+    }
+    try {
+      return new SidePool(new HikariDataSource(config));
+    } catch (RuntimeException e) {
+      throw new SQLException(e.getMessage(), States.of(e), e);
+    }
+  }
+
+  private static @Nullable HikariDataSource unwrapped(DataSource source) {
+    try {
+      return source.unwrap(HikariDataSource.class);
+    } catch (SQLException | RuntimeException e) {
+      return null;
+    }
+  }
+
+  Connection connect() throws SQLException {
+    return pool.getConnection();
+  }
+
+  void close() {
+    pool.close();
+  }
+}
