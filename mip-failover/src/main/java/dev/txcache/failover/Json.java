@@ -7,14 +7,22 @@ import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.BeanDescription;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonSerializer;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationConfig;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.module.SimpleModule;
+import com.fasterxml.jackson.databind.ser.BeanSerializerModifier;
+import com.fasterxml.jackson.databind.ser.ResolvableSerializer;
+import com.fasterxml.jackson.databind.ser.impl.UnknownSerializer;
+import com.fasterxml.jackson.databind.ser.std.BeanSerializerBase;
+import com.fasterxml.jackson.databind.ser.std.EnumSerializer;
 import com.fasterxml.jackson.datatype.jdk8.Jdk8Module;
 import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
 import java.io.IOException;
@@ -44,7 +52,7 @@ final class Json {
   /** It goes by fields, so that neither a getter nor an annotation can hide or add a difference. */
   private static final ObjectMapper ARGUMENTS =
       base()
-          .addModules(new Jdk8Module(), new JavaTimeModule(), unordered())
+          .addModules(new Jdk8Module(), new JavaTimeModule(), unordered(), typed())
           .disable(MapperFeature.USE_ANNOTATIONS)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
           .enable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
@@ -79,6 +87,51 @@ final class Json {
           }
         };
     return new SimpleModule().addSerializer(Set.class, sorted).addSerializer(Map.class, sorted);
+  }
+
+  /** A deposit of 5 has the same fields as a withdrawal of 5. */
+  private static SimpleModule typed() {
+    return new SimpleModule("typed")
+        .setSerializerModifier(
+            new BeanSerializerModifier() {
+              @Override
+              @SuppressWarnings("unchecked") // It is given only values of its own class.
+              public JsonSerializer<?> modifySerializer(
+                  SerializationConfig config, BeanDescription bean, JsonSerializer<?> plain) {
+                return plain instanceof BeanSerializerBase
+                        || plain instanceof UnknownSerializer
+                        || plain instanceof EnumSerializer
+                    ? new Typed((JsonSerializer<Object>) plain)
+                    : plain;
+              }
+            });
+  }
+
+  /** Writes a value as an object of one property, which has the name of its class. */
+  private static final class Typed extends JsonSerializer<Object> implements ResolvableSerializer {
+    private final JsonSerializer<Object> plain;
+
+    Typed(JsonSerializer<Object> plain) {
+      this.plain = plain;
+    }
+
+    @Override
+    public void resolve(SerializerProvider provider) throws JsonMappingException {
+      if (plain instanceof ResolvableSerializer resolvable) {
+        resolvable.resolve(provider);
+      }
+    }
+
+    @Override
+    public void serialize(Object value, JsonGenerator out, SerializerProvider provider)
+        throws IOException {
+      Class<?> type =
+          value instanceof Enum<?> constant ? constant.getDeclaringClass() : value.getClass();
+      out.writeStartObject();
+      out.writeFieldName(type.getName());
+      plain.serialize(value, out, provider);
+      out.writeEndObject();
+    }
   }
 
   static String canonical(@Nullable Object value) {

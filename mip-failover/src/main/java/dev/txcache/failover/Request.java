@@ -33,7 +33,8 @@ public final class Request {
    * Returns a request at all of the coordinator's sites.
    *
    * @param id from 1 to 112 bytes, without control characters
-   * @param arguments compared field by field with those of any other call with this id
+   * @param arguments compared, by class and field by field, with those of any other call with this
+   *     id
    */
   public static Request of(String id, @Nullable Object... arguments) {
     return new Request(checked(id), Json.canonical(arguments), List.of());

@@ -1,9 +1,13 @@
 package dev.txcache.failover.spring;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.txcache.failover.Request;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.lang.reflect.Type;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -21,9 +25,15 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.expression.Expression;
 import org.springframework.expression.ParseException;
 import org.springframework.expression.spel.standard.SpelExpressionParser;
+import org.springframework.util.ClassUtils;
 
-/** A method with {@link ExactlyOnce}, checked when its bean is made. */
-record OnceMethod(Method method, ExactlyOnce annotation, Expression id, Type resultType) {
+/**
+ * A method with {@link ExactlyOnce}, checked when its bean is made.
+ *
+ * @param signature tells it from any other method, and is the same on every node
+ */
+record OnceMethod(
+    Method method, String signature, ExactlyOnce annotation, Expression id, Type resultType) {
   private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
   /** Returns null if the method lacks the annotation. */
@@ -54,6 +64,7 @@ record OnceMethod(Method method, ExactlyOnce annotation, Expression id, Type res
     try {
       return new OnceMethod(
           method,
+          signature(method, targetClass),
           annotation,
           new SpelExpressionParser().parseExpression(annotation.id()),
           returned == void.class
@@ -62,6 +73,17 @@ record OnceMethod(Method method, ExactlyOnce annotation, Expression id, Type res
     } catch (ParseException | IllegalArgumentException e) {
       throw misuse(method, "has an id that is no expression: " + e.getMessage());
     }
+  }
+
+  /** It names the bean's class, since two beans can inherit one method. */
+  private static String signature(Method method, Class<?> targetClass) {
+    Class<?> owner =
+        Proxy.isProxyClass(targetClass)
+            ? method.getDeclaringClass()
+            : ClassUtils.getUserClass(targetClass);
+    return Arrays.stream(method.getParameterTypes())
+        .map(Class::getTypeName)
+        .collect(joining(",", owner.getName() + "." + method.getName() + "(", ")"));
   }
 
   Request request(Object target, Object[] arguments) {
@@ -78,7 +100,7 @@ record OnceMethod(Method method, ExactlyOnce annotation, Expression id, Type res
               + (value == null ? "null" : "a " + value.getClass().getName())
               + ".");
     }
-    Request request = Request.of(value.toString(), method.getName(), arguments);
+    Request request = Request.of(value.toString(), signature, arguments);
     return annotation.sites().length == 0 ? request : request.at(annotation.sites());
   }
 
