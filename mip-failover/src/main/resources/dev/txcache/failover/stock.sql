@@ -25,11 +25,26 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION mip.refuse_commit() RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE invalid_transaction_termination USING MESSAGE = 'an instance cannot commit before it has voted',
+        HINT = 'The coordinator ends this transaction. Return to commit, or throw to roll back.';
+END
+$$;
+
 CREATE FUNCTION mip.begin(request text, is_last boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     decided text;
+    own_timeout text := pg_catalog.current_setting('lock_timeout');
+    bound text := coalesce(nullif(pg_catalog.current_setting('mip.lock_timeout', true), ''), '5s');
 BEGIN
+    -- No deadlock detector sees a cycle that spans sites.
+    bound := pg_catalog.set_config('lock_timeout', bound, true);
+    IF own_timeout <> '0' AND (bound = '0' OR own_timeout::interval < bound::interval) THEN
+        PERFORM pg_catalog.set_config('lock_timeout', own_timeout, true);
+    END IF;
     IF pg_catalog.pg_try_advisory_xact_lock(mip.lock_key(request)) IS NOT TRUE THEN
         RAISE SQLSTATE 'MP002' USING MESSAGE = 'another instance of this request is here';
     END IF;
@@ -40,6 +55,9 @@ BEGIN
         RAISE SQLSTATE 'MP003' USING MESSAGE = 'this request is older than the retention of outcomes';
     END IF;
     PERFORM pg_catalog.set_config('mip_stock.request', request, true);
+    -- A commit runs a held cursor to its end, and so fails until the vote has closed this one.
+    -- Unlike a deferred trigger it needs no write, and SET CONSTRAINTS does not set it off.
+    EXECUTE 'DECLARE mip_unvoted NO SCROLL CURSOR WITH HOLD FOR SELECT mip.refuse_commit()';
 END
 $$;
 
@@ -48,12 +66,14 @@ CREATE FUNCTION mip.vote(gid text, instance int, fingerprint text, result text) 
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     begun text := current_setting('mip_stock.request', true);
+    unvoted refcursor := 'mip_unvoted';
 BEGIN
     IF coalesce(begun, '') = '' THEN
         RAISE invalid_transaction_state USING MESSAGE = 'mip.vote() needs an instance',
             HINT = 'Call mip.begin() first, and do not end the transaction in between.';
     END IF;
     INSERT INTO mip.outcome VALUES (begun, gid, 1, fingerprint, result, clock_timestamp());
+    CLOSE unvoted;
 END
 $$;
 
@@ -101,7 +121,17 @@ BEGIN
     IF holder.pid IS NOT NULL OR (is_held AND NOT is_prepared) THEN
         RETURN QUERY SELECT 'running', NULL, NULL::int, NULL, NULL;
     END IF;
-    RETURN QUERY SELECT * FROM mip.decision(request);
+    -- A prepared instance rules out a decision.  To look for one could mean to queue behind a
+    -- VACUUM FULL that waits for that very instance.
+    IF NOT is_prepared THEN
+        RETURN QUERY SELECT * FROM mip.decision(request);
+    END IF;
+
+    -- What shows here may not have reached a synchronous standby, as when its session was ended
+    -- while it waited for that.  This write makes our own commit wait until it has.
+    IF (is_prepared OR FOUND) AND current_setting('synchronous_standby_names') <> '' THEN
+        PERFORM pg_logical_emit_message(true, 'mip', '');
+    END IF;
 END
 $$;
 
