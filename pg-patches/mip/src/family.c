@@ -19,6 +19,7 @@
 
 #include "access/sibling.h"
 #include "access/subtrans.h"
+#include "access/twophase.h"
 #include "access/xact.h"
 #include "common/cryptohash.h"
 #include "miscadmin.h"
@@ -157,6 +158,25 @@ mip_family_is_running(const Family *family)
 	for (int i = 0; i < count; i++)
 		if (process_of(instances[i]) != 0)
 			return true;
+	return false;
+}
+
+/* The caller holds the mutex, so a prepared instance stays so. */
+bool
+mip_family_has_prepared(const Family *family)
+{
+	int			count;
+	VirtualTransactionId *instances = members(family, &count);
+
+	for (int i = 0; i < count; i++)
+	{
+		bool		has_more;
+		TransactionId xid = VirtualTransactionIdIsRecoveredPreparedXact(instances[i]) ?
+			instances[i].localTransactionId : TwoPhaseGetXidByVirtualXID(instances[i], &has_more);
+
+		if (mip_family_has(family, xid))
+			return true;
+	}
 	return false;
 }
 

@@ -30,6 +30,7 @@ extern void mip_family_unlock(const Family *family, bool past_prepare);
 
 extern void mip_family_join(const Family *family);
 extern bool mip_family_has(const Family *family, TransactionId xid);
+extern bool mip_family_has_prepared(const Family *family);
 extern bool mip_family_is_running(const Family *family);
 extern void mip_family_stop_running(const Family *family);
 

@@ -13,8 +13,10 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "executor/executor.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -42,15 +44,33 @@ own_relation(const char *name)
 }
 
 static Relation
-open_outcomes(LOCKMODE mode)
+checked(Relation table)
 {
-	Relation	table = table_open(own_relation("outcome"), mode);
-
 	if (RelationGetNumberOfAttributes(table) != OUTCOME_COLUMNS)
 		ereport(ERROR,
 				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("mip.outcome has other columns than this version of the extension expects"));
 	return table;
+}
+
+/*
+ * A lock of ours could queue behind a VACUUM FULL that waits for a prepared instance,
+ * which we may be here to finish.  No deadlock detector would see that.  We then go
+ * without: the instance's own lock keeps the table in place while we hold the mutex.
+ */
+static Relation
+open_for_reading(const Family *family, LOCKMODE *held)
+{
+	Oid			relid = own_relation("outcome");
+
+	*held = AccessShareLock;
+	if (ConditionalLockRelationOid(relid, AccessShareLock))
+		return table_open(relid, NoLock);
+	if (!mip_family_has_prepared(family))
+		return table_open(relid, AccessShareLock);
+	*held = NoLock;
+	AcceptInvalidationMessages();
+	return RelationIdGetRelation(own_relation("outcome"));
 }
 
 static Outcome *
@@ -75,7 +95,8 @@ outcome_of(HeapTuple tuple, TupleDesc desc, bool committed)
 static List *
 scan_outcomes(const Family *family, Snapshot snapshot)
 {
-	Relation	table = open_outcomes(AccessShareLock);
+	LOCKMODE	held;
+	Relation	table = checked(open_for_reading(family, &held));
 	bool		is_dirty = snapshot->snapshot_type == SNAPSHOT_DIRTY;
 	List	   *outcomes = NIL;
 	ScanKeyData key;
@@ -92,7 +113,7 @@ scan_outcomes(const Family *family, Snapshot snapshot)
 			outcomes = lappend(outcomes, outcome);
 	}
 	systable_endscan(scan);
-	table_close(table, AccessShareLock);
+	table_close(table, held);
 	return outcomes;
 }
 
@@ -141,7 +162,7 @@ mip_prepared_outcomes(const Family *family)
 void
 mip_insert_outcome(const Family *family, const Outcome *outcome)
 {
-	Relation	table = open_outcomes(RowExclusiveLock);
+	Relation	table = checked(table_open(own_relation("outcome"), RowExclusiveLock));
 	EState	   *state = CreateExecutorState();
 	ResultRelInfo *target = makeNode(ResultRelInfo);
 	TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);

@@ -15,6 +15,8 @@
 #include "commands/extension.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "replication/message.h"
+#include "replication/syncrep.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -45,12 +47,24 @@ show(ReturnSetInfo *set, const char *state, const Outcome *outcome)
 	tuplestore_putvalues(set->setResult, set->setDesc, values, nulls);
 }
 
+/*
+ * What we show may not have reached a synchronous standby, if its wait for that was
+ * cut short by a signal or a restart.  This write makes our commit wait until it has.
+ */
+static void
+await_standbys_at_commit(void)
+{
+	if (SyncRepStandbyNames != NULL && SyncRepStandbyNames[0] != '\0')
+		(void) LogLogicalMessage("mip", "", 0, true);
+}
+
 Datum
 mip_instances(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
 	Family		family;
 	Outcome    *winner;
+	List	   *prepared = NIL;
 	ListCell   *cell;
 
 	/* A standby lags, and knows nothing of what is running. */
@@ -72,12 +86,15 @@ mip_instances(PG_FUNCTION_ARGS)
 	{
 		if (mip_is_past_horizon(&family))
 			show(set, "expired", NULL);
-		foreach(cell, mip_prepared_outcomes(&family))
+		prepared = mip_prepared_outcomes(&family);
+		foreach(cell, prepared)
 			show(set, "prepared", lfirst(cell));
 	}
 	if (mip_family_is_running(&family))
 		show(set, "running", NULL);
 	mip_family_unlock(&family, false);
+	if (winner != NULL || prepared != NIL)
+		await_standbys_at_commit();
 	return (Datum) 0;
 }
 

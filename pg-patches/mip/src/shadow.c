@@ -108,7 +108,7 @@ mip_shadow_add(Relation relation, ItemPointer tid, ItemPointer link, CommandId c
 	}
 	if (hash_get_num_entries(shadows) >= MAX_SHADOWS)
 		ereport(ERROR,
-				errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("an instance can write at most %d rows that a sibling holds", MAX_SHADOWS),
 				errhint("Settle the request, and run it again."));
 	shadow = hash_search(shadows, &key, HASH_ENTER, NULL);
