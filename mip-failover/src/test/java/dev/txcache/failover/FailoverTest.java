@@ -259,6 +259,10 @@ class FailoverTest {
       assertThat(command("list", a, b).output()).contains("Nothing is in doubt");
       assertThat(command("list", "--site=" + shop.a.url()))
           .matches(outcome -> outcome.status() == 2 && !outcome.output().contains("password"));
+      for (String verb : List.of("list", "settle")) {
+        assertThat(command(verb, a, b.replace(shop.b.name(), "missing")).output())
+            .contains("Cannot read site 'b'");
+      }
       assertThat(command("schema").output()).isEqualTo(Coordinator.stockSchema());
       assertThat(original.resume()).isEqualTo("original");
     }

@@ -48,6 +48,28 @@ class RequestTest {
       List<String> lines,
       Optional<String> note) {}
 
+  record Deposit(int amount) {}
+
+  record Withdrawal(int amount) {}
+
+  record Open() {}
+
+  record Close() {}
+
+  record Envelope(Object content) {}
+
+  static final class Start {}
+
+  static final class Stop {}
+
+  enum Light {
+    ON
+  }
+
+  enum Alarm {
+    ON
+  }
+
   static final class Loop {
     final Loop self = this;
   }
@@ -105,6 +127,122 @@ class RequestTest {
   }
 
   @Test
+  void argumentsOfAnotherClassAreAConflict() throws SQLException {
+    try (Shop shop = new Shop(Strategy.STOCK);
+        Coordinator coordinator = shop.builder().build()) {
+      for (List<?> pair :
+          List.<List<?>>of(
+              List.of(new Deposit(5), new Withdrawal(5)),
+              List.of(new Open(), new Close()),
+              List.of(new Start(), new Stop()),
+              List.of(Light.ON, Alarm.ON),
+              List.of(new Envelope(new Deposit(5)), new Envelope(new Withdrawal(5))),
+              List.of(Set.of(new Deposit(5)), Set.of(new Withdrawal(5))))) {
+        UUID id = Request.newId();
+        coordinator.run(Request.of(id, pair.get(0)), String.class, instance -> "first");
+        assertThatThrownBy(
+                () -> coordinator.run(Request.of(id, pair.get(1)), String.class, instance -> ""),
+                "%s",
+                pair)
+            .isInstanceOf(RequestConflictException.class);
+      }
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <E extends Throwable> void throwUnchecked(Throwable thrown) throws E {
+    throw (E) thrown;
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aBareThrowableRollsBack(Strategy strategy) throws SQLException {
+    Throwable bare = new Throwable("from another language");
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      Work<String, RuntimeException> work =
+          instance -> {
+            Shop.sell(instance.connection("a"), "r", 0, "half");
+            throwUnchecked(bare);
+            return "half";
+          };
+      assertThatThrownBy(() -> coordinator.run(Request.of("r"), String.class, work)).isSameAs(bare);
+      shop.assertSold("");
+      assertThat(coordinator.statistics().failed()).isEqualTo(1);
+      Shop.buy(coordinator, "r", "whole");
+      assertThat(coordinator.run(Request.of("r"), String.class, work)).isEqualTo("whole");
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void theWorkCannotCommitBehindTheCoordinatorsBack(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      for (String sql : List.of("", "COMMIT", "BEGIN; END", "PREPARE TRANSACTION 'own'")) {
+        assertThatThrownBy(
+                () ->
+                    coordinator.run(
+                        Request.of("r").at("a"),
+                        String.class,
+                        instance -> {
+                          Shop.sell(instance.connection(), "r", 0, "early");
+                          try (var statement = instance.connection().createStatement()) {
+                            statement.execute(sql);
+                            statement.getConnection().commit();
+                          }
+                          return "early";
+                        }))
+            .isInstanceOf(SQLException.class);
+        shop.assertSold("");
+      }
+      coordinator.run(
+          Request.of("r"),
+          String.class,
+          instance -> {
+            Sql.execute(
+                instance.connection("a"),
+                "SAVEPOINT s",
+                "ROLLBACK TO s",
+                "SET CONSTRAINTS ALL IMMEDIATE");
+            return sale("last").run(instance);
+          });
+      shop.assertSold("r,last");
+    }
+  }
+
+  @Test
+  void aSiteKeepsItsIdsOnTheWayFromStockToSiblings() throws Exception {
+    String manual =
+        java.nio.file.Files.readString(Cluster.CHECKOUT.resolve("docs/exactly-once.md"));
+    int start = manual.indexOf("BEGIN;\nLOCK mip.outcome");
+    String procedure = manual.substring(start, manual.indexOf("```", start));
+    String expired = "00000000-0001-7000-8000-000000000000";
+    try (Shop shop = new Shop(Strategy.SIBLINGS)) {
+      List<Database> sites = List.of(shop.a, shop.b);
+      for (Database site : sites) {
+        site.execute(
+            "DROP EXTENSION mip",
+            "DROP SCHEMA IF EXISTS mip",
+            Coordinator.stockSchema(),
+            "SELECT mip.purge(now() - interval '1h', '{}', '{}')");
+      }
+      try (Coordinator before = shop.builder().build()) {
+        Shop.buy(before, "old", "stock");
+      }
+      sites.forEach(site -> site.execute(procedure.replace("TO app", "TO CURRENT_USER")));
+      try (Coordinator after = shop.builder().build()) {
+        assertThat(Shop.buy(after, "old", "sibling")).isEqualTo("stock");
+        assertThat(Shop.buy(after, "new", "sibling")).isEqualTo("sibling");
+        assertThatThrownBy(() -> Shop.buy(after, expired, "sibling"))
+            .isInstanceOf(RequestExpiredException.class);
+      }
+      assertThat(shop.a.query("SELECT mip.strategy()")).isEqualTo("siblings 1");
+      shop.assertSold("new,sibling;old,stock");
+    }
+  }
+
+  @Test
   void aConflictWithAPreparedInstanceLeavesItAlone() {
     try (Shop shop = new Shop(Strategy.SIBLINGS);
         Coordinator coordinator = shop.builder().build()) {
@@ -122,9 +260,10 @@ class RequestTest {
         Request.of(
             "r", new Order("é", Set.of("b", "a"), Map.of("k", 1)), null, LocalDate.of(2026, 1, 2));
     // The SHA-256 of
-    // a,b:[{"counts":[["k",1]],"customer":"<escaped>","items":["a","b"]},null,"2026-01-02"]
+    // a,b:[{"dev.txcache.failover.RequestTest$Order":
+    // {"counts":[["k",1]],"customer":"<escaped>","items":["a","b"]}},null,"2026-01-02"]
     assertThat(request.fingerprint(List.of("a", "b")))
-        .isEqualTo("1:OQJ-Fd7IZc-G4PSuJfu_isoaSW2e6F69g9YKj6gp--4");
+        .isEqualTo("1:4EFhXOpQooTHzYFzu1MFEUX0C0scQCr0vX8pZ-fWTN8");
   }
 
   @ParameterizedTest

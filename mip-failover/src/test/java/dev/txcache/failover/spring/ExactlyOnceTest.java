@@ -139,6 +139,22 @@ class ExactlyOnceTest {
     }
   }
 
+  abstract static class Counter {
+    @ExactlyOnce
+    public String serve(String id, int amount) {
+      return "int";
+    }
+
+    @ExactlyOnce
+    public String serve(String id, long amount) {
+      return "long";
+    }
+  }
+
+  static class Deposits extends Counter {}
+
+  static class Withdrawals extends Counter {}
+
   static class Misspelt {
     @ExactlyOnce(sites = "c")
     public void run(String id) {}
@@ -287,6 +303,19 @@ class ExactlyOnceTest {
                               .functionCounter()
                               .count()))
           .containsExactly(3.0, 2.0, 3.0, 1.0);
+    }
+  }
+
+  @Test
+  void anotherClassOrOverloadWithTheSameIdIsAConflict() {
+    try (Shop shop = shop(Strategy.STOCK);
+        ConfigurableApplicationContext one = start(shop, "one", null, Deposits.class, SITES);
+        ConfigurableApplicationContext two = start(shop, "two", null, Withdrawals.class, SITES)) {
+      assertThat(one.getBean(Deposits.class).serve("r", 5)).isEqualTo("int");
+      assertThatThrownBy(() -> one.getBean(Deposits.class).serve("r", 5L))
+          .isInstanceOf(RequestConflictException.class);
+      assertThatThrownBy(() -> two.getBean(Withdrawals.class).serve("r", 5))
+          .isInstanceOf(RequestConflictException.class);
     }
   }
 
