@@ -174,19 +174,20 @@ db_start() {
   [[ -z ${4:-} ]] || is_patched "$pg_bin" || fail "the PostgreSQL in $pg_bin lacks the sibling patches; leave out --pg-bin"
   as_server test -x "$pg_bin/postgres" ||
     fail "user $(server_user), who runs the server, cannot reach $pg_bin; move it or change its permissions"
+  [[ -z ${4:-} || ! -d $dir/cluster/data ]] || is_patched "$(<"$dir/cluster/pg-bin")" ||
+    fail "$dir was made without the sibling patches; choose another --dir for --mip"
   place_cluster "$dir"
 
   if [[ -f $cluster/data/PG_VERSION && $(<"$cluster/data/PG_VERSION") != "$(pg_major "$pg_bin")" ]]; then
     fail "$dir holds data of PostgreSQL $(<"$cluster/data/PG_VERSION"); give that version's --pg-bin"
   elif is_running; then
-    [[ -z ${4:-} ]] || is_patched "$(<"$cluster/pg-bin")" || fail "$dir is running without the sibling patches; stop it first"
     running_on=$(sed -n 4p "$cluster/data/postmaster.pid")
     [[ $running_on == "$port" ]] ||
       fail "$dir is already running on port $running_on; stop it first, or ask for that port"
   else
     start_server "$port"
   fi
-  say "PostgreSQL $(pg_major "$pg_bin") is running; its log is $dir/cluster/server.log"
+  [[ -n ${TXCACHE_QUIET:-} ]] || say "PostgreSQL $(pg_major "$pg_bin") is running; its log is $dir/cluster/server.log"
   echo "jdbc:postgresql://127.0.0.1:$port/postgres?user=postgres&password=$(<"$cluster/password")"
 }
 

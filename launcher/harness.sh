@@ -1,19 +1,15 @@
 # shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
-# Runs the Java programs: the harness, against a throw-away PostgreSQL, the server and the tools.
-
-free_port() {
-  local port
-  while port=$((20000 + RANDOM % 10000)) && grep -qsi ":$(printf %04X "$port") " /proc/net/tcp; do :; done
-  echo "$port"
-}
+# Runs the Java programs: the harness, the cache server and the tools.
 
 clean_up() {
+  local server
   trap '' INT TERM HUP
   if [[ -n ${harness_pid:-} ]] && kill "$harness_pid" 2>/dev/null; then
     wait "$harness_pid" || true
   fi
-  [[ ! -f $scratch/second/cluster/pg-bin ]] || db_stop "$scratch/second"
-  [[ ! -f $scratch/cluster/pg-bin ]] || db_stop "$scratch"
+  for server in "$scratch"/*; do
+    [[ ! -f $server/cluster/pg-bin ]] || db_stop "$server"
+  done
   rm -rf -- "$scratch"
 }
 
@@ -39,33 +35,24 @@ run_server() {
     -jar "$root/txcache-server/target/txcache-server.jar" "$@"
 }
 
+# The harness starts its servers through this launcher, in a scratch folder that is cleared here.
 run_harness() {
-  local url second_url='' needs=0 terminal=0 harness=("${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC
-    -jar "$root/tpcw-harness/target/tpcw-harness.jar")
   require_tools ''
   require_jdk
   build_jar tpcw-harness
-  # Help and mistakes need no database; 3 asks for one, and 4 for two with the sibling patches.
-  "${harness[@]}" --check-arguments "$@" || needs=$?
-  case $needs in
-    0) return ;;
-    3) ;;
-    4) require_patched '' ;;
-    *) exit 2 ;;
-  esac
-
   scratch=$(mktemp -d -t txcache.XXXXXX)
   chmod 711 "$scratch"
   trap clean_up EXIT
   trap 'exit 130' INT
   trap 'exit 143' TERM HUP
-  url=$(db_start "$scratch" "$(free_port)" "$pg_bin")
-  [[ $needs -eq 3 ]] || second_url=$(db_start "$scratch/second" "$(free_port)" "$pg_bin")
 
+  local terminal=0 options=(-XX:MaxRAMPercentage=50 -XX:InitialRAMPercentage=10 -XX:+UseParallelGC)
+  # Such a run is over before the optimizing compiler would pay.
+  [[ " $* " != *' --smoke '* ]] || options+=(-XX:TieredStopAtLevel=1)
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
-  TXCACHE_TERMINAL=$terminal TXCACHE_URL=$url TXCACHE_SECOND_URL=$second_url TXCACHE_LAUNCHER=$root/txcache \
-    "${harness[@]}" "$@" &
+  TXCACHE_TERMINAL=$terminal TXCACHE_SCRATCH=$scratch TXCACHE_LAUNCHER=$root/txcache \
+    "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${options[@]}" -jar "$root/tpcw-harness/target/tpcw-harness.jar" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

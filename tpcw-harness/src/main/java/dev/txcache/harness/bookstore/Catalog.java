@@ -10,12 +10,15 @@ import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Service;
 
-/** Every cached read of the store. Nothing here says when a result ends. */
+/** Reads books and lists of books. Nothing here says when a result ends. */
 @Service
 public class Catalog {
-  static final String BOOKS = "books";
-  static final String SALES = "sales";
-  static final String BEST_SELLERS = "bestSellers";
+  public static final List<String> SUBJECTS =
+      List.of(
+          ("ARTS BIOGRAPHIES BUSINESS CHILDREN COMPUTERS COOKING HEALTH HISTORY HOME HUMOR"
+                  + " LITERATURE MYSTERY NON-FICTION PARENTING POLITICS REFERENCE RELIGION ROMANCE"
+                  + " SELF-HELP SCIENCE-NATURE SCIENCE-FICTION SPORTS YOUTH TRAVEL")
+              .split(" ", -1));
 
   public record Book(
       int id,
@@ -26,34 +29,26 @@ public class Catalog {
       String publisher,
       LocalDate published,
       String image,
+      String thumbnail,
       BigDecimal price,
       BigDecimal cost,
       String isbn,
+      int pages,
+      String backing,
       int stock) {}
 
   public record Listed(int id, String title, String author) {}
 
   public record Promoted(int id, String thumbnail) {}
 
-  /** A page that lists the books of one subject. */
-  public record ListPage(List<Listed> books, List<Promoted> promotions) {}
-
   private static final RowMapper<Book> BOOK = new DataClassRowMapper<>(Book.class);
-  private static final RowMapper<Listed> LISTED =
-      (row, number) -> new Listed(row.getInt(1), row.getString(2), row.getString(3));
+  private static final String LISTED =
+      "SELECT i_id, i_title, a_fname || ' ' || a_lname FROM item JOIN author ON a_id = i_a_id\n";
 
   private final JdbcClient jdbc;
 
   Catalog(JdbcClient jdbc) {
     this.jdbc = jdbc;
-  }
-
-  @Cacheable("customerNames")
-  public String customerName(int customer) {
-    return jdbc.sql("SELECT c_fname || ' ' || c_lname FROM customer WHERE c_id = ?")
-        .param(customer)
-        .query(String.class)
-        .single();
   }
 
   @Cacheable("promotions")
@@ -71,21 +66,23 @@ public class Catalog {
             .list());
   }
 
-  @Cacheable(BOOKS)
+  @Cacheable("books")
   public Book book(int item) {
     return jdbc.sql(
             """
             SELECT i_id id, i_title title, a_fname || ' ' || a_lname author, i_subject subject,
                    i_desc description, i_publisher publisher, i_pub_date published, i_image image,
-                   i_srp price, i_cost AS cost, i_isbn isbn, i_stock stock
+                   i_thumbnail thumbnail, i_srp price, i_cost AS cost, i_isbn isbn, i_page pages,
+                   i_backing backing, i_stock stock
             FROM item JOIN author ON a_id = i_a_id WHERE i_id = ?
             """)
         .param(item)
         .query(BOOK)
-        .single();
+        .optional()
+        .orElseThrow(() -> new Refusal("There is no book " + item + "."));
   }
 
-  @Cacheable(SALES)
+  @Cacheable("sales")
   public long sold(int item) {
     return jdbc.sql("SELECT coalesce(sum(ol_qty), 0) FROM order_line WHERE ol_i_id = ?")
         .param(item)
@@ -93,37 +90,75 @@ public class Catalog {
         .single();
   }
 
+  /** TPC-W lets this list be 30 seconds old. */
   @Cacheable("newProducts")
+  @Staleness("30s")
   public List<Listed> newProducts(String subject) {
-    return List.copyOf(
-        jdbc.sql(
-                """
-                SELECT i_id, i_title, a_fname || ' ' || a_lname
-                FROM item JOIN author ON a_id = i_a_id
-                WHERE i_subject = ? ORDER BY i_pub_date DESC, i_title LIMIT 50
-                """)
-            .param(subject)
-            .query(LISTED)
-            .list());
+    return firstOfSubject("i_pub_date DESC, i_title, i_id", subject);
   }
 
   /** Every order changes this list, and TPC-W lets it be 30 seconds old. */
-  @Cacheable(BEST_SELLERS)
+  @Cacheable("bestSellers")
   @Staleness("30s")
   public List<Listed> bestSellers(String subject) {
+    return list(
+        LISTED
+            + """
+        JOIN (SELECT ol_i_id, sum(ol_qty) sold
+              FROM (SELECT o_id FROM orders ORDER BY o_date DESC LIMIT 3333) latest
+              JOIN order_line ON ol_o_id = o_id JOIN item ON i_id = ol_i_id
+              WHERE i_subject = ? GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 50) best ON ol_i_id = i_id
+        ORDER BY sold DESC, i_id
+        """,
+        subject);
+  }
+
+  @Cacheable("bySubject")
+  public List<Listed> bySubject(String subject) {
+    return firstOfSubject("i_title, i_id", subject);
+  }
+
+  /** A range, unlike LIKE, uses the index whatever its parameter is. */
+  @Cacheable("byAuthor")
+  public List<Listed> byAuthor(String start) {
+    return list(
+        LISTED + "WHERE a_lname >= ? AND a_lname < ? ORDER BY i_title, i_id LIMIT 50",
+        start,
+        start + "Z".repeat(20));
+  }
+
+  /** No listed index finds a word inside a title, so this reads the whole of the titles' index. */
+  @Cacheable("byTitle")
+  public List<Listed> byTitle(String start) {
+    String literal = start.replaceAll("[%_\\\\]", "\\\\$0");
+    return list(
+        LISTED
+            + """
+        WHERE i_title = ANY (ARRAY(SELECT i_title FROM item
+                                   WHERE strpos(i_title, ?) > 0 AND ' ' || i_title LIKE ?))
+        ORDER BY i_title, i_id LIMIT 50
+        """,
+        start,
+        "% " + literal + "%");
+  }
+
+  /** Only the books that make the list are joined with their authors. */
+  private List<Listed> firstOfSubject(String order, String subject) {
+    return list(
+        """
+        SELECT i_id, i_title, a_fname || ' ' || a_lname
+        FROM (SELECT * FROM item WHERE i_subject = ? ORDER BY %1$s LIMIT 50) first
+        JOIN author ON a_id = i_a_id ORDER BY %1$s
+        """
+            .formatted(order),
+        subject);
+  }
+
+  private List<Listed> list(String sql, Object... parameters) {
     return List.copyOf(
-        jdbc.sql(
-                """
-                SELECT i_id, i_title, a_fname || ' ' || a_lname
-                FROM (SELECT o_id FROM orders ORDER BY o_date DESC LIMIT 3333) latest
-                JOIN order_line ON ol_o_id = o_id
-                JOIN item ON i_id = ol_i_id
-                JOIN author ON a_id = i_a_id
-                WHERE i_subject = ?
-                GROUP BY i_id, a_id ORDER BY sum(ol_qty) DESC, i_id LIMIT 50
-                """)
-            .param(subject)
-            .query(LISTED)
+        jdbc.sql(sql)
+            .params(parameters)
+            .query((row, number) -> new Listed(row.getInt(1), row.getString(2), row.getString(3)))
             .list());
   }
 }

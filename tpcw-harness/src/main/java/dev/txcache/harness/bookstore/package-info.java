@@ -1,4 +1,7 @@
-/** The bookstore: an ordinary Spring application, with one service for each TPC-W interaction. */
+/**
+ * TPC-W's bookstore: an ordinary Spring application. Start at {@link
+ * dev.txcache.harness.bookstore.Storefront}.
+ */
 @NullMarked
 package dev.txcache.harness.bookstore;
 

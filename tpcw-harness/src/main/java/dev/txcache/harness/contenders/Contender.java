@@ -1,28 +1,39 @@
 package dev.txcache.harness.contenders;
 
+import java.util.ArrayList;
 import java.util.List;
 
-/** A way to cache. Each is set up by properties alone, as its users would. */
+/** A way to cache. */
 public enum Contender {
-  NO_CACHE("No cache", "txcache.enabled=false"),
-  CAFFEINE("Caffeine", "txcache.enabled=false", "spring.cache.type=caffeine"),
-  REDIS(
-      "Redis",
-      "txcache.enabled=false",
-      "spring.cache.type=redis",
-      "spring.cache.redis.enable-statistics=true",
-      "spring.data.redis.host=127.0.0.1",
-      "spring.autoconfigure.exclude="),
-  TXCACHE("TxCache");
+  NO_CACHE("No cache"),
+  /** Shows what the extension costs an application that does not use it. */
+  NO_CACHE_EXTENSION("No cache, extension loaded"),
+  CAFFEINE("Caffeine"),
+  REDIS("Redis"),
+  TXCACHE("TxCache"),
+  TXCACHE_SERVERS("TxCache with servers"),
+  /**
+   * Invalidates as usual, and takes any hit that is fresh enough, whatever else the transaction has
+   * read.
+   */
+  TXCACHE_INCONSISTENT("TxCache, consistency off"),
+  /**
+   * Caffeine that never evicts or times out. Its answers are wrong, and no cache could be faster.
+   */
+  CEILING("All-hit ceiling");
 
   private final String label;
 
-  @SuppressWarnings("ImmutableEnumChecker") // from List.of
-  final List<String> properties;
-
-  Contender(String label, String... properties) {
+  Contender(String label) {
     this.label = label;
-    this.properties = List.of(properties);
+  }
+
+  public String label() {
+    return label;
+  }
+
+  public boolean isTxCache() {
+    return this == TXCACHE || this == TXCACHE_SERVERS || this == TXCACHE_INCONSISTENT;
   }
 
   /** Returns whether the application has to evict for it. */
@@ -30,16 +41,16 @@ public enum Contender {
     return this == CAFFEINE || this == REDIS;
   }
 
-  /** Returns all that this machine can run. */
-  public static List<Contender> available() {
-    if (RedisServer.isInstalled()) {
-      return List.of(values());
-    }
-    System.err.println("Redis is left out, because redis-server is not on the PATH.");
-    return List.of(NO_CACHE, CAFFEINE, TXCACHE);
+  public boolean caches() {
+    return this != NO_CACHE && this != NO_CACHE_EXTENSION;
   }
 
-  public String label() {
-    return label;
+  /** Returns those that this machine can run. */
+  public static List<Contender> available(Contender... wanted) {
+    List<Contender> found = new ArrayList<>(List.of(wanted));
+    if (!RedisServer.isInstalled() && found.remove(REDIS)) {
+      System.err.println("Redis is left out, because redis-server is not on the PATH.");
+    }
+    return found;
   }
 }

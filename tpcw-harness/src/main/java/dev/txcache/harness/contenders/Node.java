@@ -1,111 +1,195 @@
 package dev.txcache.harness.contenders;
 
-import dev.txcache.Statistics;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import dev.txcache.TxCache;
+import dev.txcache.harness.engine.Child;
+import dev.txcache.harness.engine.Resources;
+import dev.txcache.harness.engine.Usage;
+import dev.txcache.internal.call.Engine;
 import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import javax.sql.DataSource;
-import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.Banner;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.EnableCaching;
-import org.springframework.cache.caffeine.CaffeineCache;
 import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.data.redis.cache.RedisCache;
-import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.http.client.SimpleClientHttpRequestFactory;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.web.client.RestClient;
+import org.springframework.web.client.support.RestClientAdapter;
+import org.springframework.web.service.invoker.HttpServiceProxyFactory;
 
-/** One running Spring Boot application, under one contender. */
+/**
+ * One running Spring Boot application, under one contender, with the cache servers that it needs.
+ */
 public final class Node implements AutoCloseable {
-  /** Lookups in all of an application's caches. */
-  public record Lookups(long hits, long all) {
-    public double percentHitSince(Lookups before) {
-      return all == before.all
-          ? 0
-          : 100.0 * (double) (hits - before.hits) / (double) (all - before.all);
-    }
-  }
+  public static final String POOL_SIZE = "spring.datasource.hikari.maximum-pool-size";
+  public static final String SERVES_HTTP = "spring.main.web-application-type=servlet";
 
+  private static final int CACHE_SERVERS = 2;
+  private static final int MEGABYTES_A_SERVER = 512;
+
+  /** A hit is found before a transaction is begun for it. */
   @EnableAutoConfiguration
-  @EnableCaching
-  static class Application {}
-
-  /** TxCache borrows no connection for a transaction of hits, so its peers should not either. */
-  private static final class BorrowLazily implements BeanPostProcessor {
-    @Override
-    public Object postProcessAfterInitialization(Object bean, String name) {
-      return bean instanceof DataSource pool ? new LazyConnectionDataSourceProxy(pool) : bean;
-    }
-  }
+  @EnableCaching(order = 0)
+  static class Root {}
 
   private final Contender contender;
-  private final @Nullable RedisServer redis;
+  private final String url;
+  private final Resources resources = new Resources();
+  private final List<Child> cacheProcesses = new ArrayList<>();
+  private final List<CacheServer> cacheServers = new ArrayList<>();
   private final ConfigurableApplicationContext context;
 
-  public Node(Contender contender, String url, List<Class<?>> beans) throws IOException {
+  /** Takes the classes of beans and ready-made beans alike, and properties as name=value. */
+  public Node(Contender contender, String url, List<?> beans, String... properties)
+      throws IOException, SQLException {
     this.contender = contender;
-    this.redis = contender == Contender.REDIS ? RedisServer.start() : null;
-    this.context =
-        new SpringApplicationBuilder(Application.class)
-            .sources(beans.toArray(Class<?>[]::new))
-            .initializers(
-                made -> {
-                  if (contender.needsEvictions()) {
-                    made.getBeanFactory().addBeanPostProcessor(new BorrowLazily());
-                  }
-                })
+    this.url = url;
+    SpringApplicationBuilder builder =
+        new SpringApplicationBuilder(Root.class)
             .bannerMode(Banner.Mode.OFF)
             .registerShutdownHook(false)
             .properties(
                 "logging.level.root=warn",
+                "spring.main.web-application-type=none",
+                "server.address=127.0.0.1",
+                "server.port=0",
+                "server.tomcat.max-keep-alive-requests=-1",
                 "spring.datasource.url=" + url,
                 "spring.data.redis.repositories.enabled=false",
-                "spring.data.redis.port=" + (redis == null ? 0 : redis.port()),
-                "spring.autoconfigure.exclude="
-                    + "dev.txcache.failover.spring.FailoverAutoConfiguration,"
-                    + "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration,"
+                "txcache.enabled=" + contender.isTxCache(),
+                "spring.autoconfigure.exclude=dev.txcache.failover.spring.FailoverAutoConfiguration,"
+                    + (contender == Contender.REDIS
+                        ? ""
+                        : "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration,")
                     + "org.springframework.boot.autoconfigure.data.redis.RedisReactiveAutoConfiguration")
-            .properties(contender.properties.toArray(String[]::new))
-            .run();
+            .properties(startCache().toArray(String[]::new))
+            .properties(properties);
+    for (Object bean : beans) {
+      if (bean instanceof Class<?> type) {
+        builder.sources(type);
+      } else {
+        builder.initializers(
+            made -> made.getBeanFactory().registerSingleton(bean.getClass().getName(), bean));
+      }
+    }
+    context = resources.add(builder.run());
+    if (contender.isTxCache()) {
+      requireCaching(bean(TxCache.class));
+    }
+    if (contender == Contender.TXCACHE_INCONSISTENT) {
+      switchConsistencyOff();
+    }
+  }
+
+  /** TxCache runs uncached where it must, which is not what a benchmark is to measure. */
+  public static void requireCaching(TxCache cache) {
+    cache
+        .problem()
+        .ifPresent(
+            problem -> {
+              throw new IllegalArgumentException(
+                  "TxCache cannot cache in this database: " + problem);
+            });
+  }
+
+  /** Returns the properties that lead to it. */
+  private List<String> startCache() throws IOException {
+    if (contender == Contender.CAFFEINE || contender == Contender.CEILING) {
+      return List.of("spring.cache.type=caffeine");
+    } else if (contender == Contender.REDIS) {
+      RedisServer redis = RedisServer.start();
+      cacheProcesses.add(resources.add(redis.process()));
+      return List.of(
+          "spring.cache.type=redis",
+          "spring.cache.redis.enable-statistics=true",
+          "spring.data.redis.host=127.0.0.1",
+          "spring.data.redis.port=" + redis.port());
+    } else if (contender == Contender.TXCACHE_SERVERS) {
+      while (cacheServers.size() < CACHE_SERVERS) {
+        CacheServer server = CacheServer.start(url, MEGABYTES_A_SERVER);
+        cacheProcesses.add(resources.add(server.process()));
+        cacheServers.add(server);
+      }
+      // They share the processors with the load, which must not pass for an outage.
+      return List.of(
+          "txcache.shared.timeout=2s",
+          cacheServers.stream()
+              .map(server -> "127.0.0.1:" + server.port())
+              .collect(joining(",", "txcache.shared.url=txcache://", "")));
+    }
+    return List.of();
+  }
+
+  /** The product has no setting for this, so that no application can turn it on. */
+  private void switchConsistencyOff() throws SQLException {
+    java.lang.reflect.Field flag =
+        requireNonNull(ReflectionUtils.findField(Engine.class, "ignoresConsistency"));
+    ReflectionUtils.makeAccessible(flag);
+    ReflectionUtils.setField(flag, bean(DataSource.class).unwrap(Engine.class), true);
   }
 
   public Contender contender() {
     return contender;
   }
 
+  public String url() {
+    return url;
+  }
+
   public <T> T bean(Class<T> type) {
     return context.getBean(type);
   }
 
-  /** Caffeine counts only if it has been built to, which {@link CountingCaffeine} does. */
-  public Lookups lookups() {
-    if (contender == Contender.TXCACHE) {
-      Statistics statistics = bean(TxCache.class).statistics();
-      long bypasses = statistics.bypasses().values().stream().mapToLong(Long::longValue).sum();
-      return new Lookups(statistics.hits(), statistics.hits() + statistics.misses() + bypasses);
-    }
-    long hits = 0;
-    long all = 0;
-    CacheManager manager = bean(CacheManager.class);
-    for (String name : manager.getCacheNames()) {
-      if (manager.getCache(name) instanceof CaffeineCache cache) {
-        hits += cache.getNativeCache().stats().hitCount();
-        all += cache.getNativeCache().stats().requestCount();
-      } else if (manager.getCache(name) instanceof RedisCache cache) {
-        hits += cache.getStatistics().getHits();
-        all += cache.getStatistics().getGets();
-      }
-    }
-    return new Lookups(hits, all);
+  public Optional<String> address() {
+    return Optional.ofNullable(context.getEnvironment().getProperty("local.server.port"))
+        .map(port -> "http://127.0.0.1:" + port);
+  }
+
+  /** Returns the application's interactions: over HTTP if it serves that, and else in process. */
+  public <T> T front(Class<T> type) {
+    return address()
+        .map(
+            address ->
+                RestClient.builder()
+                    .baseUrl(address)
+                    .requestFactory(new SimpleClientHttpRequestFactory())
+                    .build())
+        .map(
+            client ->
+                HttpServiceProxyFactory.builderFor(RestClientAdapter.create(client))
+                    .build()
+                    .createClient(type))
+        .orElseGet(() -> bean(type));
+  }
+
+  public List<CacheServer> cacheServers() {
+    return cacheServers;
+  }
+
+  public Usage cacheUsage() {
+    return cacheProcesses.stream()
+        .map(process -> Usage.of(process.handle()))
+        .reduce(Usage.NONE, Usage::plus);
+  }
+
+  /** Caffeine counts only if it has been built to, which {@link Peers.CountingCaffeine} does. */
+  public Tally lookups() {
+    return contender.isTxCache()
+        ? Tally.of(bean(TxCache.class).statistics())
+        : Tally.of(bean(CacheManager.class));
   }
 
   @Override
   public void close() {
-    context.close();
-    if (redis != null) {
-      redis.process().close();
-    }
+    resources.close();
   }
 }

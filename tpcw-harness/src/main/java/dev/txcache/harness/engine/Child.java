@@ -10,6 +10,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 
 /** A process that ends with this one. */
@@ -51,9 +52,30 @@ public final class Child implements AutoCloseable {
     return process.outputWriter(UTF_8);
   }
 
+  /** Returns all that it prints, once it has succeeded. */
+  public String finish() throws IOException {
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    if (process.onExit().join().exitValue() != 0) {
+      throw new Failure();
+    }
+    return output;
+  }
+
+  /** The process has failed, and has said why on standard error. */
+  public static final class Failure extends IOException {
+    private static final long serialVersionUID = 1;
+
+    private Failure() {
+      super("Stopped, for the reason above.");
+    }
+  }
+
   @Override
   public void close() {
+    // A shell acts on a signal only once the command that it waits for has ended.
+    List<ProcessHandle> commands = process.descendants().toList();
     process.destroy();
+    commands.forEach(ProcessHandle::destroy);
     process.onExit().join();
   }
 }

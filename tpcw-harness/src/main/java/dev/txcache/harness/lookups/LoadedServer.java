@@ -1,7 +1,6 @@
 package dev.txcache.harness.lookups;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.txcache.harness.contenders.CacheServer;
 import dev.txcache.harness.contenders.RedisServer;
 import dev.txcache.harness.engine.Child;
 import java.io.IOException;
@@ -12,7 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
@@ -68,31 +66,12 @@ public final class LoadedServer implements AutoCloseable {
     return new LoadedServer(process, port, TextDialect.MEMCACHED, entries);
   }
 
-  /** The query shows what tags an entry has. The heap is sized as the manual advises. */
+  /** The query shows what tags an entry has. */
   public static LoadedServer txCache(int entries, String url, String query)
       throws IOException, SQLException {
-    int port = Child.freePort();
-    Child process =
-        new Child(
-            Map.of(
-                "TXCACHE_DATABASE",
-                url,
-                "JDK_JAVA_OPTIONS",
-                "-Xmx" + (64 + megabytes(entries) * 3 / 2) + "m"),
-            requireNonNull(System.getenv("TXCACHE_LAUNCHER")),
-            "server",
-            "--port",
-            "" + port,
-            "--http-port",
-            "0",
-            "--threads",
-            "1",
-            "--max-size",
-            megabytes(entries) + "MB");
-    if (process.output().readLine() == null) {
-      throw new IOException("the cache server did not start");
-    }
-    return new LoadedServer(process, port, new TxCacheDialect(url, query), entries);
+    CacheServer server = CacheServer.start(url, megabytes(entries));
+    return new LoadedServer(
+        server.process(), server.port(), new TxCacheDialect(url, query), entries);
   }
 
   private static long megabytes(int entries) {

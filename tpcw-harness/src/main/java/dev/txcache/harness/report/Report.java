@@ -1,5 +1,9 @@
 package dev.txcache.harness.report;
 
+import static dev.txcache.harness.report.Figures.element;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -7,13 +11,16 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.Map;
+import java.util.TreeMap;
+import org.springframework.core.io.ClassPathResource;
 
-/** Shows results as a table of contenders and metrics. */
+/** Writes results for people and for programs. */
 public final class Report {
   private static final String LEGEND =
-      "Each cell is the median round, with the lowest and highest.";
+      "Each figure is the median round, with the lowest and highest.";
+  private static final String RESULTS = "results.json";
+  private static final ObjectMapper JSON = new ObjectMapper();
 
   private Report() {}
 
@@ -28,107 +35,100 @@ public final class Report {
     }
   }
 
+  /** Also writes each chart as a file of its own. */
   public static void write(Results results, Path folder) throws IOException {
-    new ObjectMapper()
-        .writerWithDefaultPrettyPrinter()
-        .writeValue(folder.resolve("results.json").toFile(), results);
-    Files.writeString(folder.resolve("report.html"), html(results));
+    write(results.benchmark(), results, List.of(results), folder);
+    for (Results.Chart chart : results.charts()) {
+      String name =
+          String.join(" ", results.benchmark(), chart.part(), chart.metric())
+              .toLowerCase(Locale.ROOT)
+              .replaceAll("\\W+$", "")
+              .replaceAll("\\W+", "-");
+      Files.writeString(
+          Files.createDirectories(folder.resolve("charts")).resolve(name + ".svg"),
+          Drawing.svg(results, chart));
+    }
+  }
+
+  public static void writeAll(List<Results> experiments, Path folder) throws IOException {
+    write(
+        "all",
+        new TreeMap<>(Map.of("format", 1, "benchmark", "all", "experiments", experiments)),
+        experiments,
+        folder);
+  }
+
+  public static Results read(Path folder) throws IOException {
+    return JSON.readValue(folder.resolve(RESULTS).toFile(), Results.class);
+  }
+
+  private static void write(String name, Object data, List<Results> experiments, Path folder)
+      throws IOException {
+    JSON.writerWithDefaultPrettyPrinter().writeValue(folder.resolve(RESULTS).toFile(), data);
+    String links =
+        experiments.stream()
+            .map(each -> "<a href=\"#%1$s\">%1$s</a>".formatted(Figures.escape(each.benchmark())))
+            .collect(joining(" ", "<nav>", "</nav>"));
+    Files.writeString(
+        folder.resolve("report.html"),
+        new ClassPathResource("report.html", Report.class)
+            .getContentAsString(UTF_8)
+            .replace("{title}", Figures.escape("TxCache benchmark: " + name))
+            .replace(
+                "{body}",
+                (experiments.size() > 1 ? links : "")
+                    + element("p", LEGEND)
+                    + experiments.stream().map(Report::html).collect(joining())));
   }
 
   public static String text(Results results) {
-    StringBuilder text = new StringBuilder("\n" + align(table(results)) + "\n" + LEGEND + "\n");
-    results.targets().forEach(goal -> text.append(goal.target() + ": " + goal.verdict() + "\n"));
-    return text.toString();
-  }
-
-  /** Lays out rows of cells: the first column to the left, and the others to the right. */
-  public static String align(List<List<String>> rows) {
     StringBuilder text = new StringBuilder();
-    for (List<String> row : rows) {
-      for (int i = 0; i < row.size(); i++) {
-        int column = i;
-        int width = rows.stream().mapToInt(each -> each.get(column).length()).max().orElse(0);
-        text.append((i == 0 ? "%-" + width + "s" : "%" + (width + 3) + "s").formatted(row.get(i)));
-      }
-      text.append('\n');
+    for (String part : parts(results)) {
+      text.append(part.isEmpty() ? "\n" : "\n" + part + "\n")
+          .append(Table.of(results, part).text());
     }
+    text.append("\n" + LEGEND + "\n");
+    results
+        .targets()
+        .forEach(
+            goal ->
+                text.append(
+                    goal.target() + ": " + goal.verdict() + ", at " + goal.measured() + "\n"));
     return text.toString();
   }
 
-  public static String spread(Results.Series series) {
-    return "%s (%s-%s)"
-        .formatted(number(series.median()), number(series.min()), number(series.max()));
-  }
-
-  public static String number(double value) {
-    int decimals =
-        value >= 100 || value == Math.rint(value) ? 0 : value >= 10 ? 1 : value >= 0.1 ? 2 : 3;
-    return String.format(Locale.ROOT, "%,." + decimals + "f", value);
-  }
-
-  private static List<List<String>> table(Results results) {
-    List<String> metrics =
-        results.series().stream().map(Results.Series::metric).distinct().toList();
-    List<List<String>> rows = new ArrayList<>();
-    rows.add(Stream.concat(Stream.of(""), metrics.stream()).toList());
-    for (String name :
-        results.series().stream().map(Results.Series::contender).distinct().toList()) {
-      Stream<String> cells =
-          metrics.stream()
-              .map(metric -> results.find(name, metric))
-              .map(series -> series == null ? "-" : spread(series));
-      rows.add(Stream.concat(Stream.of(name), cells).toList());
-    }
-    return rows;
+  private static List<String> parts(Results results) {
+    return results.series().stream().map(Results.Series::part).distinct().toList();
   }
 
   private static String html(Results results) {
-    StringBuilder rows = new StringBuilder();
-    for (List<String> row : table(results)) {
-      String tag = rows.isEmpty() ? "th" : "td";
-      rows.append(
-          row.stream()
-              .map(cell -> element(tag, cell))
-              .collect(Collectors.joining("", "<tr>", "</tr>\n")));
+    StringBuilder html =
+        new StringBuilder(
+                "<h2 id=\"%1$s\">%1$s</h2>\n".formatted(Figures.escape(results.benchmark())))
+            .append(element("pre", results.command()))
+            .append(
+                element(
+                    "p",
+                    results.machine()
+                        + ". Begun at "
+                        + results.startedAt().replaceFirst("\\.\\d+", "")
+                        + "."))
+            .append(element("p", results.method()));
+    results.published().forEach(quote -> html.append(element("blockquote", "Published: " + quote)));
+    if (!results.targets().isEmpty()) {
+      List<List<String>> rows = new ArrayList<>(List.of(List.of("Target", "Measured", "Verdict")));
+      results
+          .targets()
+          .forEach(goal -> rows.add(List.of(goal.target(), goal.measured(), goal.verdict())));
+      html.append(new Table(rows).html());
     }
-    return """
-        <!doctype html>
-        <html lang="en">
-        <meta charset="utf-8">
-        <meta name="viewport" content="width=device-width">
-        <title>TxCache benchmark: %1$s</title>
-        <style>
-          body { font: 16px/1.5 system-ui, sans-serif; max-width: 70em; margin: 2em auto; padding: 0 1em }
-          table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-          th, td { padding: .4em .8em; border-bottom: 1px solid #ccc; text-align: right }
-          td:first-child { text-align: left; font-weight: 600 }
-        </style>
-        <h1>TxCache benchmark: %1$s</h1>
-        %2$s
-        <table>
-        %3$s</table>
-        <p>%4$s</p>
-        <h2>Targets</h2>
-        <ul>%5$s</ul>
-        %6$s
-        </html>
-        """
-        .formatted(
-            escape(results.benchmark()),
-            element("p", results.method()),
-            rows,
-            LEGEND,
-            results.targets().stream()
-                .map(goal -> element("li", goal.target() + ": " + goal.verdict()))
-                .collect(Collectors.joining()),
-            element("p", results.machine() + ". Begun at " + results.startedAt() + "."));
-  }
-
-  private static String element(String tag, String text) {
-    return "<" + tag + ">" + escape(text) + "</" + tag + ">";
-  }
-
-  private static String escape(String text) {
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;");
+    for (String part : parts(results)) {
+      html.append(part.isEmpty() ? "" : element("h3", part));
+      results.charts().stream()
+          .filter(chart -> chart.part().equals(part))
+          .forEach(chart -> html.append(Drawing.svg(results, chart)));
+      html.append(Table.of(results, part).html());
+    }
+    return html.toString();
   }
 }

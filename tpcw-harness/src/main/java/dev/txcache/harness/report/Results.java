@@ -1,7 +1,6 @@
 package dev.txcache.harness.report;
 
-import static java.util.Objects.requireNonNull;
-
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -12,21 +11,30 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that one run measured. As JSON this is {@code results.json}, which docs/benchmarks.md
  * describes; a change that old readers would misread takes a new format number.
+ *
+ * @param published what the literature reports, where that is no series
  */
 public record Results(
     int format,
     String benchmark,
+    String command,
     String method,
     String machine,
     String startedAt,
     List<Series> series,
-    List<Goal> targets) {
+    List<Goal> targets,
+    List<Chart> charts,
+    List<String> published) {
 
-  /** One metric of one contender, with a sample for each round. */
-  public record Series(String contender, String metric, List<Double> samples) {
+  /** The name of a contender whose figures are quoted begins with this. */
+  public static final String PUBLISHED = "Published";
+
+  /** One metric of one row, with a sample for each round. */
+  @JsonInclude(JsonInclude.Include.NON_NULL)
+  public record Series(
+      String part, String contender, @Nullable Double x, String metric, List<Double> samples) {
     public double median() {
-      List<Double> sorted = samples.stream().sorted().toList();
-      return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
+      return Results.median(samples);
     }
 
     public double min() {
@@ -42,37 +50,81 @@ public record Results(
     }
   }
 
-  public record Goal(String target, String verdict) {}
+  public record Goal(String target, String measured, String verdict) {}
+
+  /** One metric of one part: lines over the named x, or bars if the name is empty. */
+  public record Chart(String part, String metric, String xName) {}
 
   public static Results begin(String benchmark, String method, String machine) {
     return new Results(
         1,
         benchmark,
+        "",
         method,
         machine,
         Instant.now().toString(),
         new ArrayList<>(),
+        new ArrayList<>(),
+        new ArrayList<>(),
         new ArrayList<>());
   }
 
-  public void add(String contender, String metric, double sample) {
-    Series found = find(contender, metric);
-    if (found == null) {
-      found = new Series(contender, metric, new ArrayList<>());
-      series.add(found);
-    }
-    found.samples.add(sample);
+  public static double median(List<Double> samples) {
+    List<Double> sorted = samples.stream().sorted().toList();
+    return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
   }
 
-  public @Nullable Series find(String contender, String metric) {
-    return series.stream()
-        .filter(each -> each.contender.equals(contender) && each.metric.equals(metric))
-        .findFirst()
-        .orElse(null);
+  public Results of(String commandLine) {
+    return new Results(
+        format,
+        benchmark,
+        commandLine,
+        method,
+        machine,
+        startedAt,
+        series,
+        targets,
+        charts,
+        published);
+  }
+
+  public Row row(String part, String contender) {
+    return new Row(series, part, contender, null);
+  }
+
+  public Row row(String part, String contender, double x) {
+    return new Row(series, part, contender, x);
+  }
+
+  public void add(String contender, String metric, double sample) {
+    row("", contender).add(metric, sample);
   }
 
   public Series get(String contender, String metric) {
-    return requireNonNull(find(contender, metric), metric);
+    return row("", contender).get(metric);
+  }
+
+  /** Returns the samples of one metric in all the rows of a part. */
+  public Series all(String part, String metric) {
+    return new Series(
+        part,
+        "",
+        null,
+        metric,
+        series.stream()
+            .filter(each -> each.part.equals(part) && each.metric.equals(metric))
+            .flatMap(each -> each.samples.stream())
+            .toList());
+  }
+
+  public void bars(String part, String... metrics) {
+    lines(part, "", metrics);
+  }
+
+  public void lines(String part, String xName, String... metrics) {
+    for (String metric : metrics) {
+      charts.add(new Chart(part, metric, xName));
+    }
   }
 
   /** Judges a target by every round. Rounds on both sides of it settle nothing. */
@@ -80,6 +132,19 @@ public record Results(
     long met = rounds.samples.stream().filter(isMet::test).count();
     targets.add(
         new Goal(
-            target, met == rounds.samples.size() ? "met" : met == 0 ? "missed" : "inconclusive"));
+            target,
+            Figures.spread(rounds),
+            met == rounds.samples.size() ? "met" : met == 0 ? "missed" : "inconclusive"));
+  }
+
+  /** Judges a count that must be zero, for which a single round is enough to miss. */
+  public void judgeNone(String target, Series rounds) {
+    targets.add(
+        new Goal(
+            target,
+            Figures.number(rounds.sum()),
+            !rounds.samples.isEmpty() && rounds.samples.stream().allMatch(count -> count == 0)
+                ? "met"
+                : "missed"));
   }
 }

@@ -3,8 +3,8 @@ package dev.txcache.harness.sites;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.txcache.harness.engine.Server;
-import dev.txcache.harness.tpcw.Loader;
 import dev.txcache.harness.tpcw.Scale;
+import dev.txcache.harness.tpcw.Tpcw;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
@@ -13,29 +13,29 @@ import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 /** The bookstore with its orders in one database and its stock in another. */
-public record SplitStore(String ordersUrl, String stockUrl) {
+public record SplitStore(String ordersUrl, String stockUrl, int items) {
   public static final int LINES_PER_CART = 2;
 
+  /** A prime, which spreads consecutive numbers over customers and items. */
+  static final long STRIDE = 7919;
+
   /** Loads both sites, without the cache's extension, and runs the set-up at each. */
-  public static SplitStore create(
-      Server orders, Server stock, String name, Scale scale, int carts, String setUp)
+  public static SplitStore create(Server orders, Server stock, Tpcw tpcw, int carts, String setUp)
       throws IOException, SQLException {
-    SplitStore store =
-        new SplitStore(
-            orders.createDatabase(name, "template0"), stock.createDatabase(name, "template0"));
+    Scale scale = tpcw.scale();
+    SplitStore store = new SplitStore(orders.copyOf(tpcw), stock.copyOf(tpcw), scale.items());
     for (String url : List.of(store.ordersUrl, store.stockUrl)) {
-      Loader.load(url, scale);
       Server.execute(url, setUp);
     }
     Server.execute(
         store.ordersUrl,
-        "INSERT INTO shopping_cart (sc_id, sc_c_id) SELECT id, 1 + id * 7919::int8 %% %d FROM generate_series(1, %d) id"
-            .formatted(scale.customers(), carts),
+        "INSERT INTO shopping_cart (sc_id, sc_c_id) SELECT id, 1 + id * %d::int8 %% %d FROM generate_series(1, %d) id"
+            .formatted(STRIDE, scale.customers(), carts),
         """
         INSERT INTO shopping_cart_line SELECT sc_id, i_id, 1, i_cost, i_srp, i_title, i_backing
-        FROM shopping_cart, generate_series(1, %d) line, item WHERE i_id = 1 + (sc_id * %1$d + line) * 7919::int8 %% %d
+        FROM shopping_cart, generate_series(1, %1$d) line, item WHERE i_id = 1 + (sc_id * %1$d + line) * %2$d::int8 %% %3$d
         """
-            .formatted(LINES_PER_CART, scale.items()),
+            .formatted(LINES_PER_CART, STRIDE, scale.items()),
         "DROP TABLE item",
         "VACUUM ANALYZE");
     return store;

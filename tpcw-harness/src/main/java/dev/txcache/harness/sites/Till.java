@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNull;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Request;
+import dev.txcache.harness.bookstore.AdminConfirm;
 import dev.txcache.harness.bookstore.BuyConfirm;
+import dev.txcache.harness.engine.Server;
+import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -17,16 +20,28 @@ import org.springframework.jdbc.datasource.AbstractDataSource;
 import org.springframework.jdbc.datasource.SmartDataSource;
 
 /**
- * One application server of a {@link SplitStore}, with its pools. It serves one purchase at a time.
+ * One application server of a {@link SplitStore}, with its pools. It serves one request at a time.
  */
 public final class Till implements AutoCloseable {
-  /** An order, and the till whose instance made it. */
-  public record Purchase(int order, String till) {}
+  /** A kind of request. Its number is that of a cart, or picks an item. */
+  public enum Job {
+    BUY_CONFIRM("Buy Confirm"),
+    ADMIN_CONFIRM("Admin Confirm");
+
+    public final String label;
+
+    Job(String label) {
+      this.label = label;
+    }
+  }
+
+  /** The order made or the item revised, and the till whose instance did that. */
+  public record Outcome(int id, String till) {}
 
   private static final BuyConfirm.Payment PAYMENT =
       new BuyConfirm.Payment("VISA", "4000000000000002", "A CUSTOMER");
 
-  /** Lends the connection of the purchase under way. */
+  /** Lends the connection of the request under way. */
   private static final class Lender extends AbstractDataSource implements SmartDataSource {
     private @Nullable Connection connection;
 
@@ -53,13 +68,17 @@ public final class Till implements AutoCloseable {
   private final Lender stock = new Lender();
   private final BuyConfirm buyConfirm =
       new BuyConfirm(JdbcClient.create(orders), JdbcClient.create(stock), event -> {});
+  private final AdminConfirm adminConfirm =
+      new AdminConfirm(JdbcClient.create(orders), JdbcClient.create(stock), event -> {});
   private final Coordinator coordinator;
+  private final int items;
 
   /** With a gate, each statement of the protocol must pass that first. */
   Till(String name, SplitStore store, @Nullable Gate gate) {
     this.name = name;
-    this.ordersPool = pool(store.ordersUrl());
-    this.stockPool = pool(store.stockUrl());
+    this.items = store.items();
+    this.ordersPool = Server.pool(store.ordersUrl(), 1);
+    this.stockPool = Server.pool(store.stockUrl(), 1);
     this.coordinator =
         Coordinator.builder()
             .site("orders", gate == null ? ordersPool : gate.before(ordersPool))
@@ -72,36 +91,29 @@ public final class Till implements AutoCloseable {
     this(name, store, null);
   }
 
-  private static HikariDataSource pool(String url) {
-    HikariDataSource pool = new HikariDataSource();
-    pool.setJdbcUrl(url);
-    pool.setMaximumPoolSize(1);
-    return pool;
+  public Outcome exactlyOnce(UUID id, Job job, int number) throws SQLException {
+    return exactlyOnce(id, job, number, () -> {});
   }
 
-  public Purchase buyExactlyOnce(UUID id, int cart) throws SQLException {
-    return buyExactlyOnce(id, cart, () -> {});
-  }
-
-  Purchase buyExactlyOnce(UUID id, int cart, Runnable afterWork) throws SQLException {
+  Outcome exactlyOnce(UUID id, Job job, int number, Runnable afterWork) throws SQLException {
     return coordinator.run(
-        Request.of(id, cart, PAYMENT),
-        Purchase.class,
+        Request.of(id, job, number, PAYMENT),
+        Outcome.class,
         instance -> {
-          Purchase purchase =
-              confirm(instance.connection("orders"), instance.connection("stock"), cart);
+          Outcome outcome =
+              confirm(instance.connection("orders"), instance.connection("stock"), job, number);
           afterWork.run();
-          return purchase;
+          return outcome;
         });
   }
 
   /** Two-phase commit at its cheapest: with no log, so that a crash would leave it in doubt. */
-  public Purchase buyInTwoPhases(UUID id, int cart) throws SQLException {
+  public Outcome inTwoPhases(UUID id, Job job, int number) throws SQLException {
     try (Connection first = ordersPool.getConnection();
         Connection second = stockPool.getConnection()) {
       first.setAutoCommit(false);
       second.setAutoCommit(false);
-      Purchase purchase = confirm(first, second, cart);
+      Outcome outcome = confirm(first, second, job, number);
       for (String command : List.of("PREPARE TRANSACTION", "COMMIT PREPARED")) {
         for (Connection connection : List.of(first, second)) {
           try (Statement statement = connection.createStatement()) {
@@ -110,18 +122,26 @@ public final class Till implements AutoCloseable {
           connection.setAutoCommit(true);
         }
       }
-      return purchase;
+      return outcome;
     }
   }
 
-  private Purchase confirm(Connection toOrders, Connection toStock, int cart) {
+  private Outcome confirm(Connection toOrders, Connection toStock, Job job, int number) {
     orders.connection = toOrders;
     stock.connection = toStock;
-    BuyConfirm.Receipt receipt = buyConfirm.confirm(cart, PAYMENT, "AIR", 3);
-    if (receipt.soldByItem().size() != SplitStore.LINES_PER_CART) {
-      throw new IllegalStateException("Cart " + cart + " has been bought before, or never filled.");
-    }
-    return new Purchase(receipt.order(), name);
+    // A cart that has been bought before is refused.
+    return new Outcome(
+        job == Job.BUY_CONFIRM
+            ? buyConfirm.confirm(new BuyConfirm.Purchase(number, PAYMENT, "AIR", null)).order()
+            : adminConfirm
+                .revise(
+                    new AdminConfirm.Revision(
+                        1 + (int) (number * SplitStore.STRIDE % items),
+                        BigDecimal.TEN,
+                        "image.gif",
+                        "thumb.gif"))
+                .item(),
+        name);
   }
 
   @Override

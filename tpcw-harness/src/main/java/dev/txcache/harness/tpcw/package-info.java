@@ -1,4 +1,4 @@
-/** The TPC-W workload: its data, and the shoppers who use the bookstore and check its pages. */
+/** The TPC-W workload: its data, and the browsers that use the bookstore and check its pages. */
 @NullMarked
 package dev.txcache.harness.tpcw;
 

@@ -24,3 +24,5 @@ CREATE INDEX ON order_line (ol_i_id);
 CREATE INDEX ON shopping_cart_line (scl_i_id);
 
 SELECT setval('orders_o_id_seq', max(o_id)) FROM orders;
+SELECT setval('address_addr_id_seq', max(addr_id)) FROM address;
+SELECT setval('customer_c_id_seq', max(c_id)) FROM customer;

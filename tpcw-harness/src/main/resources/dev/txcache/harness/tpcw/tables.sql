@@ -2,11 +2,11 @@ CREATE TABLE country (
     co_id int, co_name varchar(50), co_exchange numeric(12, 6), co_currency varchar(18));
 
 CREATE TABLE address (
-    addr_id int, addr_street1 varchar(40), addr_street2 varchar(40), addr_city varchar(30),
+    addr_id serial, addr_street1 varchar(40), addr_street2 varchar(40), addr_city varchar(30),
     addr_state varchar(20), addr_zip varchar(10), addr_co_id int);
 
 CREATE TABLE customer (
-    c_id int, c_uname varchar(20), c_passwd varchar(20), c_fname varchar(15), c_lname varchar(15),
+    c_id serial, c_uname varchar(20), c_passwd varchar(20), c_fname varchar(15), c_lname varchar(15),
     c_addr_id int, c_phone varchar(16), c_email varchar(50), c_since date, c_last_visit date,
     c_login timestamp, c_expiration timestamp, c_discount numeric(5, 2), c_balance numeric(17, 2),
     c_ytd_pmt numeric(17, 2), c_birthdate date, c_data varchar(500));

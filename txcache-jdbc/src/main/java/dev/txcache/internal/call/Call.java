@@ -80,6 +80,7 @@ final class Call<E extends Throwable> {
     boolean verifies = engine.drawsVerification();
     // A hit that is the whole of its transaction needs no pin to stay enterable.
     boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
+    boolean needsLease = !isAlone && !engine.ignoresConsistency;
     boolean settled = false;
     int waits = 0;
     Loads.Load load = null;
@@ -88,7 +89,7 @@ final class Call<E extends Throwable> {
       Versions versions = engine.cache.get(key);
       boolean mayHit = versions != null && (settled || !transaction.rulesOut(versions));
       if (!settled && (mayHit || (load == null && engine.loads.running(key) != null))) {
-        settled = transaction.settle(era, thread, !isAlone);
+        settled = transaction.settle(era, thread, needsLease);
         if (!settled) {
           callee.bypassed(Reasons.LATE_FEED, thread);
           return fill(era, key, load);
@@ -108,7 +109,7 @@ final class Call<E extends Throwable> {
         if (sharing == null || !sharing.serves(callee)) {
           return miss(era, key, versions, load, Miss.COMPULSORY);
         }
-        if (settled || transaction.settle(era, thread, !isAlone)) {
+        if (settled || transaction.settle(era, thread, needsLease)) {
           return askTier(sharing, era, key, versions, load, isAlone, verifies);
         }
         callee.bypassed(Reasons.LATE_FEED, thread);
@@ -169,6 +170,9 @@ final class Call<E extends Throwable> {
     thread.observed(callee, null, null);
     if (!isAlone) {
       thread.read(transaction, scope, entry.tags(), entry.expiresAtNanos());
+    }
+    if (engine.ignoresConsistency && thread.frame != null) {
+      thread.frame.hitsValidThrough = Math.min(thread.frame.hitsValidThrough, entry.through());
     }
     return verifies ? verify(key, entry) : entry.value().get();
   }
@@ -260,15 +264,14 @@ final class Call<E extends Throwable> {
     } catch (UnfitException e) {
       return Reasons.UNFIT_RESULT + e.getMessage();
     }
-    Entry entry =
-        transaction.entryOf(
-            new Entry.Result(value, frame.tags(), frame.expiresAtNanos(), loadNanos),
-            era,
-            startPin);
+    Entry.Result made = new Entry.Result(value, frame.tags(), frame.expiresAtNanos(), loadNanos);
+    Entry entry = transaction.entryOf(made, era, startPin);
     if (entry == null) {
       return Reasons.NO_PIN + Reasons.RESTART;
+    } else if (frame.hitsValidThrough < entry.through()) {
+      entry = new Entry(made, frame.hitsValidThrough, frame.hitsValidThrough, era.log());
     }
-    Versions versions = engine.cache.get(key);
+    Versions versions = engine.ignoresConsistency ? null : engine.cache.get(key);
     if (versions != null && entry.expiresAtNanos() == Entry.NEVER) {
       Entry rival = versions.find(era.log(), entry.from(), entry.through(), engine.clock);
       if (rival != null && !rival.value().isLike(result, engine.codecs)) {

@@ -36,6 +36,12 @@ public final class Engine implements AutoCloseable {
   /** Null without a shared tier. */
   final @Nullable Sharing sharing;
 
+  /**
+   * Lets a transaction mix any hits that are fresh enough, to measure what consistency costs. It
+   * has no setter: the harness sets it by reflection, before the first call.
+   */
+  boolean ignoresConsistency;
+
   private final Feed feed;
   private final long subscriber;
   private final Connections pool;

@@ -17,6 +17,11 @@ final class Frame {
   /** What the application has declared of the caller. */
   final Map<String, String> tenant;
 
+  /**
+   * Where consistency is ignored, the last pin at which all the hits inside it are known to hold.
+   */
+  long hitsValidThrough = Long.MAX_VALUE;
+
   private final long scope;
   private final Loads.@Nullable Load load;
   private final TagSet tags = new TagSet();
@@ -82,6 +87,7 @@ final class Frame {
     if (parent != null && obstacle != null) {
       parent.spoil(obstacle);
     } else if (parent != null) {
+      parent.hitsValidThrough = Math.min(parent.hitsValidThrough, hitsValidThrough);
       if (variation != null) {
         parent.vary(variation);
       }

@@ -156,6 +156,9 @@ public final class ReadTransaction {
 
   /** Returns the newest version that fits the range, and narrows the range to it. */
   @Nullable Entry take(Versions versions, ChangeLog log) {
+    if (engine.ignoresConsistency) {
+      return versions.find(log, oldestAllowed(requireNonNull(era)), log.head(), engine.clock);
+    }
     Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head(), engine.clock);
     if (entry == null && widen(log)) {
       entry = versions.find(log, oldest, newest, engine.clock);
@@ -178,15 +181,17 @@ public final class ReadTransaction {
     if (!hasRead() && oldest <= floor) {
       return Miss.STALENESS;
     }
-    long allowed = floor;
-    if (allowed == 0 && stalenessNanos > 0) {
-      allowed = in.oldestPinSince(engine.feed().now() - stalenessNanos);
-    } else if (allowed == 0) {
-      allowed = oldest;
-    }
-    return versions.find(in.log(), allowed, OPEN, engine.clock) == null
+    return versions.find(in.log(), oldestAllowed(in), OPEN, engine.clock) == null
         ? Miss.STALENESS
         : Miss.CONSISTENCY;
+  }
+
+  /** Returns the floor, which is not settled if SQL came first. */
+  private long oldestAllowed(Era in) {
+    if (floor != 0) {
+      return floor;
+    }
+    return stalenessNanos > 0 ? in.oldestPinSince(engine.feed().now() - stalenessNanos) : oldest;
   }
 
   /** Returns whether a read that is valid at the pin may be valid in the range. */

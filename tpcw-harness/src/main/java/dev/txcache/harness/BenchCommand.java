@@ -1,0 +1,254 @@
+package dev.txcache.harness;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.txcache.harness.contenders.Setup;
+import dev.txcache.harness.engine.Launcher;
+import dev.txcache.harness.engine.PrivateServer;
+import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.experiments.applications.CacheSizeBenchmark;
+import dev.txcache.harness.experiments.applications.ConsistencyBenchmark;
+import dev.txcache.harness.experiments.applications.ContentsBenchmark;
+import dev.txcache.harness.experiments.applications.RubisBenchmark;
+import dev.txcache.harness.experiments.applications.StalenessBenchmark;
+import dev.txcache.harness.experiments.applications.TpcwBenchmark;
+import dev.txcache.harness.experiments.applications.WipsBenchmark;
+import dev.txcache.harness.experiments.calls.HitBenchmark;
+import dev.txcache.harness.experiments.calls.OverheadBenchmark;
+import dev.txcache.harness.experiments.calls.ServerBenchmark;
+import dev.txcache.harness.experiments.calls.TransferBenchmark;
+import dev.txcache.harness.experiments.database.DatabaseOverheadBenchmark;
+import dev.txcache.harness.experiments.database.HotBenchmark;
+import dev.txcache.harness.experiments.database.HybridBenchmark;
+import dev.txcache.harness.experiments.database.TupleHeaderBenchmark;
+import dev.txcache.harness.experiments.failover.FailoverBenchmark;
+import dev.txcache.harness.report.Report;
+import dev.txcache.harness.report.Results;
+import dev.txcache.harness.tpcw.Mix;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "bench",
+    sortOptions = false,
+    description = "Run an experiment, and write results.json, report.html and its charts.")
+final class BenchCommand implements Callable<Integer> {
+  @Spec
+  @SuppressWarnings("NullAway.Init") // picocli sets it
+  CommandLine.Model.CommandSpec spec;
+
+  @Parameters(
+      paramLabel = "NAME",
+      completionCandidates = Experiment.Names.class,
+      description = "${COMPLETION-CANDIDATES}")
+  String name = "";
+
+  @Option(names = "--out", paramLabel = "DIR", required = true, description = "Where to write.")
+  Path out = Path.of("");
+
+  @Option(names = "--quick", description = "Fewer and shorter rounds.")
+  boolean quick;
+
+  @Option(names = "--smoke", description = "Toy data for a moment, to see that it works.")
+  boolean smoke;
+
+  @Option(
+      names = "--seed",
+      paramLabel = "N",
+      description = "Of the data and the clients; ${DEFAULT-VALUE} unless given.")
+  int seed = 1;
+
+  @Option(
+      names = "--clients",
+      paramLabel = "N",
+      description = "Requests at once, and connections in a pool; ${DEFAULT-VALUE} unless given.")
+  int clients = 8;
+
+  @Option(
+      names = "--rate",
+      paramLabel = "N",
+      description = "Requests a second, instead of a closed loop.")
+  @Nullable Integer rate;
+
+  @Option(names = "--http", description = "Send requests over HTTP, instead of calling in process.")
+  boolean http;
+
+  @Option(
+      names = "--mix",
+      paramLabel = "MIX",
+      split = ",",
+      description =
+          "Of TPC-W: browsing, shopping or ordering. tpcw runs all unless told, and wips shopping.")
+  @Nullable List<Mix> mixes;
+
+  @Option(
+      names = "--browsers",
+      paramLabel = "N",
+      description = "For wips; 100 unless given. The store has 2,880 customers for each.")
+  @Nullable Integer browsers;
+
+  @Option(
+      names = "--database",
+      paramLabel = "URL",
+      description =
+          "Your own PostgreSQL with the extension, where it makes schemas and then drops them.")
+  @Nullable String database;
+
+  @Override
+  public Integer call() throws Exception {
+    Experiment experiment = Experiment.named(name);
+    check(experiment);
+    Report.prepare(out);
+    if (experiment == Experiment.ALL) {
+      return runAll();
+    }
+    Size size = smoke ? Size.SMOKE : quick ? Size.QUICK : Size.FULL;
+    Results results =
+        run(experiment, new Setup(size, seed, clients, http, requireNonNullElse(rate, 0), database))
+            .of(commandLine());
+    if (smoke) {
+      // Toy data for a moment says nothing of any target.
+      results.targets().clear();
+    }
+    System.out.print(Report.text(results));
+    Report.write(results, out);
+    System.out.println("Wrote results.json and report.html in " + out);
+    return 0;
+  }
+
+  private void check(Experiment experiment) {
+    for (CommandLine.Model.OptionSpec option :
+        spec.commandLine().getParseResult().matchedOptions()) {
+      String given = option.longestName();
+      if (!experiment.takes(given)) {
+        throw new IllegalArgumentException(
+            "%s does not take %s, which is for %s."
+                .formatted(
+                    experiment,
+                    given,
+                    Stream.of(Experiment.values())
+                        .filter(other -> other.takes(given))
+                        .map(Experiment::toString)
+                        .collect(joining(", "))));
+      }
+    }
+    if (quick && smoke) {
+      throw new IllegalArgumentException("Give either --quick or --smoke.");
+    } else if (experiment == Experiment.ALL && !quick && !smoke) {
+      throw new IllegalArgumentException(
+          "Full runs take hours together. Give all --quick, or run them one by one.");
+    }
+    requireWithin("--clients", clients, 48);
+    requireWithin("--rate", rate, 1_000_000);
+    requireWithin("--browsers", browsers, 10_000);
+  }
+
+  private static void requireWithin(String option, @Nullable Integer value, int highest) {
+    if (value != null && (value < 1 || value > highest)) {
+      throw new IllegalArgumentException(option + " takes a number from 1 to " + highest + ".");
+    }
+  }
+
+  private Results run(Experiment experiment, Setup setup) throws Exception {
+    return switch (experiment) {
+      case TPCW -> TpcwBenchmark.run(setup, mixesOr(Mix.values()));
+      case WIPS ->
+          WipsBenchmark.run(
+              setup, mixesOr(Mix.SHOPPING), requireNonNullElse(browsers, smoke ? 5 : 100));
+      case RUBIS -> RubisBenchmark.run(setup);
+      case CACHE_SIZE -> CacheSizeBenchmark.run(setup);
+      case STALENESS -> StalenessBenchmark.run(setup);
+      case CONSISTENCY -> ConsistencyBenchmark.run(setup);
+      case CONTENTS -> ContentsBenchmark.run(setup);
+      case DB_OVERHEAD -> DatabaseOverheadBenchmark.run(setup);
+      case HOT -> HotBenchmark.run(setup);
+      case HYBRID -> HybridBenchmark.run(setup);
+      case TUPLE_HEADER -> TupleHeaderBenchmark.run(setup);
+      case FAILOVER -> FailoverBenchmark.run(setup);
+      default -> runOnCalls(experiment, setup.size());
+    };
+  }
+
+  private static Results runOnCalls(Experiment experiment, Size size) throws Exception {
+    try (Server server = new PrivateServer(PrivateServer.Kind.EXTENSION)) {
+      return switch (experiment) {
+        case HIT -> HitBenchmark.run(server, size);
+        case OVERHEAD -> OverheadBenchmark.run(server, size);
+        case TRANSFER -> TransferBenchmark.run(server, size);
+        default -> ServerBenchmark.run(server, size);
+      };
+    }
+  }
+
+  private List<Mix> mixesOr(Mix... usual) {
+    return mixes == null ? List.of(usual) : mixes.stream().distinct().toList();
+  }
+
+  /**
+   * Each has a process of its own, so that none inherits another's heap or compiled code. One that
+   * fails does not stop the rest.
+   */
+  private int runAll() throws IOException {
+    List<Results> done = new ArrayList<>();
+    List<String> failed = new ArrayList<>();
+    for (Experiment each : EnumSet.complementOf(EnumSet.of(Experiment.ALL))) {
+      System.err.println("\nBenchmark " + each);
+      Path folder = out.resolve(each.toString());
+      try {
+        System.out.print(
+            Launcher.start(
+                    Map.of(),
+                    List.of(
+                        "bench",
+                        each.toString(),
+                        quick ? "--quick" : "--smoke",
+                        "--seed=" + seed,
+                        "--out=" + folder))
+                .finish());
+        done.add(Report.read(folder));
+        Report.writeAll(done, out);
+      } catch (IOException e) {
+        failed.add(each.toString());
+      }
+    }
+    System.out.println(
+        "\nWrote results.json and report.html of " + done.size() + " experiments in " + out);
+    if (!failed.isEmpty()) {
+      System.err.println("These failed, for the reasons above: " + String.join(", ", failed));
+    }
+    return failed.isEmpty() ? 0 : 1;
+  }
+
+  /**
+   * A report is passed around, so it holds neither the database's URL nor a path of this machine.
+   */
+  private String commandLine() {
+    StringBuilder line = new StringBuilder("./txcache bench " + name);
+    for (CommandLine.Model.OptionSpec option :
+        new LinkedHashSet<>(spec.commandLine().getParseResult().matchedOptions())) {
+      String value =
+          option.paramLabel().matches("URL|DIR")
+              ? option.paramLabel()
+              : String.join(",", option.originalStringValues());
+      line.append(' ')
+          .append(option.longestName())
+          .append(option.arity().max() == 0 ? "" : " " + value);
+    }
+    return line.toString();
+  }
+}

@@ -1,0 +1,57 @@
+package dev.txcache.harness.contenders;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import dev.txcache.harness.engine.Child;
+import dev.txcache.harness.engine.Launcher;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.springframework.web.client.RestClient;
+
+/** A TxCache server on loopback. */
+public record CacheServer(Child process, int port, int httpPort) {
+  /** The heap is sized as the manual advises. */
+  public static CacheServer start(String database, long megabytes) throws IOException {
+    int port = Child.freePort();
+    int httpPort = Child.freePort();
+    Child process =
+        Launcher.start(
+            Map.of(
+                "TXCACHE_DATABASE",
+                database,
+                "JDK_JAVA_OPTIONS",
+                "-Xmx" + (64 + megabytes * 3 / 2) + "m"),
+            List.of(
+                "server",
+                "--port",
+                "" + port,
+                "--http-port",
+                "" + httpPort,
+                "--threads",
+                "1",
+                "--max-size",
+                megabytes + "MB"));
+    if (process.output().readLine() == null) {
+      throw new IOException("The cache server did not start, for the reason above.");
+    }
+    return new CacheServer(process, port, httpPort);
+  }
+
+  /** Returns each of its metrics, by its name and labels. */
+  public Map<String, Double> metrics() {
+    return requireNonNull(
+            RestClient.create()
+                .get()
+                .uri("http://127.0.0.1:" + httpPort + "/metrics")
+                .retrieve()
+                .body(String.class))
+        .lines()
+        .filter(line -> line.startsWith("txcache_server_"))
+        .collect(
+            toMap(
+                line -> line.substring(0, line.lastIndexOf(' ')),
+                line -> Double.valueOf(line.substring(line.lastIndexOf(' ') + 1))));
+  }
+}

@@ -1,0 +1,151 @@
+package dev.txcache.harness.contenders;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.harness.engine.Client;
+import dev.txcache.harness.engine.Load;
+import dev.txcache.harness.engine.Pace;
+import dev.txcache.harness.engine.PrivateServer;
+import dev.txcache.harness.engine.Progress;
+import dev.txcache.harness.engine.Resources;
+import dev.txcache.harness.engine.Server;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.caffeine.CaffeineCache;
+
+/**
+ * The contenders of one experiment, each with its own copy of a workload's data. Only those that
+ * need the extension have it.
+ */
+public final class Field implements AutoCloseable {
+  private final Setup setup;
+  private final Workload workload;
+  private final String[] settings;
+  private final Resources resources = new Resources();
+  private final Map<PrivateServer.Kind, Server> servers = new EnumMap<>(PrivateServer.Kind.class);
+  private final List<Node> nodes = new ArrayList<>();
+
+  /** Takes lines for the configuration of its private servers. */
+  public Field(Setup setup, Workload workload, String... settings) {
+    this.setup = setup;
+    this.workload = workload;
+    this.settings = settings;
+  }
+
+  /** Takes properties of the application, and beans that it should have besides its own. */
+  public Node enter(Contender contender, List<Class<?>> moreBeans, String... properties)
+      throws IOException, SQLException {
+    Application application = workload.application();
+    boolean needsExtension = contender.isTxCache() || contender == Contender.NO_CACHE_EXTENSION;
+    String url =
+        server(needsExtension ? PrivateServer.Kind.EXTENSION : PrivateServer.Kind.STOCK)
+            .copyOf(workload);
+
+    List<Object> beans = new ArrayList<>(List.of(application, application.front()));
+    beans.addAll(moreBeans);
+    List<String> all = new ArrayList<>(List.of(Node.POOL_SIZE + "=" + setup.clients()));
+    if (setup.http()) {
+      all.add(Node.SERVES_HTTP);
+    }
+    if (contender.isTxCache()) {
+      application
+          .readTheClock()
+          .forEach(
+              cache ->
+                  all.add(
+                      "txcache.max-age." + cache + "=" + Application.STALENESS.toSeconds() + "s"));
+    } else {
+      beans.addAll(List.of(Peers.TwoPools.class, Peers.CountingCaffeine.class));
+    }
+    if (contender.needsEvictions()) {
+      Server.execute(url, application.evictionIndexes().toArray(String[]::new));
+      beans.addAll(
+          List.of(application.evictions(), Peers.CaffeineTimeOuts.class, Peers.RedisAsJson.class));
+    }
+    all.addAll(List.of(properties));
+
+    Node node = resources.add(new Node(contender, url, beans, all.toArray(String[]::new)));
+    nodes.add(node);
+    return node;
+  }
+
+  public Node enter(Contender contender, String... properties) throws IOException, SQLException {
+    return enter(contender, List.of(), properties);
+  }
+
+  private Server server(PrivateServer.Kind kind) throws IOException, SQLException {
+    PrivateServer.Kind key = setup.database() == null ? kind : PrivateServer.Kind.EXTENSION;
+    Server server = servers.get(key);
+    if (server == null) {
+      server = resources.add(setup.server(key, settings));
+      servers.put(key, server);
+    }
+    return server;
+  }
+
+  public Collection<Server> servers() {
+    return servers.values();
+  }
+
+  public String machine() throws IOException, SQLException {
+    return servers.values().iterator().next().describe();
+  }
+
+  /**
+   * Fills each cache with the workload's keys. The peers copy what the first Caffeine has computed.
+   */
+  public void prime() throws InterruptedException, ExecutionException {
+    CacheManager primed = null;
+    for (Node node : nodes) {
+      if (primed != null && node.contender().caches() && !node.contender().isTxCache()) {
+        copy(primed, node.bean(CacheManager.class));
+      } else if (node.contender().caches()) {
+        prime(node);
+        primed = node.contender() == Contender.CAFFEINE ? node.bean(CacheManager.class) : primed;
+      }
+    }
+  }
+
+  private void prime(Node node) throws InterruptedException, ExecutionException {
+    List<Workload.Keys> all = workload.keys(node);
+    Progress progress = new Progress("Filling a cache", all.size());
+    for (Workload.Keys keys : all) {
+      AtomicInteger asked = new AtomicInteger();
+      Client asker =
+          () -> {
+            keys.call().accept(1 + asked.getAndIncrement() % keys.count());
+            return true;
+          };
+      if (Load.run(
+                  Collections.nCopies(setup.clients(), asker),
+                  Pace.requestsEach(keys.count() / setup.clients() + 1))
+              .errors()
+          > 0) {
+        throw new IllegalStateException(
+            "Could not fill the cache of " + node.contender().label() + ", for the reason above.");
+      }
+      progress.advance(1);
+    }
+  }
+
+  private static void copy(CacheManager from, CacheManager to) {
+    for (String name : from.getCacheNames()) {
+      CaffeineCache source = (CaffeineCache) requireNonNull(from.getCache(name));
+      source.getNativeCache().asMap().forEach(requireNonNull(to.getCache(name))::put);
+    }
+  }
+
+  @Override
+  public void close() {
+    resources.close();
+  }
+}

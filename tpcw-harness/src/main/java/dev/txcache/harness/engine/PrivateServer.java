@@ -1,0 +1,105 @@
+package dev.txcache.harness.engine;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.springframework.util.FileSystemUtils;
+
+/**
+ * A throw-away PostgreSQL, started by the launcher in its scratch folder. Each place is a database.
+ */
+public final class PrivateServer implements Server {
+  public enum Kind {
+    /** Loads no library. */
+    STOCK("shared_preload_libraries = ''"),
+    EXTENSION("txcache.max_databases = 8"),
+    /** Has the sibling patches. Its places do not have the cache's extension. */
+    PATCHED("shared_preload_libraries = 'mip'");
+
+    private final String setting;
+
+    Kind(String setting) {
+      this.setting = setting;
+    }
+  }
+
+  private static final AtomicInteger STARTED = new AtomicInteger();
+
+  private final Path folder =
+      Path.of(Launcher.variable("TXCACHE_SCRATCH"), "server" + STARTED.incrementAndGet());
+  private final Kind kind;
+  private final String url;
+  private final Map<DataSet, String> templates = new HashMap<>();
+  private int places;
+
+  /** Takes lines of postgresql.conf. */
+  public PrivateServer(Kind kind, String... settings) throws IOException {
+    this.kind = kind;
+    List<String> start =
+        new ArrayList<>(
+            List.of("db", "start", "--dir", folder.toString(), "--port", "" + Child.freePort()));
+    if (kind == Kind.PATCHED) {
+      start.add("--mip");
+    }
+    Launcher.run(start);
+    Files.write(
+        data().resolve("postgresql.auto.conf"),
+        Stream.concat(Stream.of(kind.setting), Stream.of(settings)).toList());
+    stop();
+    url = Launcher.run(start).strip();
+  }
+
+  @Override
+  public String url() {
+    return url;
+  }
+
+  public Path data() {
+    return folder.resolve("cluster/data");
+  }
+
+  public String program(String name) throws IOException {
+    return Path.of(Files.readString(folder.resolve("cluster/pg-bin")).strip(), name).toString();
+  }
+
+  @Override
+  public String create() throws SQLException {
+    return createFrom(kind == Kind.EXTENSION ? "template1" : "template0");
+  }
+
+  @Override
+  public String copyOf(DataSet data) throws IOException, SQLException {
+    String template = templates.get(data);
+    if (template == null) {
+      data.load(create());
+      template = "place" + places;
+      templates.put(data, template);
+    }
+    return createFrom(template);
+  }
+
+  /** A copy of files takes checkpoints, and so leaves no writes for a later round to pay for. */
+  private String createFrom(String template) throws SQLException {
+    String name = "place" + ++places;
+    Server.execute(
+        url, "CREATE DATABASE " + name + " TEMPLATE " + template + " STRATEGY FILE_COPY");
+    return url.replace("/postgres?", "/" + name + "?");
+  }
+
+  private void stop() throws IOException {
+    Launcher.run(List.of("db", "stop", "--dir", folder.toString()));
+  }
+
+  @Override
+  public void close() throws IOException {
+    stop();
+    FileSystemUtils.deleteRecursively(folder);
+  }
+}

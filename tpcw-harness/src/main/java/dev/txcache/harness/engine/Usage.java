@@ -1,0 +1,58 @@
+package dev.txcache.harness.engine;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+
+/** What some processes have used, with their children, living and dead. */
+public record Usage(double cpuSeconds, long bytesFromDevice) {
+  public static final Usage NONE = new Usage(0, 0);
+
+  /** Linux reports times in these, whatever its own clock is. */
+  private static final double TICKS_A_SECOND = 100;
+
+  public static Usage of(ProcessHandle process) {
+    return Stream.concat(Stream.of(process), process.children())
+        .map(Usage::ofOne)
+        .reduce(NONE, Usage::plus);
+  }
+
+  /** Leaves out the children, which are the servers. */
+  public static Usage ofThisProcess() {
+    return new Usage(
+        (double) ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos() / 1e9,
+        0);
+  }
+
+  private static Usage ofOne(ProcessHandle process) {
+    Path folder = Path.of("/proc", Long.toString(process.pid()));
+    long ticks = 0;
+    long bytes = 0;
+    try {
+      String stat = Files.readString(folder.resolve("stat"));
+      // After the name come the state and ten more fields, and then the four times.
+      ticks =
+          Arrays.stream(stat.substring(stat.lastIndexOf(')') + 2).split(" ", -1), 11, 15)
+              .mapToLong(Long::parseLong)
+              .sum();
+      bytes =
+          Long.parseLong(
+              Files.readString(folder.resolve("io"))
+                  .replaceFirst("(?s).*read_bytes: (\\d+).*", "$1"));
+    } catch (IOException e) {
+      // It has just ended, and its parent will report it; or it is another user's, who shows only
+      // times.
+    }
+    return new Usage((double) ticks / TICKS_A_SECOND, bytes);
+  }
+
+  public Usage plus(Usage other) {
+    return new Usage(cpuSeconds + other.cpuSeconds, bytesFromDevice + other.bytesFromDevice);
+  }
+
+  public Usage since(Usage before) {
+    return new Usage(cpuSeconds - before.cpuSeconds, bytesFromDevice - before.bytesFromDevice);
+  }
+}

@@ -1,0 +1,97 @@
+package dev.txcache.harness.engine;
+
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The user's own database. Each place is a new schema, which is dropped at the end. */
+public final class UsersServer implements Server {
+  private final String url;
+  private final String prefix =
+      "txcache_bench_"
+          + Long.toString(System.currentTimeMillis(), 36)
+          + "_"
+          + ProcessHandle.current().pid()
+          + "_";
+  private final List<String> schemas = new ArrayList<>();
+  private boolean isClosed;
+
+  public UsersServer(String url) {
+    this.url = url;
+    if (org.postgresql.Driver.parseURL(url, null) == null) {
+      throw new IllegalArgumentException(
+          "--database takes a URL such as 'jdbc:postgresql://localhost/app?user=app'.");
+    }
+    try {
+      Server.execute(url);
+    } catch (SQLException e) {
+      throw new IllegalArgumentException("Cannot connect to --database: " + e.getMessage(), e);
+    }
+    if (!Server.query(
+        url, Boolean.class, "SELECT has_database_privilege(current_database(), 'CREATE')")) {
+      throw new IllegalArgumentException(
+          "The role cannot make a schema for the benchmark. Run: "
+              + Server.query(
+                  url,
+                  String.class,
+                  "SELECT format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user)"));
+    }
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+  }
+
+  @Override
+  public String url() {
+    return url;
+  }
+
+  @Override
+  public synchronized String create() throws SQLException {
+    if (isClosed) {
+      throw new SQLException("The benchmark has been stopped.");
+    }
+    String schema = prefix + schemas.size();
+    Server.execute(url, "CREATE SCHEMA " + schema);
+    schemas.add(schema);
+    // The last of a repeated parameter holds.
+    return url
+        + (url.contains("?") ? "&" : "?")
+        + "currentSchema="
+        + schema
+        + "&ApplicationName="
+        + prefix;
+  }
+
+  @Override
+  public String copyOf(DataSet data) throws IOException, SQLException {
+    String place = create();
+    data.load(place);
+    return place;
+  }
+
+  /** After an interrupt its own sessions still hold locks, so they are ended first. */
+  @Override
+  public synchronized void close() {
+    if (!isClosed && !schemas.isEmpty()) {
+      String drop = "DROP SCHEMA " + String.join(", ", schemas) + " CASCADE";
+      for (int attempt = 1; !isClosed; attempt++) {
+        try {
+          Server.execute(
+              url,
+              "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '"
+                  + prefix
+                  + "'",
+              "SET lock_timeout = '5s'",
+              drop);
+          isClosed = true;
+        } catch (SQLException e) {
+          isClosed = attempt == 5;
+          if (isClosed) {
+            System.err.println("Could not clean up: " + e.getMessage() + "\nRun: " + drop);
+          }
+        }
+      }
+    }
+    isClosed = true;
+  }
+}

@@ -1,0 +1,48 @@
+package dev.txcache.harness.experiments.applications;
+
+import dev.txcache.harness.auction.Auctions;
+import dev.txcache.harness.contenders.Field;
+import dev.txcache.harness.contenders.Setup;
+import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.report.Results;
+import dev.txcache.harness.report.Row;
+import dev.txcache.harness.rubis.Population;
+import dev.txcache.harness.rubis.Rubis;
+
+/** The auction site under every contender, with no think time. */
+public final class RubisBenchmark {
+  static final double PAPERS_SPEED_UP = 5.2;
+
+  private static final String PART = "Bidding";
+
+  private RubisBenchmark() {}
+
+  /** Returns the data set that fits in memory. */
+  static Rubis workload(Setup setup) {
+    return new Rubis(
+        setup.size() == Size.SMOKE ? Population.TOY : Population.IN_MEMORY, setup.seed());
+  }
+
+  public static Results run(Setup setup) throws Exception {
+    Rubis rubis = workload(setup);
+    try (Field field = new Field(setup, rubis)) {
+      Comparison comparison = new Comparison("rubis", setup, rubis, field, 5);
+      Row own =
+          comparison.run(PART, node -> rubis.bidders(node.front(Auctions.class), setup.clients()));
+      Results results = comparison.results();
+      results
+          .published()
+          .add(
+              "Ports et al., OSDI 2010: 928 requests a second uncached, and up to 5.2 times that cached, with PHP on ten servers and the database as the bottleneck.");
+      if (own.find(Comparison.DATABASE_SPEED_UP) != null) {
+        results.row(PART, Results.PUBLISHED).add(Comparison.DATABASE_SPEED_UP, PAPERS_SPEED_UP);
+        results.bars(PART, Comparison.DATABASE_SPEED_UP);
+        results.judge(
+            PART + ": above 5.2 times no cache, by database CPU",
+            own.get(Comparison.DATABASE_SPEED_UP),
+            ratio -> ratio > PAPERS_SPEED_UP);
+      }
+      return comparison.finish();
+    }
+  }
+}

@@ -1,0 +1,148 @@
+package dev.txcache.harness.experiments.calls;
+
+import dev.txcache.harness.contenders.Contender;
+import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.engine.Progress;
+import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.report.Results;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Consumer;
+import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** What TxCache adds to a call that it does not answer, against the same call without it. */
+public final class OverheadBenchmark {
+  private static final int ROWS = 1000;
+  private static final int BATCH = 20;
+  private static final String WITHOUT = "us without";
+  private static final String WITH = "us with TxCache";
+  private static final String RATIO = "ratio";
+
+  private record Case(String name, double target, Consumer<Caller> call) {}
+
+  private static final List<Case> CASES =
+      List.of(
+          new Case("Bypassed", 1.05, Caller::inReadWrite),
+          new Case("Known uncacheable", 1.05, Caller::readingTheClock),
+          new Case("Miss", 1.25, Caller::withNewKey));
+
+  static class Names {
+    private final JdbcClient jdbc;
+
+    Names(JdbcClient jdbc) {
+      this.jdbc = jdbc;
+    }
+
+    @Cacheable("names")
+    public String name(long key) {
+      return query("SELECT name FROM product WHERE id = ?", key);
+    }
+
+    @Cacheable("names")
+    public String nameNow(long key) {
+      return query("SELECT name FROM product WHERE id = ? AND now() IS NOT NULL", key);
+    }
+
+    private String query(String sql, long key) {
+      return jdbc.sql(sql).param((int) (key % ROWS)).query(String.class).single();
+    }
+  }
+
+  private static final class Caller {
+    private final Names names;
+    private final TransactionTemplate readWrite;
+    private long key;
+
+    Caller(Node node) {
+      names = node.bean(Names.class);
+      readWrite = node.bean(TransactionTemplate.class);
+    }
+
+    void inReadWrite() {
+      readWrite.execute(status -> names.name(key++));
+    }
+
+    void readingTheClock() {
+      names.nameNow(key++);
+    }
+
+    void withNewKey() {
+      names.name(key++);
+    }
+
+    long timeBatch(Case of) {
+      long start = System.nanoTime();
+      for (int i = 0; i < BATCH; i++) {
+        of.call.accept(this);
+      }
+      return System.nanoTime() - start;
+    }
+  }
+
+  private OverheadBenchmark() {}
+
+  public static Results run(Server server, Size size) throws IOException, SQLException {
+    int warmUps = size.of(1, 1, 6);
+    int rounds = size.of(1, 2, 9);
+    int batches = size.of(5, 20, 300);
+    Results results =
+        Results.begin(
+            "overhead",
+            "One thread calls a @Cacheable method that runs one look-up by primary key: in a read/write transaction, with now() in the query, and with a new key each time. An application with TxCache and one without alternate every %d calls. A round is the median of %d such batches; there are %d, after %d to warm up."
+                .formatted(BATCH, batches, rounds, warmUps),
+            server.describe());
+    String url = server.create();
+    Server.execute(
+        url,
+        "CREATE TABLE product (id int PRIMARY KEY, name text)",
+        "INSERT INTO product SELECT id, 'name ' || id FROM generate_series(0, %d) id"
+            .formatted(ROWS),
+        "VACUUM ANALYZE");
+
+    try (Node without = new Node(Contender.NO_CACHE, url, List.of(Names.class));
+        Node with = new Node(Contender.TXCACHE, url, List.of(Names.class))) {
+      Caller plain = new Caller(without);
+      Caller cached = new Caller(with);
+      Progress progress = new Progress("Running", warmUps + rounds);
+      for (int round = -warmUps; round < rounds; round++) {
+        for (Case each : CASES) {
+          measure(each, plain, cached, batches, round < 0 ? null : results);
+        }
+        progress.advance(1);
+      }
+    }
+    for (Case each : CASES) {
+      results.judge(
+          each.name + " within " + each.target + " times",
+          results.get(each.name, RATIO),
+          ratio -> ratio <= each.target);
+    }
+    results.bars("", RATIO);
+    return results;
+  }
+
+  private static void measure(
+      Case of, Caller plain, Caller cached, int batches, @Nullable Results results) {
+    Histogram without = new Histogram(4);
+    Histogram with = new Histogram(4);
+    for (int batch = 0; batch < batches; batch++) {
+      without.recordValue(plain.timeBatch(of));
+      with.recordValue(cached.timeBatch(of));
+    }
+    if (results != null) {
+      results.add(of.name, WITHOUT, micros(without));
+      results.add(of.name, WITH, micros(with));
+      results.add(of.name, RATIO, micros(with) / micros(without));
+    }
+  }
+
+  private static double micros(Histogram batches) {
+    return (double) batches.getValueAtPercentile(50) / BATCH / 1000;
+  }
+}
