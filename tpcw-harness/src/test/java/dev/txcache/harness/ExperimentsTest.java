@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -69,7 +70,7 @@ class ExperimentsTest {
   void eachContenderServesEachMix(String name, String mix) throws IOException {
     Results results = results(name);
     assertThat(results.all(mix, Turn.ERRORS).samples()).containsOnly(0.0);
-    for (Contender contender : Contender.values()) {
+    for (Contender contender : EnumSet.complementOf(EnumSet.of(Contender.NO_CACHE_INDEXED))) {
       Row row = results.row(mix, contender.label());
       assertThat(row.get(Turn.DATABASE_CPU).min()).isPositive();
       assertThat(row.get(Turn.HIT_RATE).min() > 0)

@@ -1,10 +1,9 @@
 package dev.txcache.harness;
 
-import dev.txcache.TxCacheAssertions;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.TxCache;
+import dev.txcache.TxCacheAssertions;
 import dev.txcache.harness.auction.Auctions;
 import dev.txcache.harness.bookstore.Catalog;
 import dev.txcache.harness.bookstore.Storefront;

@@ -118,8 +118,9 @@ public class Trades {
                                    end_date = CASE WHEN quantity > ? THEN end_date ELSE least(end_date, localtimestamp) END
                   WHERE id = ? RETURNING id, seller, category, quantity, end_date),
                 ended AS (
-                  UPDATE items_by_rc listed SET end_date = sold.end_date FROM sold JOIN users ON users.id = seller
-                  WHERE quantity = 0 AND (listed.region, listed.category, item_id) = (users.region, sold.category, sold.id))
+                  UPDATE items_by_rc listed SET end_date = sold.end_date FROM sold
+                  WHERE quantity = 0 AND item_id = sold.id AND listed.category = (SELECT category FROM sold)
+                    AND region = (SELECT region FROM sold JOIN users ON users.id = seller))
                 SELECT seller FROM sold
                 """)
             .params(purchase.quantity, purchase.quantity, purchase.item)

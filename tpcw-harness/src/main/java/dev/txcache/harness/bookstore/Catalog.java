@@ -20,6 +20,10 @@ public class Catalog {
                   + " SELF-HELP SCIENCE-NATURE SCIENCE-FICTION SPORTS YOUTH TRAVEL")
               .split(" ", -1));
 
+  /** Makes a search by title a hundred times cheaper. */
+  public static final String WORD_INDEX =
+      "CREATE INDEX ON item USING gin (to_tsvector('simple', i_title))";
+
   public record Book(
       int id,
       String title,
@@ -127,19 +131,25 @@ public class Catalog {
         start + "Z".repeat(20));
   }
 
-  /** No listed index finds a word inside a title, so this reads the whole of the titles' index. */
+  /**
+   * No index that TPC-W lists finds a word inside a title, so this reads the whole of the titles'
+   * index, and the cheapest test comes first. The last test is there for {@link #WORD_INDEX}.
+   */
   @Cacheable("byTitle")
   public List<Listed> byTitle(String start) {
-    String literal = start.replaceAll("[%_\\\\]", "\\\\$0");
+    String word = start.replaceFirst("(?s)[^A-Z0-9].*", "");
     return list(
         LISTED
             + """
-        WHERE i_title = ANY (ARRAY(SELECT i_title FROM item
-                                   WHERE strpos(i_title, ?) > 0 AND ' ' || i_title LIKE ?))
+        WHERE i_title = ANY (ARRAY(
+          SELECT i_title FROM item
+          WHERE strpos(i_title, ?) > 0 AND strpos(' ' || i_title, ?) > 0
+            AND to_tsvector('simple', i_title) @@ to_tsquery('simple', ?)))
         ORDER BY i_title, i_id LIMIT 50
         """,
         start,
-        "% " + literal + "%");
+        " " + start,
+        word.isEmpty() ? "" : word + ":*");
   }
 
   /** Only the books that make the list are joined with their authors. */

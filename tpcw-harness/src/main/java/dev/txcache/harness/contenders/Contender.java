@@ -8,6 +8,8 @@ public enum Contender {
   NO_CACHE("No cache"),
   /** Shows what the extension costs an application that does not use it. */
   NO_CACHE_EXTENSION("No cache, extension loaded"),
+  /** Has the indexes by which the caches are filled, to show what those alone would gain. */
+  NO_CACHE_INDEXED("No cache, word index"),
   CAFFEINE("Caffeine"),
   REDIS("Redis"),
   TXCACHE("TxCache"),
@@ -42,7 +44,7 @@ public enum Contender {
   }
 
   public boolean caches() {
-    return this != NO_CACHE && this != NO_CACHE_EXTENSION;
+    return isTxCache() || needsEvictions() || this == CEILING;
   }
 
   /** Returns those that this machine can run. */

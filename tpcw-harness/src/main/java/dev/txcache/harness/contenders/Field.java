@@ -103,9 +103,12 @@ public final class Field implements AutoCloseable {
   /**
    * Fills each cache with the workload's keys. The peers copy what the first Caffeine has computed.
    */
-  public void prime() throws InterruptedException, ExecutionException {
+  public void prime() throws SQLException, InterruptedException, ExecutionException {
     CacheManager primed = null;
     for (Node node : nodes) {
+      if (node.contender().caches() || node.contender() == Contender.NO_CACHE_INDEXED) {
+        Server.execute(node.url(), workload.fillingIndexes().toArray(String[]::new));
+      }
       if (primed != null && node.contender().caches() && !node.contender().isTxCache()) {
         copy(primed, node.bean(CacheManager.class));
       } else if (node.contender().caches()) {

@@ -16,4 +16,12 @@ public interface Workload extends Server.DataSet {
 
   /** Returns what a cache holds once it has run for longer than a benchmark does. */
   List<Keys> keys(Node node);
+
+  /**
+   * Returns the SQL of indexes that only make those keys quicker to compute. A filled cache has no
+   * use for them.
+   */
+  default List<String> fillingIndexes() {
+    return List.of();
+  }
 }

@@ -26,6 +26,8 @@ final class Loader {
   };
 
   private static final int ALL_SHARES = Arrays.stream(SHARES).sum();
+
+  @SuppressWarnings("TimeInStaticInitializer") // every copy of the data must have the same dates
   private static final LocalDateTime START =
       LocalDateTime.now(ZoneId.systemDefault()).withNano(0).minusMinutes(1);
 

@@ -39,6 +39,8 @@ public final class Loader {
   private static final List<String> PROSE =
       WORDS.stream().map(word -> word.toLowerCase(Locale.ROOT)).toList();
   private static final int DAYS_A_YEAR = 365;
+
+  @SuppressWarnings("TimeInStaticInitializer") // every copy of the data must have the same dates
   private static final LocalDate TODAY = LocalDate.now(ZoneId.systemDefault());
 
   private final Scale scale;

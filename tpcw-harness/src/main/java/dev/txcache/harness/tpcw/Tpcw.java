@@ -51,6 +51,11 @@ public record Tpcw(Scale scale, long seed) implements Workload {
         new Keys(scale.titleWords(), word -> catalog.byTitle(Customers.syllables(word, 7))));
   }
 
+  @Override
+  public List<String> fillingIndexes() {
+    return List.of(Catalog.WORD_INDEX);
+  }
+
   public List<? extends Client> browsers(Storefront store, Mix mix, int count) {
     Transitions<Interaction> transitions = mix.transitions();
     Ledger ledger = new Ledger(scale);

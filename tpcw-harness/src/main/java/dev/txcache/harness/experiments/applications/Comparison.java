@@ -48,7 +48,10 @@ final class Comparison {
     this.rounds = setup.size().of(1, 3, 3);
     this.pace = setup.pace(setup.size().seconds(0.3, quickSeconds, 30));
     for (Contender contender : Contender.available(Contender.values())) {
-      if (contender != Contender.NO_CACHE_EXTENSION || setup.database() == null) {
+      boolean repeatsNoCache =
+          (contender == Contender.NO_CACHE_EXTENSION && setup.database() != null)
+              || (contender == Contender.NO_CACHE_INDEXED && workload.fillingIndexes().isEmpty());
+      if (!repeatsNoCache) {
         nodes.add(field.enter(contender));
       }
     }
@@ -57,10 +60,16 @@ final class Comparison {
         Results.begin(
             name,
             Figures.text(
-                "Each contender has its own copy of %s, and a cache that was filled first. %s. They take turns for %d rounds of %s s, after one to warm up."
-                    + " Staleness is 30 s where the workload allows it, and pin retention is 0 s. What is stale times out while a contender waits, so a turn shorter than 30 s understates every cache but the ceiling."
-                    + " CPU is for each request, and the application's includes its clients.",
-                workload.describe(), setup.describeLoad(), rounds, Figures.seconds(pace.length())),
+                    "Each contender has its own copy of %s, and a cache that was filled first. %s. They take turns for %d rounds of %s s, after one to warm up."
+                        + " Staleness is 30 s where the workload allows it, and pin retention is 0 s. What is stale times out while a contender waits, so a turn shorter than 30 s understates every cache but the ceiling."
+                        + " CPU is for each request, and the application's includes its clients.",
+                    workload.describe(),
+                    setup.describeLoad(),
+                    rounds,
+                    Figures.seconds(pace.length()))
+                + (workload.fillingIndexes().isEmpty()
+                    ? ""
+                    : " The caches were filled with the help of an index on the words of titles, which no request reaches after that. No cache has only the listed indexes, but for the one row that says otherwise."),
             field.machine());
   }
 

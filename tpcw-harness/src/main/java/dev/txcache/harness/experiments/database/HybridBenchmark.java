@@ -85,7 +85,7 @@ public final class HybridBenchmark {
       boolean isAnalytic = draw.percent(20);
       outcome = isAnalytic ? Outcome.ANALYTIC_ABORT : Outcome.UPDATE_ABORT;
       try {
-        return way == Way.PINS && isAnalytic
+        return (way == Way.PINS && isAnalytic)
             ? Freshness.staleness(Duration.ZERO).get(() -> transact(true))
             : transact(isAnalytic);
       } catch (SQLException e) {

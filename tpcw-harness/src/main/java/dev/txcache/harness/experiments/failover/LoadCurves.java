@@ -1,7 +1,5 @@
 package dev.txcache.harness.experiments.failover;
 
-import dev.txcache.internal.call.Outcome;
-
 import dev.txcache.failover.Request;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.contenders.Turn;
