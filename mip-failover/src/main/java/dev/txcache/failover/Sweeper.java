@@ -65,7 +65,7 @@ final class Sweeper {
     }
     List<InDoubt> inDoubt = grouped(prepared);
     Set<String> reached = reachedAt.keySet().stream().map(Site::name).collect(toSet());
-    counters.unreachable = sites.all().size() - reached.size();
+    counters.unreachable = (long) sites.all().size() - reached.size();
     settleAbandoned(inDoubt, reached, problems);
     if (System.nanoTime() - purgeAtNanos >= 0) {
       purgeAtNanos = System.nanoTime() + Math.min(PURGE_EVERY_NANOS, retention.toNanos());

@@ -120,15 +120,19 @@ final class BenchCommand implements Callable<Integer> {
     Size size = smoke ? Size.SMOKE : quick ? Size.QUICK : Size.FULL;
     Results results =
         run(experiment, new Setup(size, seed, clients, http, requireNonNullElse(rate, 0), database))
-            .of(commandLine());
+            .of(
+                commandLine(),
+                smoke ? "A smoke run: toy data for a moment, which says nothing of speed. " : "");
     if (smoke) {
-      // Toy data for a moment says nothing of any target.
-      results.targets().clear();
+      results.targets().removeIf(goal -> !goal.mustHold());
     }
     System.out.print(Report.text(results));
     Report.write(results, out);
     System.out.println("Wrote results.json and report.html in " + out);
-    return 0;
+    return results.targets().stream()
+            .anyMatch(goal -> goal.mustHold() && !goal.verdict().equals("met"))
+        ? 1
+        : 0;
   }
 
   private void check(Experiment experiment) {

@@ -1,6 +1,9 @@
 package dev.txcache.harness;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import dev.txcache.harness.engine.Child;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -22,6 +25,10 @@ public final class Main {
   public static void main(String[] arguments) {
     // The JDK's HTTP client would otherwise keep only five connections open.
     System.setProperty("http.maxConnections", "1024");
+    Logger log = (Logger) LoggerFactory.getLogger(org.slf4j.Logger.ROOT_LOGGER_NAME);
+    log.setLevel(Level.WARN);
+    // After an interrupt, every connection that is cut would be reported.
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> log.setLevel(Level.OFF)));
     System.exit(
         new CommandLine(new Main())
             .setCaseInsensitiveEnumValuesAllowed(true)

@@ -32,6 +32,8 @@ class OwnDatabaseTest {
       assertThat(results.all("Ordering", Turn.ERRORS).samples()).containsOnly(0.0);
       assertThat(results.row("Ordering", "TxCache").get(Turn.HIT_RATE).min()).isPositive();
       assertThat(results.row("Ordering", "TxCache").get(Turn.ANOMALIES).sum()).isZero();
+      assertThat(results.all("The word index", "scans beyond one for each word").samples())
+          .containsExactly(0.0);
       assertThat(results.command()).contains("--database URL", "--http", "--rate 50");
       assertThat(folder.resolve("report.html")).content(UTF_8).doesNotContain("password");
       assertThat(own.query("SELECT answer FROM item")).isEqualTo("42");
@@ -41,10 +43,19 @@ class OwnDatabaseTest {
   }
 
   @Test
+  void tooFewConnectionsAreRefusedAtOnce() {
+    Commands.Outcome outcome = bench(Cluster.shared().admin().url(), "tpcw", "--clients=48");
+    assertThat(outcome.status()).isNotZero();
+    assertThat(outcome.output())
+        .contains("max_connections, or give --clients ")
+        .doesNotContain("Loading");
+  }
+
+  @Test
   void aMissingExtensionIsNamed() {
     try (Database own = Cluster.shared().newDatabase()) {
       own.execute("DROP EXTENSION txcache");
-      Commands.Outcome outcome = bench(own.url(), "hybrid");
+      Commands.Outcome outcome = bench(own.url(), "hybrid", "--clients=2");
 
       assertThat(outcome.status()).isNotZero();
       assertThat(outcome.output()).contains("CREATE EXTENSION txcache").doesNotContain("\tat ");

@@ -105,19 +105,26 @@ class ChaosTest {
     for (int turn = 0; asked.size() < REQUESTS || !done.containsAll(required); turn++) {
       Fault fault = faults.get(turn % faults.size());
       if (asked.size() < REQUESTS || (required.contains(fault) && !done.contains(fault))) {
-        inflict(shop, fault, turn % sellers.size());
+        // On a busy machine a process can take long to come to a step that it is sure to reach.
+        inflict(
+            shop,
+            fault,
+            turn % sellers.size(),
+            turn < faults.size() || done.contains(fault) || !required.contains(fault) ? 2 : 20);
       }
     }
     isOver = true;
     clients.forEach(CompletableFuture::join);
   }
 
-  private void inflict(Shop shop, Fault fault, int victim) throws IOException {
+  private void inflict(Shop shop, Fault fault, int victim, int patienceSeconds) throws IOException {
     SellerProcess seller = sellers.get(victim);
     soon().until(seller::isReady);
     seller.send("halt " + fault.where);
-    long giveUpAt = System.nanoTime() + SECONDS.toNanos(2);
-    soon().until(() -> seller.haltedAt() != null || System.nanoTime() - giveUpAt > 0);
+    long giveUpAt = System.nanoTime() + SECONDS.toNanos(patienceSeconds);
+    soon()
+        .atMost(Duration.ofMinutes(1))
+        .until(() -> seller.haltedAt() != null || System.nanoTime() - giveUpAt > 0);
     String where = seller.haltedAt();
     if (where == null || fault.kills) {
       seller.close();
@@ -143,13 +150,16 @@ class ChaosTest {
       String request = id + " " + random.nextInt(ITEMS);
       CompletableFuture<String> answer = new CompletableFuture<>();
       asked.put(id, answer);
-      while (!answer.isDone() && !sellers.isEmpty()) {
+      // On stock a retry ends the instance before it, so retries must back off.
+      for (long wait = RETRY_AFTER_MILLIS;
+          !answer.isDone() && !sellers.isEmpty();
+          wait = Math.min(2 * wait, 2000)) {
         // Now and then a client is impatient from the start.
         for (int copies = random.nextInt(5) == 0 ? 2 : 1; copies > 0; copies--) {
           sellers.get(random.nextInt(sellers.size())).send(request);
           counts.merge("calls", 1, Integer::sum);
         }
-        answer.copy().completeOnTimeout("", RETRY_AFTER_MILLIS, MILLISECONDS).join();
+        answer.copy().completeOnTimeout("", wait, MILLISECONDS).join();
       }
     }
     return null;

@@ -52,18 +52,18 @@ public class Lookups {
     this.jdbc = jdbc;
   }
 
-  @Cacheable("categories")
+  @Cacheable(value = "categories", sync = true)
   public List<Named> categories() {
     return list("SELECT id, name FROM categories ORDER BY id", NAMED);
   }
 
-  @Cacheable("regions")
+  @Cacheable(value = "regions", sync = true)
   public List<Named> regions() {
     return list("SELECT id, name FROM regions ORDER BY id", NAMED);
   }
 
   /** Returns zero if there is no such user. */
-  @Cacheable("logins")
+  @Cacheable(value = "logins", sync = true)
   public int login(String nickname, String password) {
     return jdbc.sql("SELECT id FROM users WHERE nickname = ? AND password = ?")
         .params(nickname, password)
@@ -72,7 +72,7 @@ public class Lookups {
         .orElse(0);
   }
 
-  @Cacheable("users")
+  @Cacheable(value = "users", sync = true)
   public User user(int id) {
     return jdbc.sql(
             "SELECT nickname, firstname || ' ' || lastname, email, rating, creation_date FROM users WHERE id = ?")
@@ -89,7 +89,7 @@ public class Lookups {
         .single();
   }
 
-  @Cacheable("items")
+  @Cacheable(value = "items", sync = true)
   public Item item(int id) {
     return jdbc.sql(
             "SELECT *, false FROM items WHERE id = ? UNION ALL SELECT *, true FROM old_items WHERE id = ?")
@@ -115,7 +115,7 @@ public class Lookups {
   }
 
   /** Returns the newest first. */
-  @Cacheable("bids")
+  @Cacheable(value = "bids", sync = true)
   public List<Bid> bids(int item) {
     return list(
         "SELECT user_id, qty, bid, max_bid, date FROM bids WHERE item_id = ? ORDER BY date DESC, id DESC",
@@ -124,7 +124,7 @@ public class Lookups {
         item);
   }
 
-  @Cacheable("comments")
+  @Cacheable(value = "comments", sync = true)
   public List<Comment> comments(int recipient) {
     return list(
         "SELECT from_user_id, item_id, rating, date, comment FROM comments WHERE to_user_id = ? ORDER BY id",
@@ -134,7 +134,7 @@ public class Lookups {
         recipient);
   }
 
-  @Cacheable("idsInRegion")
+  @Cacheable(value = "idsInRegion", sync = true)
   public List<Integer> idsInRegion(int region, int category) {
     return list(
         "SELECT item_id FROM items_by_rc WHERE region = ? AND category = ? AND end_date >= localtimestamp ORDER BY 1",
@@ -143,7 +143,7 @@ public class Lookups {
         category);
   }
 
-  @Cacheable("bidsBy")
+  @Cacheable(value = "bidsBy", sync = true)
   public List<Stake> bidsBy(int user) {
     return list(
         "SELECT item_id, max(max_bid), max(date) FROM bids WHERE user_id = ? GROUP BY 1 ORDER BY 1",
@@ -151,13 +151,13 @@ public class Lookups {
         user);
   }
 
-  @Cacheable("purchasesBy")
+  @Cacheable(value = "purchasesBy", sync = true)
   public List<Stake> purchasesBy(int user) {
     return list(
         "SELECT item_id, qty, date FROM buy_now WHERE buyer_id = ? ORDER BY id", STAKE, user);
   }
 
-  @Cacheable("salesBy")
+  @Cacheable(value = "salesBy", sync = true)
   public List<Pages.Listed> salesBy(int user) {
     return list(
         Pages.Listed.SELECT

@@ -60,7 +60,7 @@ public class Pages {
     this.lookups = lookups;
   }
 
-  @Cacheable("categoryPages")
+  @Cacheable(value = "categoryPages", sync = true)
   public List<Listed> inCategory(int category, int page) {
     return List.copyOf(
         jdbc.sql(
@@ -72,7 +72,7 @@ public class Pages {
             .list());
   }
 
-  @Cacheable("regionPages")
+  @Cacheable(value = "regionPages", sync = true)
   @Transactional(readOnly = true)
   public List<Listed> inRegion(int region, int category, int page) {
     return List.copyOf(
@@ -83,7 +83,7 @@ public class Pages {
             .toList());
   }
 
-  @Cacheable("itemPages")
+  @Cacheable(value = "itemPages", sync = true)
   @Transactional(readOnly = true)
   public ItemPage item(int id) {
     Lookups.Item item = lookups.item(id);
@@ -98,7 +98,7 @@ public class Pages {
     return new ItemPage(item, nickname(item.seller()), bids.size(), price);
   }
 
-  @Cacheable("userPages")
+  @Cacheable(value = "userPages", sync = true)
   @Transactional(readOnly = true)
   public UserPage user(int id) {
     Lookups.User user = lookups.user(id);
@@ -109,7 +109,7 @@ public class Pages {
         List.copyOf(comments.stream().map(comment -> nickname(comment.author())).toList()));
   }
 
-  @Cacheable("historyPages")
+  @Cacheable(value = "historyPages", sync = true)
   @Transactional(readOnly = true)
   public HistoryPage history(int id) {
     Listed item = Listed.of(lookups.item(id));
@@ -118,7 +118,7 @@ public class Pages {
         item, bids, List.copyOf(bids.stream().map(bid -> nickname(bid.user())).toList()));
   }
 
-  @Cacheable("formPages")
+  @Cacheable(value = "formPages", sync = true)
   @Transactional(readOnly = true)
   public FormPage form(int item, int user) {
     return new FormPage(lookups.item(item), lookups.user(user));

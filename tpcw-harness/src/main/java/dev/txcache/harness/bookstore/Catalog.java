@@ -55,7 +55,7 @@ public class Catalog {
     this.jdbc = jdbc;
   }
 
-  @Cacheable("promotions")
+  @Cacheable(value = "promotions", sync = true)
   public List<Promoted> promotions(int item) {
     return List.copyOf(
         jdbc.sql(
@@ -70,7 +70,7 @@ public class Catalog {
             .list());
   }
 
-  @Cacheable("books")
+  @Cacheable(value = "books", sync = true)
   public Book book(int item) {
     return jdbc.sql(
             """
@@ -86,7 +86,7 @@ public class Catalog {
         .orElseThrow(() -> new Refusal("There is no book " + item + "."));
   }
 
-  @Cacheable("sales")
+  @Cacheable(value = "sales", sync = true)
   public long sold(int item) {
     return jdbc.sql("SELECT coalesce(sum(ol_qty), 0) FROM order_line WHERE ol_i_id = ?")
         .param(item)
@@ -95,14 +95,14 @@ public class Catalog {
   }
 
   /** TPC-W lets this list be 30 seconds old. */
-  @Cacheable("newProducts")
+  @Cacheable(value = "newProducts", sync = true)
   @Staleness("30s")
   public List<Listed> newProducts(String subject) {
     return firstOfSubject("i_pub_date DESC, i_title, i_id", subject);
   }
 
   /** Every order changes this list, and TPC-W lets it be 30 seconds old. */
-  @Cacheable("bestSellers")
+  @Cacheable(value = "bestSellers", sync = true)
   @Staleness("30s")
   public List<Listed> bestSellers(String subject) {
     return list(
@@ -117,13 +117,13 @@ public class Catalog {
         subject);
   }
 
-  @Cacheable("bySubject")
+  @Cacheable(value = "bySubject", sync = true)
   public List<Listed> bySubject(String subject) {
     return firstOfSubject("i_title, i_id", subject);
   }
 
   /** A range, unlike LIKE, uses the index whatever its parameter is. */
-  @Cacheable("byAuthor")
+  @Cacheable(value = "byAuthor", sync = true)
   public List<Listed> byAuthor(String start) {
     return list(
         LISTED + "WHERE a_lname >= ? AND a_lname < ? ORDER BY i_title, i_id LIMIT 50",
@@ -135,7 +135,7 @@ public class Catalog {
    * No index that TPC-W lists finds a word inside a title, so this reads the whole of the titles'
    * index, and the cheapest test comes first. The last test is there for {@link #WORD_INDEX}.
    */
-  @Cacheable("byTitle")
+  @Cacheable(value = "byTitle", sync = true)
   public List<Listed> byTitle(String start) {
     String word = start.replaceFirst("(?s)[^A-Z0-9].*", "");
     return list(

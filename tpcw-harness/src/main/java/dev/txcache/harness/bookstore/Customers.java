@@ -41,7 +41,7 @@ public class Customers {
     return word.toString();
   }
 
-  @Cacheable("customers")
+  @Cacheable(value = "customers", sync = true)
   public Known known(int customer) {
     return jdbc.sql("SELECT c_fname || ' ' || c_lname, c_uname FROM customer WHERE c_id = ?")
         .param(customer)

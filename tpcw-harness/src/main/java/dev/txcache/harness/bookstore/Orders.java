@@ -38,7 +38,7 @@ public class Orders {
     this.jdbc = jdbc;
   }
 
-  @Cacheable("latestOrders")
+  @Cacheable(value = "latestOrders", sync = true)
   public @Nullable Order latest(int customer) {
     return jdbc.sql(
             """
@@ -57,7 +57,7 @@ public class Orders {
         .orElse(null);
   }
 
-  @Cacheable("orderLines")
+  @Cacheable(value = "orderLines", sync = true)
   public List<Line> lines(int order) {
     return List.copyOf(
         jdbc.sql(

@@ -1,8 +1,11 @@
 package dev.txcache.harness.bookstore;
 
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.ResponseStatus;
 
 /** A request that the store turns down. Its message is for the customer. */
+@ResponseStatus(HttpStatus.BAD_REQUEST)
 public final class Refusal extends RuntimeException {
   private static final long serialVersionUID = 1;
 

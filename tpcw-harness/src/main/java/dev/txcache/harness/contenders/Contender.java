@@ -19,9 +19,7 @@ public enum Contender {
    * read.
    */
   TXCACHE_INCONSISTENT("TxCache, consistency off"),
-  /**
-   * Caffeine that never evicts or times out. Its answers are wrong, and no cache could be faster.
-   */
+  /** Caffeine that never evicts or times out. Its answers are wrong, and only first reads miss. */
   CEILING("All-hit ceiling");
 
   private final String label;

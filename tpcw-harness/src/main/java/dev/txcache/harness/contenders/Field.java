@@ -104,11 +104,15 @@ public final class Field implements AutoCloseable {
    * Fills each cache with the workload's keys. The peers copy what the first Caffeine has computed.
    */
   public void prime() throws SQLException, InterruptedException, ExecutionException {
-    CacheManager primed = null;
+    // All DDL comes first: in a database that the contenders share, it would empty a filled
+    // TxCache.
     for (Node node : nodes) {
       if (node.contender().caches() || node.contender() == Contender.NO_CACHE_INDEXED) {
         Server.execute(node.url(), workload.fillingIndexes().toArray(String[]::new));
       }
+    }
+    CacheManager primed = null;
+    for (Node node : nodes) {
       if (primed != null && node.contender().caches() && !node.contender().isTxCache()) {
         copy(primed, node.bean(CacheManager.class));
       } else if (node.contender().caches()) {

@@ -41,7 +41,7 @@ public record Setup(
    * Returns the user's server as it is, or else starts one with these lines in its configuration.
    */
   public Server server(PrivateServer.Kind kind, String... settings) throws IOException {
-    return database == null ? privateServer(kind, settings) : new UsersServer(database);
+    return database == null ? privateServer(kind, settings) : new UsersServer(database, clients);
   }
 
   public PrivateServer privateServer(PrivateServer.Kind kind, String... settings)

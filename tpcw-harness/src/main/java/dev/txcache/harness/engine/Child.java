@@ -56,6 +56,7 @@ public final class Child implements AutoCloseable {
   public String finish() throws IOException {
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     if (process.onExit().join().exitValue() != 0) {
+      System.err.print(output);
       throw new Failure();
     }
     return output;

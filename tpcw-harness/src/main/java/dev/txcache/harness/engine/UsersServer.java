@@ -7,6 +7,12 @@ import java.util.List;
 
 /** The user's own database. Each place is a new schema, which is dropped at the end. */
 public final class UsersServer implements Server {
+  /**
+   * For each client, in the pools of all the contenders; and as many again for feeds and
+   * statistics.
+   */
+  private static final int CONNECTIONS = 12;
+
   private final String url;
   private final String prefix =
       "txcache_bench_"
@@ -17,7 +23,7 @@ public final class UsersServer implements Server {
   private final List<String> schemas = new ArrayList<>();
   private boolean isClosed;
 
-  public UsersServer(String url) {
+  public UsersServer(String url, int clients) {
     this.url = url;
     if (org.postgresql.Driver.parseURL(url, null) == null) {
       throw new IllegalArgumentException(
@@ -36,6 +42,23 @@ public final class UsersServer implements Server {
                   url,
                   String.class,
                   "SELECT format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user)"));
+    }
+    int free =
+        Server.query(
+            url,
+            Integer.class,
+            """
+        SELECT current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int - count(*)::int
+        FROM pg_stat_activity WHERE datid IS NOT NULL
+        """);
+    if (free < CONNECTIONS * (clients + 1)) {
+      throw new IllegalArgumentException(
+          "%d clients need up to %d connections, and the server has %d free. Raise its max_connections%s."
+              .formatted(
+                  clients,
+                  CONNECTIONS * (clients + 1),
+                  free,
+                  free < 2 * CONNECTIONS ? "" : ", or give --clients " + (free / CONNECTIONS - 1)));
     }
     Runtime.getRuntime().addShutdownHook(new Thread(this::close));
   }

@@ -50,7 +50,8 @@ public record Results(
     }
   }
 
-  public record Goal(String target, String measured, String verdict) {}
+  /** One that is about being right, and not about speed, must hold even for toy data. */
+  public record Goal(String target, String measured, String verdict, boolean mustHold) {}
 
   /** One metric of one part: lines over the named x, or bars if the name is empty. */
   public record Chart(String part, String metric, String xName) {}
@@ -74,12 +75,13 @@ public record Results(
     return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
   }
 
-  public Results of(String commandLine) {
+  /** Returns the same with the command that ran it, and with some words before its method. */
+  public Results of(String commandLine, String caveat) {
     return new Results(
         format,
         benchmark,
         commandLine,
-        method,
+        caveat + method.replace(" 1 rounds", " 1 round"),
         machine,
         startedAt,
         series,
@@ -134,7 +136,8 @@ public record Results(
         new Goal(
             target,
             Figures.spread(rounds),
-            met == rounds.samples.size() ? "met" : met == 0 ? "missed" : "inconclusive"));
+            met == rounds.samples.size() ? "met" : met == 0 ? "missed" : "inconclusive",
+            false));
   }
 
   /** Judges a count that must be zero, for which a single round is enough to miss. */
@@ -145,6 +148,7 @@ public record Results(
             Figures.number(rounds.sum()),
             !rounds.samples.isEmpty() && rounds.samples.stream().allMatch(count -> count == 0)
                 ? "met"
-                : "missed"));
+                : "missed",
+            true));
   }
 }

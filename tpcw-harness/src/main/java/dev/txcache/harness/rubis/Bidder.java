@@ -197,7 +197,11 @@ public final class Bidder implements Client {
 
   private boolean read(Pages.HistoryPage page, int owed) {
     userLink = page.bids().isEmpty() ? 0 : page.bids().get(0).user();
-    return page.bids().size() == page.item().bids() && page.bids().size() >= owed;
+    double highest =
+        page.bids().stream().mapToDouble(Lookups.Bid::maxBid).max().orElse(page.item().price());
+    return page.bids().size() == page.item().bids()
+        && page.bids().size() >= owed
+        && highest == page.item().price();
   }
 
   private boolean read(Auctions.AboutMe page) {

@@ -25,6 +25,8 @@ final class Browser implements Client {
   private static final Duration THINK_TIME = Duration.ofSeconds(7);
   private static final Duration SESSION = Duration.ofMinutes(15);
 
+  private static final String NEW_IMAGE = "revised_";
+
   private final Storefront store;
   private final Scale scale;
   private final Transitions<Interaction> transitions;
@@ -127,8 +129,11 @@ final class Browser implements Client {
   private boolean lookAtBook() {
     item = lastList.isEmpty() ? anyItem() : draw.oneOf(lastList).id();
     long confirmed = ledger.confirmed(item);
+    boolean wasRevised = ledger.revised.contains(item);
     Storefront.ProductPage product = store.productDetail(item);
-    return Ledger.balances(product) && product.sold() >= confirmed;
+    return Ledger.balances(product)
+        && product.sold() >= confirmed
+        && (!wasRevised || product.book().image().startsWith(NEW_IMAGE));
   }
 
   private boolean changeCart(Interaction from) {
@@ -203,9 +208,11 @@ final class Browser implements Client {
         new AdminConfirm.Revision(
             item,
             draw.hundredths(100, 999_999),
-            "image_" + anyItem() + ".gif",
+            NEW_IMAGE + anyItem() + ".gif",
             "thumb_" + anyItem() + ".gif");
-    return store.adminConfirm(revision).cost().compareTo(revision.cost()) == 0;
+    BigDecimal cost = store.adminConfirm(revision).cost();
+    ledger.revised.add(item);
+    return cost.compareTo(revision.cost()) == 0;
   }
 
   private Address anyAddress() {

@@ -25,6 +25,9 @@ final class Ledger {
   /** The customers for whom a purchase has been confirmed. */
   private final Set<Integer> buyers = ConcurrentHashMap.newKeySet();
 
+  /** The items whose revision has been confirmed. */
+  final Set<Integer> revised = ConcurrentHashMap.newKeySet();
+
   Ledger(Scale scale) {
     confirmed = new AtomicLongArray(scale.items() + 1);
   }

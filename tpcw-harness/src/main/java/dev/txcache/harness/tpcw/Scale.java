@@ -38,7 +38,7 @@ public record Scale(int items, int emulatedBrowsers) {
     return (draw.between(0, mask) | draw.between(1, count)) % count + 1;
   }
 
-  int titleWords() {
+  public int titleWords() {
     return items / 5;
   }
 

@@ -139,6 +139,7 @@ public final class CacheSizeBenchmark {
         .row(part, Results.PUBLISHED + ", largest cache")
         .add(Comparison.SPEED_UP, papersHighest);
     results.lines(part, "cache MB", Comparison.SPEED_UP, Turn.HIT_RATE);
+    results.judgeNone(part + ": no error", results.all(part, Turn.ERRORS));
     results.judgeNone(part + ": no anomaly", results.all(part, Turn.ANOMALIES));
   }
 }

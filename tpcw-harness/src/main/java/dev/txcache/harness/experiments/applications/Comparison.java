@@ -127,6 +127,10 @@ final class Comparison {
     }
   }
 
+  List<Node> nodes() {
+    return nodes;
+  }
+
   Results results() {
     return results;
   }

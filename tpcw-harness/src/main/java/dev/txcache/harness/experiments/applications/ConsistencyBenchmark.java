@@ -83,6 +83,7 @@ public final class ConsistencyBenchmark {
                 RATIO, own.get(Turn.THROUGHPUT), entrants.get(1).row().get(Turn.THROUGHPUT)),
             ratio -> ratio > TARGET);
         results.judgeNone(part + ": no anomaly", own.get(Turn.ANOMALIES));
+        results.judgeNone(part + ": no error", results.all(part, Turn.ERRORS));
         results.bars(part, Turn.THROUGHPUT);
       }
       results

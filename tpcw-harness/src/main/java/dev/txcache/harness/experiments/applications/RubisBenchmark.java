@@ -34,7 +34,7 @@ public final class RubisBenchmark {
           .published()
           .add(
               "Ports et al., OSDI 2010: 928 requests a second uncached, and up to 5.2 times that cached, with PHP on ten servers and the database as the bottleneck.");
-      if (own.find(Comparison.DATABASE_SPEED_UP) != null) {
+      if (comparison.judgesSpeed() && own.find(Comparison.DATABASE_SPEED_UP) != null) {
         results.row(PART, Results.PUBLISHED).add(Comparison.DATABASE_SPEED_UP, PAPERS_SPEED_UP);
         results.bars(PART, Comparison.DATABASE_SPEED_UP);
         results.judge(

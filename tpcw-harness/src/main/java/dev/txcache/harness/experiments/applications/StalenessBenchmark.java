@@ -39,7 +39,7 @@ public final class StalenessBenchmark {
                 List.of(1, 0),
                 List.of(120, 30, 10, 5, 1, 0),
                 List.of(120, 60, 30, 20, 10, 5, 1, 0));
-    Pace warmUp = setup.pace(setup.size().seconds(0.2, 40, 120));
+    Pace warmUp = setup.pace(setup.size().seconds(0.2, 30, 120));
     int rounds = setup.size().of(1, 3, 3);
     Pace pace = setup.pace(setup.size().seconds(0.2, 2, 20));
     Rubis rubis = RubisBenchmark.workload(setup);
@@ -87,6 +87,7 @@ public final class StalenessBenchmark {
     results
         .published()
         .add("Ports et al., OSDI 2010: a clear gain at 5 to 10 s, which flattens near 30 s.");
+    results.judgeNone("No error", results.all(PART, Turn.ERRORS));
     results.judgeNone("No anomaly", results.all(PART, Turn.ANOMALIES));
     return results;
   }

@@ -37,7 +37,7 @@ public final class WipsBenchmark {
                 setup.size() == Size.SMOKE ? Scale.TOY.items() : Scale.STANDARD.items(), browsers),
             setup.seed());
     Pace warmUp = Pace.thinking(setup.size().seconds(0.1, 5, 600));
-    Pace pace = Pace.thinking(setup.size().seconds(1, 30, 1800));
+    Pace pace = Pace.thinking(setup.size().seconds(2, 30, 1800));
     try (Field field = new Field(setup, tpcw)) {
       List<Node> nodes = List.of(field.enter(Contender.NO_CACHE), field.enter(Contender.TXCACHE));
       Results results =
@@ -53,6 +53,7 @@ public final class WipsBenchmark {
                   Figures.seconds(pace.length())),
               field.machine());
       for (Mix mix : mixes) {
+        results.bars(mix.label, mix.metric);
         for (Node node : nodes) {
           String name = node.contender().label();
           Race.Entrant entrant =
@@ -77,8 +78,10 @@ public final class WipsBenchmark {
               of + ": at least a fourteenth of the browsers",
               entrant.row().get(mix.metric),
               wips -> wips >= browsers / (2 * THINK_SECONDS));
-          results.judgeNone(
-              of + ": no interaction over its limit", entrant.row().get("over their limit"));
+          results.judge(
+              of + ": no interaction over its limit",
+              entrant.row().get("over their limit"),
+              late -> late == 0);
           results.judgeNone(of + ": no anomaly", entrant.row().get(Turn.ANOMALIES));
           results.judgeNone(of + ": no error", entrant.row().get(Turn.ERRORS));
         }

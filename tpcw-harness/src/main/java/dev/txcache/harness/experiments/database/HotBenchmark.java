@@ -22,7 +22,7 @@ public final class HotBenchmark {
   private static final String RATE = "transactions/s";
   private static final String HOT = "HOT updates %";
   private static final String TABLE = "table growth, pages";
-  private static final String INDEXES = "index growth, pages";
+  private static final String INDEXES = "primary key growth, pages";
   private static final String SCRIPT =
       """
       \\set aid random(1, 100000 * :accounts)
@@ -72,8 +72,8 @@ public final class HotBenchmark {
               new Case(
                   results.row("", "HOT " + hot + ", " + pins),
                   url,
-                  pages(url, "pg_relation_size"),
-                  pages(url, "pg_indexes_size"));
+                  pages(url, "pgbench_accounts"),
+                  pages(url, "pgbench_accounts_pkey"));
           cases.add(made);
           if (!pins.equals("no pins")) {
             retentions.put(made, Duration.ofSeconds(pins.contains("retained") ? 30 : 0));
@@ -120,15 +120,15 @@ public final class HotBenchmark {
         HOT,
         Server.query(
             of.url, Double.class, "SELECT 100.0 * n_tup_hot_upd / n_tup_upd" + statistics));
-    of.row.add(TABLE, (double) (pages(of.url, "pg_relation_size") - of.tablePages));
-    of.row.add(INDEXES, (double) (pages(of.url, "pg_indexes_size") - of.indexPages));
+    of.row.add(TABLE, (double) (pages(of.url, "pgbench_accounts") - of.tablePages));
+    of.row.add(INDEXES, (double) (pages(of.url, "pgbench_accounts_pkey") - of.indexPages));
   }
 
-  private static long pages(String url, String function) {
+  private static long pages(String url, String relation) {
     return Server.query(
         url,
         Long.class,
-        "SELECT " + function + "('pgbench_accounts') / current_setting('block_size')::int");
+        "SELECT pg_relation_size('" + relation + "') / current_setting('block_size')::int");
   }
 
   private static void addPublished(Results results) {

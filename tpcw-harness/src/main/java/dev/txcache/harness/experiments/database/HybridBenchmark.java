@@ -204,17 +204,21 @@ public final class HybridBenchmark {
                   pace);
           if (turn >= 0) {
             add(results.row(PART, way.getKey().label, percent), round);
+          } else if (round.wrong() + round.errors() > 0) {
+            throw new IllegalStateException(
+                way.getKey().label + " has failed or been wrong while warming up.");
           }
         }
         progress.advance(1);
       }
       results.lines(PART, "% of rows read", ANALYTIC, ABORTED, TOTAL);
+      results.judgeNone("No error", results.all(PART, Turn.ERRORS));
       results.judgeNone("No total that commits is wrong", results.all(PART, Turn.ANOMALIES));
       results
           .published()
           .add(
               "Kim et al., ERMIA, on TPC-E in memory: Silo commits 65% as many analytic transactions as snapshot isolation at 1% of the rows, and sharply fewer after."
-                  + " At 60% it has 59% of the total throughput. Serializable snapshot isolation has 83% of plain snapshot isolation's.");
+                  + " At 60% it has 59% of the total throughput. Serializable snapshot isolation has 83% of plain snapshot isolation's. Its analytic transactions also logged a row; ours only read, so SERIALIZABLE has little cause to abort them.");
       return results;
     }
   }

@@ -83,9 +83,12 @@ final class Pgbench {
             "-c client_min_messages=warning",
             "LC_ALL",
             "C");
+    // Its notices would break up the progress bar.
     return new Child(
             environment,
-            Stream.concat(Stream.of(program), Stream.of(arguments)).toArray(String[]::new))
+            Stream.concat(
+                    Stream.of("sh", "-c", "exec \"$@\" 2>&1", "sh", program), Stream.of(arguments))
+                .toArray(String[]::new))
         .finish();
   }
 }

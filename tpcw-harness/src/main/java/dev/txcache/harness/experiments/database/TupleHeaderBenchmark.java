@@ -41,11 +41,14 @@ public final class TupleHeaderBenchmark {
   private record Stored(double tuples, double bytes, double pages) {
     static final Stored NOTHING = new Stored(0, 0, 0);
 
-    /** The size of a whole row is that of its tuple, header included. */
+    /**
+     * The size of a whole row is that of its tuple, header included. Empty pages at the end are not
+     * counted.
+     */
     static Stored of(String url, String table) {
       return JdbcClient.create(new DriverManagerDataSource(url))
           .sql(
-              "SELECT count(*), sum(pg_column_size(t.*)), pg_relation_size('%1$s') / current_setting('block_size')::int FROM %1$s t"
+              "SELECT count(*), sum(pg_column_size(t.*)), (max(ctid)::text::point)[0] + 1 FROM %s t"
                   .formatted(table))
           .query((row, number) -> new Stored(row.getDouble(1), row.getDouble(2), row.getDouble(3)))
           .single();
