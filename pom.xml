@@ -149,8 +149,6 @@
               <checkout>${maven.multiModuleProjectDirectory}</checkout>
               <junit.jupiter.execution.timeout.default>180s</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
-            <!-- Much of a test is waiting for a server. -->
-            <forkCount>2</forkCount>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <!-- With -Dtest, most modules have no match. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
