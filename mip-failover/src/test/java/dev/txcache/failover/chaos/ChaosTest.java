@@ -104,6 +104,9 @@ class ChaosTest {
     }
     for (int turn = 0; asked.size() < REQUESTS || !done.containsAll(required); turn++) {
       Fault fault = faults.get(turn % faults.size());
+      // A fault takes seconds, so a long run spreads about two rounds of them over its requests.
+      long due = Math.min(REQUESTS, (long) turn * REQUESTS / (2L * faults.size()));
+      soon().atMost(Duration.ofMinutes(5)).until(() -> asked.size() >= due);
       if (asked.size() < REQUESTS || (required.contains(fault) && !done.contains(fault))) {
         // On a busy machine a process can take long to come to a step that it is sure to reach.
         inflict(
