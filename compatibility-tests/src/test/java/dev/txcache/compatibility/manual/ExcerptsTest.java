@@ -22,7 +22,7 @@ class ExcerptsTest {
 
   private static String read(Path folder) throws IOException {
     StringBuilder all = new StringBuilder();
-    try (Stream<Path> files = Files.list(folder)) {
+    try (Stream<Path> files = Files.list(folder).filter(Files::isRegularFile)) {
       for (Path file : files.toList()) {
         all.append(Files.readString(file));
       }
