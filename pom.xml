@@ -24,6 +24,7 @@
     <module>txcache-spring-boot-starter</module>
     <module>mip-failover</module>
     <module>tpcw-harness</module>
+    <module>jmh</module>
     <module>compatibility-tests</module>
   </modules>
 

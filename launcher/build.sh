@@ -23,7 +23,7 @@ maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 # Builds a module's runnable jar, unless it is newer than every source.
 build_jar() {
   local jar=$root/$1/target/$1.jar
-  if [[ -f $jar && ($1 != tpcw-harness || -d ${jar%/*}/lib) &&
+  if [[ -f $jar && ($1 == txcache-server || -d ${jar%/*}/lib) &&
     -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main "$root"/pg-patches/mip/sql -newer "$jar" -print -quit) ]]; then
     return
   fi

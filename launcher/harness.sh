@@ -37,9 +37,12 @@ run_server() {
 
 # The harness starts its servers through this launcher, in a scratch folder that is cleared here.
 run_harness() {
+  local module=tpcw-harness
+  # That is the harness with the microbenchmarks added.
+  [[ $1 != bench || " $* " != *' jmh '* ]] || module=jmh
   require_tools ''
   require_jdk
-  build_jar tpcw-harness
+  build_jar "$module"
   scratch=$(mktemp -d -t txcache.XXXXXX)
   chmod 711 "$scratch"
   trap clean_up EXIT
@@ -52,7 +55,7 @@ run_harness() {
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
   TXCACHE_TERMINAL=$terminal TXCACHE_SCRATCH=$scratch TXCACHE_LAUNCHER=$root/txcache \
-    "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${options[@]}" -jar "$root/tpcw-harness/target/tpcw-harness.jar" "$@" &
+    "${JAVA_HOME:+$JAVA_HOME/bin/}java" "${options[@]}" -jar "$root/$module/target/$module.jar" "$@" &
   harness_pid=$!
   wait "$harness_pid"
   harness_pid=

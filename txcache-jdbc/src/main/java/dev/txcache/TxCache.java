@@ -5,6 +5,7 @@ import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.jdbc.LazyConnection;
+import dev.txcache.internal.value.Value;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -68,8 +69,15 @@ public final class TxCache {
   @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
   private <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> cached(
       Callee callee, SqlFunction<A, R> function) {
-    return argument ->
-        (R) engine.call(callee, new @Nullable Object[] {argument}, () -> function.apply(argument));
+    return argument -> {
+      @Nullable Object[] arguments = {argument};
+      // Apart, so that a hit does not pay for making the body.
+      Value hit = engine.quickHit(callee, arguments);
+      return (R)
+          (hit == null
+              ? engine.callInFull(callee, arguments, () -> function.apply(argument))
+              : hit.get());
+    };
   }
 
   /**

@@ -16,6 +16,7 @@ import dev.txcache.harness.experiments.applications.StalenessBenchmark;
 import dev.txcache.harness.experiments.applications.TpcwBenchmark;
 import dev.txcache.harness.experiments.applications.WipsBenchmark;
 import dev.txcache.harness.experiments.calls.HitBenchmark;
+import dev.txcache.harness.experiments.calls.OnServer;
 import dev.txcache.harness.experiments.calls.OverheadBenchmark;
 import dev.txcache.harness.experiments.calls.ServerBenchmark;
 import dev.txcache.harness.experiments.calls.TransferBenchmark;
@@ -30,10 +31,10 @@ import dev.txcache.harness.tpcw.Mix;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.ServiceLoader;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -184,18 +185,18 @@ final class BenchCommand implements Callable<Integer> {
       case HYBRID -> HybridBenchmark.run(setup);
       case TUPLE_HEADER -> TupleHeaderBenchmark.run(setup);
       case FAILOVER -> FailoverBenchmark.run(setup);
-      default -> runOnCalls(experiment, setup.size());
+      case HIT -> onServer(HitBenchmark::run, setup);
+      case OVERHEAD -> onServer(OverheadBenchmark::run, setup);
+      case TRANSFER -> onServer(TransferBenchmark::run, setup);
+      case SERVER -> onServer(ServerBenchmark::run, setup);
+      case JMH -> onServer(ServiceLoader.load(OnServer.class).findFirst().orElseThrow(), setup);
+      case ALL -> throw new IllegalStateException("Each of these has a process of its own.");
     };
   }
 
-  private static Results runOnCalls(Experiment experiment, Size size) throws Exception {
+  private static Results onServer(OnServer experiment, Setup setup) throws Exception {
     try (Server server = new PrivateServer(PrivateServer.Kind.EXTENSION)) {
-      return switch (experiment) {
-        case HIT -> HitBenchmark.run(server, size);
-        case OVERHEAD -> OverheadBenchmark.run(server, size);
-        case TRANSFER -> TransferBenchmark.run(server, size);
-        default -> ServerBenchmark.run(server, size);
-      };
+      return experiment.run(server, setup.size());
     }
   }
 
@@ -210,9 +211,10 @@ final class BenchCommand implements Callable<Integer> {
   private int runAll() throws IOException {
     List<Results> done = new ArrayList<>();
     List<String> failed = new ArrayList<>();
-    for (Experiment each : EnumSet.complementOf(EnumSet.of(Experiment.ALL))) {
+    for (Experiment each : Stream.of(Experiment.values()).filter(Experiment::isInAll).toList()) {
       System.err.println("\nBenchmark " + each);
       Path folder = out.resolve(each.toString());
+      Report.forget(folder);
       try {
         System.out.print(
             Launcher.start(
@@ -224,11 +226,12 @@ final class BenchCommand implements Callable<Integer> {
                         "--seed=" + seed,
                         "--out=" + folder))
                 .finish());
-        done.add(Report.read(folder));
-        Report.writeAll(done, out);
       } catch (IOException e) {
         failed.add(each.toString());
       }
+      // One that has failed for an anomaly has results too, and those matter most.
+      Report.read(folder).ifPresent(done::add);
+      Report.writeAll(done, out);
     }
     System.out.println(
         "\nWrote results.json and report.html of " + done.size() + " experiments in " + out);

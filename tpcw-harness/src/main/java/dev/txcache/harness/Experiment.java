@@ -23,6 +23,7 @@ enum Experiment {
   OVERHEAD(""),
   TRANSFER(""),
   SERVER(""),
+  JMH(""),
   ALL("");
 
   /** For the help. */
@@ -51,6 +52,11 @@ enum Experiment {
                         + "'. Choose from "
                         + String.join(", ", new Names())
                         + "."));
+  }
+
+  /** Those that are not are of TxCache's own making, and take long enough by themselves. */
+  boolean isInAll() {
+    return compareTo(JMH) < 0;
   }
 
   boolean takes(String option) {

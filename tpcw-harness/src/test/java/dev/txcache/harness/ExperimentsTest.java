@@ -49,7 +49,7 @@ class ExperimentsTest {
   void theReportHoldsEachWithItsCommandAndAChart() throws IOException {
     String report = Files.readString(folder.resolve("report.html"));
     String[] sections = report.split("<h2 ", -1);
-    assertThat(sections).hasSize(Experiment.values().length);
+    assertThat(sections).hasSize(1 + (int) Stream.of(Experiment.values()).filter(Experiment::isInAll).count());
     assertThat(Arrays.stream(sections).skip(1))
         .allSatisfy(
             section ->
@@ -194,6 +194,6 @@ class ExperimentsTest {
   }
 
   private static Results results(String name) throws IOException {
-    return Report.read(folder.resolve(name));
+    return Report.read(folder.resolve(name)).orElseThrow();
   }
 }

@@ -28,7 +28,7 @@ class OwnDatabaseTest {
           bench(own.url(), "tpcw", "--http", "--rate=50", "--mix=ordering", "--clients=2");
 
       assertThat(outcome.status()).as(outcome.output()).isZero();
-      Results results = Report.read(folder);
+      Results results = Report.read(folder).orElseThrow();
       assertThat(results.all("Ordering", Turn.ERRORS).samples()).containsOnly(0.0);
       assertThat(results.row("Ordering", "TxCache").get(Turn.HIT_RATE).min()).isPositive();
       assertThat(results.row("Ordering", "TxCache").get(Turn.ANOMALIES).sum()).isZero();

@@ -7,6 +7,7 @@ import dev.txcache.harness.engine.Round;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Usage;
 import dev.txcache.harness.report.Row;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param database null if its processes cannot be seen from here
  * @param application this process, clients included
+ * @param compilerMillis how long the JIT compiler ran meanwhile, which shows too short a warm-up
  */
 public record Turn(
     Round round,
@@ -22,7 +24,8 @@ public record Turn(
     Tally lookups,
     @Nullable Usage database,
     Usage application,
-    Usage cache) {
+    Usage cache,
+    long compilerMillis) {
   public static final String THROUGHPUT = "requests/s";
   public static final String MEDIAN = "p50 ms";
   public static final String TAIL = "p99 ms";
@@ -41,6 +44,7 @@ public record Turn(
     Usage cache = node.cacheUsage();
     Usage database = postmaster == null ? Usage.NONE : Usage.of(postmaster);
     Usage application = Usage.ofThisProcess();
+    long compiled = compilerMillisSoFar();
     Round round = Load.run(clients, pace);
     application = Usage.ofThisProcess().since(application);
     return new Turn(
@@ -49,7 +53,12 @@ public record Turn(
         node.lookups().since(lookups),
         postmaster == null ? null : Usage.of(postmaster).since(database),
         application,
-        node.cacheUsage().since(cache));
+        node.cacheUsage().since(cache),
+        compilerMillisSoFar() - compiled);
+  }
+
+  private static long compilerMillisSoFar() {
+    return ManagementFactory.getCompilationMXBean().getTotalCompilationTime();
   }
 
   public void addSpeed(Row row) {
@@ -69,6 +78,7 @@ public record Turn(
       row.add(DATABASE_CPU, each(1e6 * Math.max(LEAST_CPU_SECONDS, database.cpuSeconds())));
     }
     row.add("application CPU us", each(1e6 * application.cpuSeconds()));
+    row.add("JIT busy %", (double) compilerMillis / 10 / round.seconds());
     row.add("cache CPU us", each(1e6 * cache.cpuSeconds()));
   }
 

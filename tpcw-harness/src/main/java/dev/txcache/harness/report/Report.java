@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.springframework.core.io.ClassPathResource;
 
@@ -58,8 +59,16 @@ public final class Report {
         folder);
   }
 
-  public static Results read(Path folder) throws IOException {
-    return JSON.readValue(folder.resolve(RESULTS).toFile(), Results.class);
+  public static Optional<Results> read(Path folder) throws IOException {
+    Path file = folder.resolve(RESULTS);
+    return Files.exists(file)
+        ? Optional.of(JSON.readValue(file.toFile(), Results.class))
+        : Optional.empty();
+  }
+
+  /** Keeps an earlier run's results from passing for those of one that then fails. */
+  public static void forget(Path folder) throws IOException {
+    Files.deleteIfExists(folder.resolve(RESULTS));
   }
 
   private static void write(String name, Object data, List<Results> experiments, Path folder)

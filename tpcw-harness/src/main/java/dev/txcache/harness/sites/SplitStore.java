@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
@@ -39,6 +40,18 @@ public record SplitStore(String ordersUrl, String stockUrl, int items) {
         "DROP TABLE item",
         "VACUUM ANALYZE");
     return store;
+  }
+
+  /** Returns how many sessions the two sites have had to end. */
+  public long sessionsEnded() {
+    return Stream.of(ordersUrl, stockUrl)
+        .mapToLong(
+            url ->
+                Server.query(
+                    url,
+                    Long.class,
+                    "SELECT sessions_killed FROM pg_stat_database WHERE datname = current_database()"))
+        .sum();
   }
 
   /**

@@ -141,11 +141,11 @@ public final class Feed implements AutoCloseable {
    * least the given pin; polling if need be. Null if the feed is late or the era has ended.
    */
   public Era.@Nullable Head head(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
-    long since = Math.max(Math.max(askedSinceNanos, nowNanos - maxLagNanos), doubtedAtNanos.get());
-    Era.Head head = of.head();
-    if (head.askedAtNanos() >= since && head.pin() >= atLeast) {
+    Era.Head head = knownHead(of, nowNanos, askedSinceNanos, atLeast);
+    if (head != null) {
       return head;
     }
+    long since = since(nowNanos, askedSinceNanos);
     // A poll that is sent from now on meets every honest demand, so a forged one costs just that.
     await(
         () -> of.head().askedAtNanos() >= since && of.head().pin() >= atLeast,
@@ -154,6 +154,17 @@ public final class Feed implements AutoCloseable {
     head = of.head();
     boolean met = head.pin() >= atLeast || head.askedAtNanos() >= nowNanos;
     return head.askedAtNanos() >= since && met ? head : null;
+  }
+
+  /** Returns the same if no poll is needed, and else null. */
+  public Era.@Nullable Head knownHead(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
+    long since = since(nowNanos, askedSinceNanos);
+    Era.Head head = of.head();
+    return head.askedAtNanos() >= since && head.pin() >= atLeast ? head : null;
+  }
+
+  private long since(long nowNanos, long askedSinceNanos) {
+    return Math.max(Math.max(askedSinceNanos, nowNanos - maxLagNanos), doubtedAtNanos.get());
   }
 
   /** Waits for a poll that carries the claims made so far. */

@@ -23,12 +23,16 @@ public final class Key {
     this.function = function;
     this.arguments = arguments;
 
-    // Arrays.hashCode would make small numbers collide.
+    this.hash = hash(era, scope, function, arguments, arguments.length);
+  }
+
+  /** Arrays.hashCode would make small numbers collide. */
+  static int hash(long era, long scope, Owner function, byte[] arguments, int length) {
     long mixed = era + scope + System.identityHashCode(function);
-    for (byte octet : arguments) {
-      mixed = (mixed ^ octet) * 0x9E3779B97F4A7C15L;
+    for (int i = 0; i < length; i++) {
+      mixed = (mixed ^ arguments[i]) * 0x9E3779B97F4A7C15L;
     }
-    this.hash = (int) (mixed >>> 32);
+    return (int) (mixed >>> 32);
   }
 
   public long era() {

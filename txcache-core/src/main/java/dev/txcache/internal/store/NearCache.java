@@ -44,6 +44,15 @@ public final class NearCache {
     return cache.getIfPresent(key);
   }
 
+  /** Returns the same without making a key, or null if the arguments are not simple. */
+  @SuppressWarnings("CollectionIncompatibleType") // the probe equals its key
+  public @Nullable Versions get(
+      KeyProbe probe, long era, long scope, Key.Owner function, @Nullable Object[] arguments) {
+    Versions found = probe.aim(era, scope, function, arguments) ? cache.asMap().get(probe) : null;
+    probe.clear();
+    return found;
+  }
+
   public void put(Key key, Entry entry) {
     cache
         .asMap()

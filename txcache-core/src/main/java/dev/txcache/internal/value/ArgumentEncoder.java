@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,11 +24,10 @@ public final class ArgumentEncoder {
   public static final int MAX_BYTES = 64 * 1024;
 
   private static final int MAX_DEPTH = 32;
+  private static final int MAX_SIMPLE_LENGTH = 128;
 
   private byte[] bytes = new byte[24];
   private int length;
-
-  private ArgumentEncoder() {}
 
   public static byte[] encode(Map<String, String> tenant, @Nullable Object[] arguments)
       throws UnfitException {
@@ -40,6 +40,43 @@ public final class ArgumentEncoder {
       encoder.value(argument, 0);
     }
     return Arrays.copyOf(encoder.bytes, encoder.length);
+  }
+
+  /**
+   * Replaces what this holds with a few numbers and short strings, as they would be encoded without
+   * a tenant. Returns false for anything else, whose encoding could be large or run the caller's
+   * code.
+   */
+  public boolean encodeIfSimple(@Nullable Object[] arguments) {
+    length = 0;
+    try {
+      for (Object argument : arguments) {
+        boolean isSimple =
+            argument instanceof Integer
+                || argument instanceof Long
+                || (argument instanceof String text && text.length() <= MAX_SIMPLE_LENGTH)
+                || argument instanceof UUID
+                || argument instanceof Boolean
+                || argument instanceof Enum
+                || argument == null;
+        if (!isSimple || length > MAX_SIMPLE_LENGTH) {
+          return false;
+        }
+        value(argument, 0);
+      }
+      return true;
+    } catch (UnfitException e) {
+      return false;
+    }
+  }
+
+  /** Only its first {@link #length} bytes count. */
+  public byte[] buffer() {
+    return bytes;
+  }
+
+  public int length() {
+    return length;
   }
 
   private void value(@Nullable Object value, int depth) throws UnfitException {

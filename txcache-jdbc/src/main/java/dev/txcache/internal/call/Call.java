@@ -52,9 +52,12 @@ final class Call<E extends Throwable> {
     Key key;
     try {
       tenant = engine.tenant();
-      // Such a caller must not get what was read on a connection that another had set up.
-      long keyScope = connections.scopeMayChange() ? ~scope : scope;
-      key = new Key(era.id(), keyScope, callee, ArgumentEncoder.encode(tenant, arguments));
+      key =
+          new Key(
+              era.id(),
+              keyScope(connections, scope),
+              callee,
+              ArgumentEncoder.encode(tenant, arguments));
     } catch (UnfitException e) {
       return runExplained("has an argument that is unfit for a key: " + e.getMessage());
     } catch (RuntimeException e) {
@@ -65,6 +68,14 @@ final class Call<E extends Throwable> {
       thread.spoil("changes its tenant");
     }
     return lookUp(era, key);
+  }
+
+  /**
+   * A caller that may change its scope must not get what was read on a connection that another had
+   * set up.
+   */
+  static long keyScope(Connections connections, long scope) {
+    return connections.scopeMayChange() ? ~scope : scope;
   }
 
   private static long scopeOrZero(Connections connections) {

@@ -7,6 +7,11 @@ public interface Connections {
   /** Returns the scope in which the next statement would run, or zero if there is no telling. */
   long scope() throws SQLException;
 
+  /** Returns the same if that takes no connection, and else zero. */
+  default long knownScope() {
+    return 0;
+  }
+
   /** Returns whether the caller's own code may yet change that scope, on borrowing. */
   default boolean scopeMayChange() {
     return false;

@@ -3,8 +3,11 @@ package dev.txcache.internal.call;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.PinSource;
+import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.NearCache;
+import dev.txcache.internal.store.Versions;
 import dev.txcache.internal.value.Codecs;
+import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
@@ -25,7 +28,6 @@ public final class Engine implements AutoCloseable {
   /** Past this many names, functions are counted together. */
   private static final int MAX_FUNCTIONS = 4096;
 
-  private static final int LOG_CAPACITY = 1 << 17;
   private static final long CLOCK_ORIGIN = System.nanoTime();
 
   final LongSupplier clock = Engine::now;
@@ -57,7 +59,10 @@ public final class Engine implements AutoCloseable {
             source,
             clock,
             new Feed.Terms(
-                settings.maxLag, settings.pinRetention, LOG_CAPACITY, settings.sharedUrl != null),
+                settings.maxLag,
+                settings.pinRetention,
+                settings.logCapacity(),
+                settings.sharedUrl != null),
             this::upkeep);
     this.subscriber = subscriber;
     this.pool = pool;
@@ -151,6 +156,63 @@ public final class Engine implements AutoCloseable {
 
   /** Returns the function's result for these arguments, from the cache or from its body. */
   public <E extends Throwable> @Nullable Object call(
+      Callee callee, @Nullable Object[] arguments, Body<E> body) throws E {
+    Value hit = quickHit(callee, arguments);
+    return hit == null ? callInFull(callee, arguments, body) : hit.get();
+  }
+
+  /**
+   * Answers the commonest call, and allocates nothing: one that is the whole of its transaction,
+   * and whose result is valid at a pin that is known to be fresh. Null leaves it to {@link
+   * #callInFull}.
+   */
+  public @Nullable Value quickHit(Callee callee, @Nullable Object[] arguments) {
+    ThreadState thread = ThreadState.current();
+    long scope = pool.knownScope();
+    long bound = thread.stalenessNanos;
+    if (thread.frame != null
+        || thread.token != null
+        || bound == 0
+        || thread.sessionFor(this) != null
+        || scope == 0
+        || callee.writes
+        || verifiedShare > 0
+        || mayHaveTenant()) {
+      return null;
+    }
+    Era era = feed.era();
+    if (era == null) {
+      return null;
+    }
+    Versions versions =
+        cache.get(thread.probe, era.id(), Call.keyScope(pool, scope), callee, arguments);
+    if (versions == null || versions.newest().isClosed()) {
+      return null;
+    }
+    long now = feed.now();
+    Era.Head head =
+        feed.knownHead(
+            era, now, bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound, era.required());
+    Entry entry = head == null ? null : versions.find(era.log(), head.pin(), head.pin(), clock);
+    if (entry == null) {
+      return null;
+    }
+    callee.counters.nearHits.increment();
+    callee.counters.savedNanos.add(entry.loadNanos());
+    thread.observed(callee, null, null);
+    return entry.value();
+  }
+
+  private boolean mayHaveTenant() {
+    try {
+      return !tenant.get().isEmpty();
+    } catch (RuntimeException e) {
+      return true;
+    }
+  }
+
+  /** Makes a call that has had no {@link #quickHit}. */
+  public <E extends Throwable> @Nullable Object callInFull(
       Callee callee, @Nullable Object[] arguments, Body<E> body) throws E {
     ThreadState thread = ThreadState.current();
     Session session = thread.sessionFor(this);

@@ -2,6 +2,7 @@ package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.store.KeyProbe;
 import dev.txcache.internal.store.Miss;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -19,6 +20,8 @@ public final class ThreadState {
 
   /** Oldest first. */
   private final List<Session> sessions = new ArrayList<>(2);
+
+  final KeyProbe probe = new KeyProbe();
 
   @Nullable Frame frame;
   long stalenessNanos = UNSTATED;

@@ -183,8 +183,8 @@ public final class Pool implements Connections {
     return borrowersChangeScope;
   }
 
-  /** Returns zero if a connection must be borrowed to tell. */
-  long knownScope() {
+  @Override
+  public long knownScope() {
     return scope;
   }
 

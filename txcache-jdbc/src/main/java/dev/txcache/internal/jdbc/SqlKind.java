@@ -45,14 +45,14 @@ enum SqlKind {
   }
 
   static SqlKind of(String sql) {
-    if (SETS_TRANSACTION.matcher(sql).lookingAt()) {
+    int start = firstWord(sql);
+    if (sql.regionMatches(true, start, "set", 0, 3) && SETS_TRANSACTION.matcher(sql).lookingAt()) {
       return UNPINNABLE;
     }
     int semicolon = sql.indexOf(';');
     if (semicolon >= 0 && !sql.substring(semicolon + 1).isBlank()) {
       return OTHER;
     }
-    int start = firstWord(sql);
     int end = start;
     while (end < sql.length() && Character.isLetter(sql.charAt(end))) {
       end++;

@@ -1,6 +1,5 @@
 package dev.txcache.harness.experiments.applications;
 
-import dev.txcache.harness.auction.Auctions;
 import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Field;
 import dev.txcache.harness.contenders.Node;
@@ -112,8 +111,7 @@ public final class CacheSizeBenchmark {
           entrants.isEmpty()
               ? results.row(part, name)
               : results.row(part, name, megabytes.get(entrants.size() - 1));
-      entrants.add(
-          new Race.Entrant(row, node, rubis.bidders(node.front(Auctions.class), setup.clients())));
+      entrants.add(RubisBenchmark.entrant(row, node, rubis, setup));
     }
     Race.run(
         entrants,

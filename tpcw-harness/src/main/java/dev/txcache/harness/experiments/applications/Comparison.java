@@ -26,7 +26,6 @@ final class Comparison {
 
   private static final String RATIOS = "TxCache against the others";
   private static final String CODE = "What each needed";
-  private static final double WITH_CONSISTENCY = 0.97;
 
   private final Setup setup;
   private final List<Node> nodes = new ArrayList<>();
@@ -103,7 +102,7 @@ final class Comparison {
         part,
         Contender.TXCACHE_INCONSISTENT,
         "consistency costs under 3%",
-        ratio -> ratio > WITH_CONSISTENCY);
+        ratio -> ratio > ConsistencyBenchmark.TARGET);
     return row(part, Contender.TXCACHE);
   }
 

@@ -1,6 +1,5 @@
 package dev.txcache.harness.experiments.applications;
 
-import dev.txcache.harness.auction.Auctions;
 import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Field;
 import dev.txcache.harness.contenders.Node;
@@ -20,7 +19,7 @@ import java.util.Map;
 /** What one snapshot costs on RUBiS, and why look-ups miss. */
 public final class ConsistencyBenchmark {
   private static final String RATIO = "times consistency off";
-  private static final double TARGET = 0.97;
+  static final double TARGET = 0.97;
 
   private ConsistencyBenchmark() {}
 
@@ -61,10 +60,8 @@ public final class ConsistencyBenchmark {
             pair.getValue().stream()
                 .map(
                     node ->
-                        new Race.Entrant(
-                            results.row(part, node.contender().label()),
-                            node,
-                            rubis.bidders(node.front(Auctions.class), setup.clients())))
+                        RubisBenchmark.entrant(
+                            results.row(part, node.contender().label()), node, rubis, setup))
                 .toList();
         Race.run(
             entrants,

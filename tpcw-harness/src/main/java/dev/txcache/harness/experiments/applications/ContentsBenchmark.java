@@ -1,6 +1,5 @@
 package dev.txcache.harness.experiments.applications;
 
-import dev.txcache.harness.auction.Auctions;
 import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Field;
 import dev.txcache.harness.contenders.Node;
@@ -43,10 +42,8 @@ public final class ContentsBenchmark {
               field.machine());
       Race.run(
           List.of(
-              new Race.Entrant(
-                  results.row("The run", node.contender().label()),
-                  node,
-                  rubis.bidders(node.front(Auctions.class), setup.clients()))),
+              RubisBenchmark.entrant(
+                  results.row("The run", node.contender().label()), node, rubis, setup)),
           Pace.requestsEach(0),
           1,
           pace,

@@ -2,6 +2,8 @@ package dev.txcache.harness.experiments.applications;
 
 import dev.txcache.harness.auction.Auctions;
 import dev.txcache.harness.contenders.Field;
+import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.contenders.Race;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.engine.Size;
 import dev.txcache.harness.report.Results;
@@ -21,6 +23,10 @@ public final class RubisBenchmark {
   static Rubis workload(Setup setup) {
     return new Rubis(
         setup.size() == Size.SMOKE ? Population.TOY : Population.IN_MEMORY, setup.seed());
+  }
+
+  static Race.Entrant entrant(Row row, Node node, Rubis rubis, Setup setup) {
+    return new Race.Entrant(row, node, rubis.bidders(node.front(Auctions.class), setup.clients()));
   }
 
   public static Results run(Setup setup) throws Exception {

@@ -69,6 +69,9 @@ public final class DatabaseOverheadBenchmark {
             stock.describe());
     compare(results.row(DEFAULTS, "Extension loaded"), null);
     compare(results.row(DEFAULTS, "TxCache subscribed"), 0);
+    results.judge(
+        "With a subscriber at defaults, within 3% of stock",
+        results.row(DEFAULTS, "TxCache subscribed").get(RATIO), ratio -> ratio >= 0.97);
     for (int retention : retentions) {
       compare(results.row(RETAINED, "TxCache subscribed", retention), retention);
     }

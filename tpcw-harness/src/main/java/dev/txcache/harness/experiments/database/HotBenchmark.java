@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** What pins do to heap-only tuples, the updates that leave a table's indexes alone. */
 public final class HotBenchmark {
@@ -33,12 +34,28 @@ public final class HotBenchmark {
       END;
       """;
 
+  private enum Pins {
+    NONE("no pins", null),
+    DEFAULTS("pins at defaults", 0),
+    RETAINED("pins retained for 30 s", 30);
+
+    final String label;
+    final @Nullable Integer retentionSeconds;
+
+    Pins(String label, @Nullable Integer retentionSeconds) {
+      this.label = label;
+      this.retentionSeconds = retentionSeconds;
+    }
+  }
+
   private record Case(Row row, String url, long tablePages, long indexPages) {}
 
   private HotBenchmark() {}
 
   public static Results run(Setup setup) throws Exception {
-    int scale = setup.size().of(1, 1, 90);
+    int scale = setup.size().of(1, 10, 90);
+    // As published, the table is ten times the buffers.
+    int megabytes = setup.size().of(16, 16, 128);
     int rounds = setup.size().of(1, 4, 9);
     int each = setup.size().of(400, 25_000, 500_000) / setup.clients();
     try (Resources resources = new Resources()) {
@@ -46,7 +63,7 @@ public final class HotBenchmark {
           resources.add(
               setup.privateServer(
                   PrivateServer.Kind.EXTENSION,
-                  "shared_buffers = 128MB",
+                  "shared_buffers = " + megabytes + "MB",
                   "fsync = off",
                   "autovacuum = off"));
       Pgbench pgbench = new Pgbench(server, setup);
@@ -56,27 +73,27 @@ public final class HotBenchmark {
           Results.begin(
               "hot",
               Figures.text(
-                  "pgbench's account update and history insert with %d clients, at scale %d and fill factor 90, with 128 MB of buffers, and with fsync and autovacuum off."
+                  "pgbench's account update and history insert with %d clients, at scale %d and fill factor 90, with %d MB of buffers, and with fsync and autovacuum off."
                       + " An index on the balance switches HOT off. The cases take turns for %d rounds of %,d transactions, and growth is over all of them.",
-                  setup.clients(), scale, rounds, each * setup.clients()),
+                  setup.clients(), scale, megabytes, rounds, each * setup.clients()),
               server.describe());
       List<Case> cases = new ArrayList<>();
       Map<Case, Duration> retentions = new LinkedHashMap<>();
       for (String hot : List.of("on", "off")) {
-        for (String pins : List.of("no pins", "pins at defaults", "pins retained for 30 s")) {
+        for (Pins pins : Pins.values()) {
           String url = server.copyOf(tables);
           if (hot.equals("off")) {
             Server.execute(url, "CREATE INDEX ON pgbench_accounts (abalance)");
           }
           Case made =
               new Case(
-                  results.row("", "HOT " + hot + ", " + pins),
+                  results.row("", "HOT " + hot + ", " + pins.label),
                   url,
                   pages(url, "pgbench_accounts"),
                   pages(url, "pgbench_accounts_pkey"));
           cases.add(made);
-          if (!pins.equals("no pins")) {
-            retentions.put(made, Duration.ofSeconds(pins.contains("retained") ? 30 : 0));
+          if (pins.retentionSeconds != null) {
+            retentions.put(made, Duration.ofSeconds(pins.retentionSeconds));
           }
         }
       }

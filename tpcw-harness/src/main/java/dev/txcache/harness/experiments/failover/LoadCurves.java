@@ -110,7 +110,7 @@ final class LoadCurves {
             .size()
             .of(
                 List.of(20),
-                List.of(10, 50, 100, 200),
+                List.of(10, 25, 50, 100),
                 List.of(10, 25, 50, 75, 100, 150, 200, 300)));
     rounds = setup.size().of(1, 2, 3);
     length = setup.size().seconds(0.2, 1, 10);
@@ -129,7 +129,7 @@ final class LoadCurves {
   String method() {
     return Figures.text(
         " For the curves, %d clients offer each load for %d rounds of %s s, and a request is timed from when it was due. Only the siblings' servers are patched."
-            + " With two siblings, or a retry, every request first leaves an original prepared at one site.",
+            + " With two siblings, or a retry, every request first leaves an original prepared at one site. Its session at the other is ended, so it must connect again each time.",
         setup.clients(), rounds, Figures.seconds(length));
   }
 
@@ -154,14 +154,26 @@ final class LoadCurves {
         Progress progress = new Progress(part, (long) rounds * offered.size() + 1);
         for (int turn = -1; turn < rounds * offered.size(); turn++) {
           int rate = offered.get(turn < 0 ? offered.size() / 2 : turn % offered.size());
+          int first = numbers.get();
           for (Curve curve : Curve.values()) {
+            if (job.getKey() == Till.Job.ADMIN_CONFIRM) {
+              // Its cost varies with the book, so every curve gets the same books.
+              numbers.set(first);
+            }
+            SplitStore store = curve.isPatched ? patched : stock;
+            long ended = store.sessionsEnded();
             Round round =
                 Load.run(
                     (curve.isPatched ? onPatched : onStock)
                         .stream().map(pair -> new Requester(curve, job.getKey(), pair)).toList(),
                     Pace.atRate(rate, length));
             if (turn >= 0) {
-              add(results.row(part, curve.label, rate), round);
+              Row row = results.row(part, curve.label, rate);
+              add(row, round);
+              row.add(
+                  "sessions ended a request",
+                  (double) (store.sessionsEnded() - ended)
+                      / (double) Math.max(1, round.answered()));
             }
           }
           progress.advance(1);

@@ -1,0 +1,58 @@
+package dev.txcache.jmh;
+
+import org.openjdk.jmh.annotations.AuxCounters;
+import java.util.stream.IntStream;
+import org.openjdk.jmh.annotations.Level;
+import org.jspecify.annotations.Nullable;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.State;
+
+import org.openjdk.jmh.annotations.Setup;
+
+/** One thread's place among the keys, and what it has cost. JMH reports the public methods. */
+@State(Scope.Thread)
+@AuxCounters(AuxCounters.Type.EVENTS)
+public class Caller {
+  private static final ThreadLocal<@Nullable Caller> CURRENT = new ThreadLocal<>();
+
+  /** Boxed in advance, so that no side pays for that. */
+  private final Integer[] keys = IntStream.range(0, Sides.KEYS).boxed().toArray(Integer[]::new);
+
+  private int next;
+  private long roundTrips;
+  private long borrows;
+
+  @Setup(Level.Iteration)
+  public void begin() {
+    CURRENT.set(this);
+    roundTrips = 0;
+    borrows = 0;
+  }
+
+  Integer nextKey() {
+    next = next + 1 == keys.length ? 0 : next + 1;
+    return keys[next];
+  }
+
+  static void countRoundTrip() {
+    Caller current = CURRENT.get();
+    if (current != null) {
+      current.roundTrips++;
+    }
+  }
+
+  static void countBorrow() {
+    Caller current = CURRENT.get();
+    if (current != null) {
+      current.borrows++;
+    }
+  }
+
+  public long roundTrips() {
+    return roundTrips;
+  }
+
+  public long borrows() {
+    return borrows;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.txcache.jmh;
+
+import org.openjdk.jmh.annotations.Benchmark;
+import com.zaxxer.hikari.HikariDataSource;
+import java.io.IOException;
+import org.openjdk.jmh.annotations.Level;
+import dev.txcache.harness.contenders.Node;
+import java.sql.SQLException;
+import dev.txcache.harness.engine.Server;
+import dev.txcache.SqlFunction;
+import dev.txcache.TxCacheDataSource;
+
+import org.openjdk.jmh.annotations.Setup;
+
+/** A miss of the cheapest query, a look-up by primary key. Both sides use one backend. */
+@SuppressWarnings("NullAway.Init") // JMH runs the set-up
+public class Miss extends Sides<Miss.Side> {
+  enum Side { BARE, TXCACHE }
+
+  private HikariDataSource pool;
+  private SqlFunction<Long, Products.Product> own;
+  private long calls;
+
+  public Miss() {
+    super(Side.values());
+  }
+
+  @Setup(Level.Trial)
+  public void start() throws IOException {
+    pool = resources.add(Server.pool(url(), 1));
+    TxCacheDataSource source = resources.add(new TxCacheDataSource(pool));
+    Node.requireCaching(source.cache());
+    own = source.cache().function("product", call -> Products.read(source, (int) (call % KEYS)));
+  }
+
+  @Benchmark
+  public Object call(Caller caller) throws SQLException {
+    return side == Side.BARE ? Products.read(pool, caller.nextKey()) : own.apply(calls++);
+  }
+}

@@ -1,0 +1,97 @@
+package dev.txcache.jmh;
+
+import java.util.ArrayList;
+import java.math.BigDecimal;
+import org.springframework.cache.annotation.Cacheable;
+import java.sql.Connection;
+import dev.txcache.harness.contenders.Contender;
+import javax.sql.DataSource;
+import java.io.IOException;
+import java.util.stream.IntStream;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import java.util.List;
+import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.contenders.Peers;
+import java.sql.PreparedStatement;
+import dev.txcache.harness.engine.Resources;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.io.Serializable;
+import dev.txcache.Staleness;
+import org.springframework.transaction.annotation.Transactional;
+
+/** The cached service of the Spring benchmarks. */
+public class Products {
+  static final String BY_KEY = "SELECT id, name, price FROM product WHERE id = ?";
+
+  /** Rows past the keys are there to be written. */
+  static final String TABLE =
+      """
+      CREATE TABLE product (id int PRIMARY KEY, name text, price numeric);
+      INSERT INTO product SELECT id, 'name ' || id, 9.99 FROM generate_series(0, %d) id
+      """.formatted(2 * Sides.KEYS);
+
+  public record Product(int id, String name, BigDecimal price) implements Serializable {
+    static Product of(ResultSet row) throws SQLException {
+      return new Product(row.getInt(1), row.getString(2), row.getBigDecimal(3));
+    }
+  }
+
+  /** Calls from another bean, as a page does. */
+  public static class Pages {
+    private final Products products;
+
+    Pages(Products products) {
+      this.products = products;
+    }
+
+    @Transactional(readOnly = true)
+    public int tenProducts(Caller caller) {
+      int sum = 0;
+      for (int i = 0; i < 10; i++) {
+        sum += products.find(caller.nextKey()).id();
+      }
+      return sum;
+    }
+
+    @Transactional(readOnly = true)
+    @Staleness("0s")
+    public int tenCurrentProducts(Caller caller) {
+      return tenProducts(caller);
+    }
+  }
+
+  private final JdbcClient jdbc;
+
+  Products(JdbcClient jdbc) {
+    this.jdbc = jdbc;
+  }
+
+  @Cacheable("products")
+  public Product find(Integer id) {
+    return jdbc.sql(BY_KEY).param(id).query((row, number) -> Product.of(row)).single();
+  }
+
+  /** Returns an application with a full cache. Those without TxCache borrow lazily too. */
+  static Node start(Contender contender, Resources resources) throws IOException, SQLException {
+    List<Class<?>> beans = new ArrayList<>(List.of(Products.class, Pages.class));
+    if (!contender.isTxCache()) {
+      beans.add(Peers.TwoPools.class);
+    }
+    Node node = resources.add(new Node(contender, Sides.url(), beans));
+    IntStream.range(0, Sides.KEYS).forEach(node.bean(Products.class)::find);
+    return node;
+  }
+
+  /** Reads one by plain JDBC. */
+  static Product read(DataSource source, int id) throws SQLException {
+    try (Connection connection = source.getConnection();
+        PreparedStatement query = connection.prepareStatement(BY_KEY)) {
+      query.setInt(1, id);
+      try (ResultSet row = query.executeQuery()) {
+        row.next();
+        return Product.of(row);
+      }
+    }
+  }
+}
