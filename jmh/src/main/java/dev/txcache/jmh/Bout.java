@@ -1,20 +1,20 @@
 package dev.txcache.jmh;
 
+import dev.txcache.harness.report.Results;
+import dev.txcache.harness.report.Row;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.function.DoublePredicate;
-import org.openjdk.jmh.profile.GCProfiler;
-import org.openjdk.jmh.results.IterationResult;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.openjdk.jmh.runner.options.OptionsBuilder;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.txcache.harness.report.Results;
-import dev.txcache.harness.report.Row;
-import org.openjdk.jmh.runner.RunnerException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.DoublePredicate;
+import java.util.regex.Pattern;
+import org.openjdk.jmh.profile.GCProfiler;
+import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
@@ -35,9 +35,15 @@ final class Bout {
    * @param warmUps turns of each side
    * @param turns of each side in one round, whose figure is their median
    */
-  record Plan(Path urlFile, int warmUps, int rounds, int turns, int turnMillis) {}
+  record Plan(Path urlFile, int warmUps, int rounds, int turns, int turnMillis) {
+    /** A path that waits for the database makes few calls a second, and the JIT counts calls. */
+    Plan forSlowCalls() {
+      return new Plan(urlFile, 4 * warmUps, rounds, 3 * turns, turnMillis);
+    }
+  }
 
-  Bout(Results results, String part, Class<?> benchmark, Enum<?>[] sides, int threads, Plan plan) throws RunnerException {
+  Bout(Results results, String part, Class<?> benchmark, Enum<?>[] sides, int threads, Plan plan)
+      throws RunnerException {
     this.results = results;
     this.part = part;
     List<IterationResult> iterations =
@@ -58,13 +64,17 @@ final class Bout {
                         .shouldFailOnError(true)
                         .verbosity(VerboseMode.SILENT)
                         .build())
-                .runSingle().getAggregatedResult().getIterationResults());
+                .runSingle()
+                .getAggregatedResult()
+                .getIterationResults());
     for (int round = 0; round < plan.rounds; round++) {
       for (int side = 0; side < sides.length; side++) {
         Map<String, List<Double>> figures = new LinkedHashMap<>();
         for (int turn = round * plan.turns; turn < (round + 1) * plan.turns; turn++) {
-          figuresOf(iterations.get(turn * sides.length + side)).forEach(
-              (metric, value) -> figures.computeIfAbsent(metric, absent -> new ArrayList<>()).add(value));
+          figuresOf(iterations.get(turn * sides.length + side))
+              .forEach(
+                  (metric, value) ->
+                      figures.computeIfAbsent(metric, absent -> new ArrayList<>()).add(value));
         }
         Row row = row(sides[side]);
         figures.forEach((metric, values) -> row.add(metric, Results.median(values)));
@@ -95,7 +105,12 @@ final class Bout {
   }
 
   Row row(Enum<?> side) {
-    String words = side.name().toLowerCase(Locale.ROOT).replace('_', ' ').replace("txcache", "TxCache").replace("caffeine", "Caffeine");
+    String words =
+        side.name()
+            .toLowerCase(Locale.ROOT)
+            .replace('_', ' ')
+            .replace("txcache", "TxCache")
+            .replace("caffeine", "Caffeine");
     return results.row(part, Character.toUpperCase(words.charAt(0)) + words.substring(1));
   }
 

@@ -1,13 +1,12 @@
 package dev.txcache.jmh;
 
-import org.openjdk.jmh.annotations.AuxCounters;
 import java.util.stream.IntStream;
-import org.openjdk.jmh.annotations.Level;
 import org.jspecify.annotations.Nullable;
+import org.openjdk.jmh.annotations.AuxCounters;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.State;
-
 import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
 
 /** One thread's place among the keys, and what it has cost. JMH reports the public methods. */
 @State(Scope.Thread)

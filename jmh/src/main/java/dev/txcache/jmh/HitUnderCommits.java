@@ -1,22 +1,21 @@
 package dev.txcache.jmh;
 
+import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.harness.contenders.Contender;
+import dev.txcache.harness.engine.Server;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.openjdk.jmh.annotations.AuxCounters;
 import org.openjdk.jmh.annotations.Benchmark;
-import dev.txcache.harness.contenders.Contender;
-import java.util.concurrent.Executors;
-import com.zaxxer.hikari.HikariDataSource;
-import java.io.IOException;
-import org.springframework.jdbc.core.simple.JdbcClient;
 import org.openjdk.jmh.annotations.Level;
-import java.sql.SQLException;
-import java.util.concurrent.ScheduledExecutorService;
 import org.openjdk.jmh.annotations.Scope;
-import dev.txcache.harness.engine.Server;
-import org.openjdk.jmh.annotations.State;
-import java.util.concurrent.TimeUnit;
-
 import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.springframework.jdbc.core.simple.JdbcClient;
 
 /**
  * The same hit, while a connection that TxCache knows nothing of updates other rows of the table.
@@ -26,7 +25,12 @@ import org.openjdk.jmh.annotations.Setup;
 public class HitUnderCommits extends Sides<HitUnderCommits.Side> {
   static final int PER_SECOND = 1000;
 
-  enum Side { CAFFEINE, CAFFEINE_UNDER_COMMITS, TXCACHE, TXCACHE_UNDER_COMMITS }
+  enum Side {
+    CAFFEINE,
+    CAFFEINE_UNDER_COMMITS,
+    TXCACHE,
+    TXCACHE_UNDER_COMMITS
+  }
 
   /** Shows that the writer has kept its rate. */
   @State(Scope.Thread)
@@ -68,11 +72,16 @@ public class HitUnderCommits extends Sides<HitUnderCommits.Side> {
     timer.scheduleAtFixedRate(
         () -> {
           if (writes) {
-            writer.sql("UPDATE product SET price = price + 1 WHERE id = ?").param(KEYS + (int) (commits.get() % KEYS)).update();
+            writer
+                .sql("UPDATE product SET price = price + 1 WHERE id = ?")
+                .param(KEYS + (int) (commits.get() % KEYS))
+                .update();
             commits.incrementAndGet();
           }
         },
-        0, 1_000_000 / PER_SECOND, TimeUnit.MICROSECONDS);
+        0,
+        1_000_000 / PER_SECOND,
+        TimeUnit.MICROSECONDS);
   }
 
   @Override

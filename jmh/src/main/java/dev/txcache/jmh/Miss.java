@@ -1,21 +1,23 @@
 package dev.txcache.jmh;
 
-import org.openjdk.jmh.annotations.Benchmark;
 import com.zaxxer.hikari.HikariDataSource;
-import java.io.IOException;
-import org.openjdk.jmh.annotations.Level;
-import dev.txcache.harness.contenders.Node;
-import java.sql.SQLException;
-import dev.txcache.harness.engine.Server;
 import dev.txcache.SqlFunction;
 import dev.txcache.TxCacheDataSource;
-
+import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.engine.Server;
+import java.io.IOException;
+import java.sql.SQLException;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
 
 /** A miss of the cheapest query, a look-up by primary key. Both sides use one backend. */
 @SuppressWarnings("NullAway.Init") // JMH runs the set-up
 public class Miss extends Sides<Miss.Side> {
-  enum Side { BARE, TXCACHE }
+  enum Side {
+    BARE,
+    TXCACHE
+  }
 
   private HikariDataSource pool;
   private SqlFunction<Long, Products.Product> own;

@@ -1,28 +1,35 @@
 package dev.txcache.jmh;
 
-import org.openjdk.jmh.annotations.Benchmark;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import java.io.IOException;
-import org.openjdk.jmh.annotations.Level;
-import dev.txcache.harness.contenders.Node;
-import java.sql.SQLException;
-import dev.txcache.harness.engine.Server;
-import dev.txcache.SqlFunction;
-import dev.txcache.TxCacheDataSource;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.txcache.SqlFunction;
+import dev.txcache.TxCacheDataSource;
+import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.engine.Server;
+import java.io.IOException;
+import java.sql.SQLException;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
 
 /**
  * A hit without Spring. Caffeine without a bound is a hash map and nothing more. The clock is there
- * because no hit can do without reading it: a process that was paused must know that its pin is old.
+ * because no hit can do without reading it: a process that was paused must know that its pin is
+ * old.
  */
 @SuppressWarnings("NullAway.Init") // JMH runs the set-up
 public class PlainHit extends Sides<PlainHit.Side> {
-  enum Side { CAFFEINE, UNBOUNDED_CAFFEINE, CLOCK, TXCACHE }
+  enum Side {
+    CAFFEINE,
+    UNBOUNDED_CAFFEINE,
+    CLOCK,
+    TXCACHE
+  }
 
-  private final Cache<Integer, Products.Product> bounded = Caffeine.newBuilder().maximumSize(100_000).build();
+  private final Cache<Integer, Products.Product> bounded =
+      Caffeine.newBuilder().maximumSize(100_000).build();
   private final Cache<Integer, Products.Product> unbounded = Caffeine.newBuilder().build();
   private SqlFunction<Integer, Products.Product> own;
 
@@ -32,7 +39,8 @@ public class PlainHit extends Sides<PlainHit.Side> {
 
   @Setup(Level.Trial)
   public void start() throws IOException, SQLException {
-    TxCacheDataSource source = resources.add(new TxCacheDataSource(resources.add(Server.pool(url(), 1))));
+    TxCacheDataSource source =
+        resources.add(new TxCacheDataSource(resources.add(Server.pool(url(), 1))));
     Node.requireCaching(source.cache());
     own = source.cache().function("product", id -> Products.read(source, id));
     for (int id = 0; id < KEYS; id++) {

@@ -1,23 +1,23 @@
 package dev.txcache.jmh;
 
-import java.util.ArrayList;
-import java.math.BigDecimal;
-import org.springframework.cache.annotation.Cacheable;
-import java.sql.Connection;
+import dev.txcache.Staleness;
 import dev.txcache.harness.contenders.Contender;
-import javax.sql.DataSource;
-import java.io.IOException;
-import java.util.stream.IntStream;
-import org.springframework.jdbc.core.simple.JdbcClient;
-import java.util.List;
 import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.contenders.Peers;
-import java.sql.PreparedStatement;
 import dev.txcache.harness.engine.Resources;
+import java.io.IOException;
+import java.io.Serializable;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.io.Serializable;
-import dev.txcache.Staleness;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import javax.sql.DataSource;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.annotation.Transactional;
 
 /** The cached service of the Spring benchmarks. */
@@ -29,7 +29,8 @@ public class Products {
       """
       CREATE TABLE product (id int PRIMARY KEY, name text, price numeric);
       INSERT INTO product SELECT id, 'name ' || id, 9.99 FROM generate_series(0, %d) id
-      """.formatted(2 * Sides.KEYS);
+      """
+          .formatted(2 * Sides.KEYS);
 
   public record Product(int id, String name, BigDecimal price) implements Serializable {
     static Product of(ResultSet row) throws SQLException {

@@ -1,15 +1,14 @@
 package dev.txcache.jmh;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import org.openjdk.jmh.annotations.Level;
-import java.nio.file.Path;
 import dev.txcache.harness.engine.Resources;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
-
-import org.openjdk.jmh.annotations.Setup;
 
 /**
  * A benchmark whose sides take turns, one JMH iteration each, in one JVM. Forks of their own would
@@ -35,7 +34,9 @@ public abstract class Sides<S extends Enum<S>> {
 
   /** Returns a URL whose connections count their round trips. */
   static String url() throws IOException {
-    return Files.readString(Path.of(System.getProperty(URL_FILE))) + "&socketFactory=" + CountingSockets.class.getName();
+    return Files.readString(Path.of(System.getProperty(URL_FILE)))
+        + "&socketFactory="
+        + CountingSockets.class.getName();
   }
 
   @Setup(Level.Iteration)

@@ -1,17 +1,20 @@
 package dev.txcache.jmh;
 
-import org.openjdk.jmh.annotations.Benchmark;
 import dev.txcache.harness.contenders.Contender;
 import java.io.IOException;
-import org.openjdk.jmh.annotations.Level;
 import java.sql.SQLException;
-
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
 
 /** A hit of {@code @Cacheable}, outside a transaction. */
 @SuppressWarnings("NullAway.Init") // JMH runs the set-up
 public class SpringHit extends Sides<SpringHit.Side> {
-  enum Side { CAFFEINE, REDIS, TXCACHE }
+  enum Side {
+    CAFFEINE,
+    REDIS,
+    TXCACHE
+  }
 
   private Products[] products;
 
@@ -21,10 +24,12 @@ public class SpringHit extends Sides<SpringHit.Side> {
 
   @Setup(Level.Trial)
   public void start() throws IOException, SQLException {
-    products = new Products[] {
-      Products.start(Contender.CAFFEINE, resources).bean(Products.class),
-      Products.start(Contender.REDIS, resources).bean(Products.class),
-      Products.start(Contender.TXCACHE, resources).bean(Products.class)};
+    products =
+        new Products[] {
+          Products.start(Contender.CAFFEINE, resources).bean(Products.class),
+          Products.start(Contender.REDIS, resources).bean(Products.class),
+          Products.start(Contender.TXCACHE, resources).bean(Products.class)
+        };
   }
 
   @Benchmark

@@ -1,21 +1,25 @@
 package dev.txcache.jmh;
 
-import org.openjdk.jmh.annotations.Benchmark;
-import dev.txcache.harness.contenders.Contender;
-import javax.sql.DataSource;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.metrics.IMetricsTracker;
-import java.io.IOException;
-import org.openjdk.jmh.annotations.Level;
+import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Node;
+import java.io.IOException;
 import java.sql.SQLException;
-
+import javax.sql.DataSource;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
 
 /** A read-only transaction of ten hits. */
 @SuppressWarnings("NullAway.Init") // JMH runs the set-up
 public class TenHits extends Sides<TenHits.Side> {
-  enum Side { CAFFEINE, REDIS, TXCACHE, TXCACHE_AT_0S }
+  enum Side {
+    CAFFEINE,
+    REDIS,
+    TXCACHE,
+    TXCACHE_AT_0S
+  }
 
   private Products.Pages caffeine;
   private Products.Pages redis;
@@ -31,13 +35,16 @@ public class TenHits extends Sides<TenHits.Side> {
     redis = Products.start(Contender.REDIS, resources).bean(Products.Pages.class);
     Node node = Products.start(Contender.TXCACHE, resources);
     own = node.bean(Products.Pages.class);
-    node.bean(DataSource.class).unwrap(HikariDataSource.class).setMetricsTrackerFactory(
-        (name, statistics) -> new IMetricsTracker() {
-          @Override
-          public void recordConnectionAcquiredNanos(long nanos) {
-            Caller.countBorrow();
-          }
-        });
+    node.bean(DataSource.class)
+        .unwrap(HikariDataSource.class)
+        .setMetricsTrackerFactory(
+            (name, statistics) ->
+                new IMetricsTracker() {
+                  @Override
+                  public void recordConnectionAcquiredNanos(long nanos) {
+                    Caller.countBorrow();
+                  }
+                });
   }
 
   @Benchmark

@@ -1,4 +1,7 @@
-/** The microbenchmarks. Each class holds one path and its peers, and {@link dev.txcache.jmh.Suite} runs and judges them. */
+/**
+ * The microbenchmarks. Each class holds one path and its peers, and {@link dev.txcache.jmh.Suite}
+ * runs and judges them.
+ */
 @NullMarked
 package dev.txcache.jmh;
 

@@ -12,7 +12,6 @@ import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Commands;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -272,7 +271,7 @@ class FailoverTest {
     List<Object> command =
         new ArrayList<>(
             List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java"),
+                Commands.JAVA,
                 "-cp",
                 System.getProperty("java.class.path"),
                 FailoverCommand.class.getName()));

@@ -49,7 +49,8 @@ class ExperimentsTest {
   void theReportHoldsEachWithItsCommandAndAChart() throws IOException {
     String report = Files.readString(folder.resolve("report.html"));
     String[] sections = report.split("<h2 ", -1);
-    assertThat(sections).hasSize(1 + (int) Stream.of(Experiment.values()).filter(Experiment::isInAll).count());
+    assertThat(sections)
+        .hasSize(1 + (int) Stream.of(Experiment.values()).filter(Experiment::isInAll).count());
     assertThat(Arrays.stream(sections).skip(1))
         .allSatisfy(
             section ->

@@ -5,11 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
 
 /** Runs real processes. */
 public final class Commands {
+  public static final Path JAVA = Path.of(System.getProperty("java.home"), "bin", "java");
+
   /** How a process ended, with its standard output and error together. */
   public record Outcome(int status, String output) {}
 

@@ -268,7 +268,7 @@ class SetUpTest {
               "env",
               "-C",
               home,
-              Path.of(System.getProperty("java.home"), "bin", "java"),
+              Commands.JAVA,
               "-cp",
               System.getProperty("java.class.path") + ":",
               PrintBuild.class.getName()));

@@ -1,5 +1,7 @@
 package dev.txcache.compatibility.nodes;
 
+import dev.txcache.testing.Commands;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.txcache.testing.Daemon;
@@ -27,7 +29,7 @@ final class TellerProcess implements AutoCloseable {
     List<Object> command =
         new ArrayList<>(
             List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java"),
+                Commands.JAVA,
                 "-Xmx256m",
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",

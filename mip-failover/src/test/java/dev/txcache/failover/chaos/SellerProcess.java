@@ -8,7 +8,6 @@ import dev.txcache.testing.Commands;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Path;
 import java.util.function.Consumer;
 
 /** A {@link Seller}, as its parent sees it. */
@@ -22,7 +21,7 @@ final class SellerProcess implements AutoCloseable {
   SellerProcess(Shop shop, Consumer<String[]> answers) throws IOException {
     process =
         new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                Commands.JAVA.toString(),
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-Xmx128m",

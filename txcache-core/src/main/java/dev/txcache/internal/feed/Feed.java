@@ -5,16 +5,13 @@ import dev.txcache.internal.feed.PinSource.UnavailableException;
 import dev.txcache.internal.log.Changes;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
-import java.util.List;
 import java.util.OptionalLong;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
-import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -34,9 +31,6 @@ public final class Feed implements AutoCloseable {
   private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
   private static final long FIRST_CONNECTION_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  /** A commit through one data source must show through every other on the same database. */
-  private static final List<Feed> RUNNING = new CopyOnWriteArrayList<>();
-
   /**
    * How a process follows.
    *
@@ -49,7 +43,7 @@ public final class Feed implements AutoCloseable {
 
   private final PinSource source;
   private final Terms terms;
-  private final LongSupplier clock;
+  private final Host host;
   private final long maxLagNanos;
   private final Leases leases;
   private final Predicate<Era> upkeep;
@@ -71,15 +65,17 @@ public final class Feed implements AutoCloseable {
   private volatile boolean idle;
   private volatile boolean closed;
 
+  /** The thread's own. */
+  private long usedAtNanos;
+
   /**
    * Makes a feed that connects when it is first needed.
    *
-   * @param clock monotonic nanoseconds, far from either end of the range
    * @param upkeep runs on the feed's thread after each of its polls, and says if it has more to do
    */
-  public Feed(PinSource source, LongSupplier clock, Terms terms, Predicate<Era> upkeep) {
+  public Feed(PinSource source, Host host, Terms terms, Predicate<Era> upkeep) {
     this.source = source;
-    this.clock = clock;
+    this.host = host;
     this.terms = terms;
     this.maxLagNanos = terms.maxLag.toNanos();
     this.leases = new Leases(terms.pinRetention.toNanos());
@@ -88,7 +84,7 @@ public final class Feed implements AutoCloseable {
   }
 
   public long now() {
-    return clock.getAsLong();
+    return host.clock().getAsLong();
   }
 
   public Leases leases() {
@@ -108,10 +104,13 @@ public final class Feed implements AutoCloseable {
   }
 
   public synchronized void start() {
-    if (!closed && thread.getState() == Thread.State.NEW) {
+    if (!closed && !host.feeds().contains(this)) {
       startedAtNanos = now();
-      RUNNING.add(this);
-      thread.start();
+      usedAtNanos = startedAtNanos;
+      host.feeds().add(this);
+      if (host.hasThreads()) {
+        thread.start();
+      }
     }
   }
 
@@ -185,7 +184,7 @@ public final class Feed implements AutoCloseable {
 
   /** Takes in the freshness token of a commit made through this process. */
   public void committed(Token token) {
-    for (Feed feed : RUNNING) {
+    for (Feed feed : host.feeds()) {
       Era current = feed.era;
       if (current != null && current.id() == token.era()) {
         current.require(token.pin());
@@ -197,7 +196,7 @@ public final class Feed implements AutoCloseable {
 
   /** Takes in that this process may have committed without getting a token. */
   public static void mayHaveCommitted() {
-    RUNNING.forEach(Feed::doubt);
+    Host.FEEDS_OF_THIS_JVM.forEach(Feed::doubt);
   }
 
   /** Returns the age of the newest pin that is known, if any is. */
@@ -264,25 +263,27 @@ public final class Feed implements AutoCloseable {
     }
   }
 
-  private void follow() {
-    long usedAtNanos = now();
-    while (!closed) {
-      if (used || !leases.isIdle()) {
-        usedAtNanos = now();
-      }
-      idle = now() - usedAtNanos > IDLE_AFTER_NANOS;
-      used = false;
+  /** Does one round of the thread's work, and returns how long to pause before the next. */
+  public long tend() {
+    if (used || !leases.isIdle()) {
+      usedAtNanos = now();
+    }
+    idle = now() - usedAtNanos > IDLE_AFTER_NANOS;
+    used = false;
 
-      long pause = idle ? IDLE_POLL_NANOS : POLL_NANOS;
-      pollUnlessJustDone(pause);
-      Era current = era;
-      UnavailableException failure = problem;
-      if (failure != null) {
-        pause = failure.isRefusal() ? IDLE_POLL_NANOS : RETRY_NANOS;
-      } else if (current != null && upkeep.test(current)) {
-        pause = Math.min(pause, POLL_NANOS / 4);
-      }
-      LockSupport.parkNanos(pause);
+    long pause = idle ? IDLE_POLL_NANOS : POLL_NANOS;
+    pollUnlessJustDone(pause);
+    Era current = era;
+    UnavailableException failure = problem;
+    if (failure != null) {
+      return failure.isRefusal() ? IDLE_POLL_NANOS : RETRY_NANOS;
+    }
+    return current != null && upkeep.test(current) ? POLL_NANOS / 4 : pause;
+  }
+
+  private void follow() {
+    while (!closed) {
+      LockSupport.parkNanos(tend());
     }
     lock.lock();
     try {
@@ -383,7 +384,7 @@ public final class Feed implements AutoCloseable {
   public void close() {
     synchronized (this) {
       closed = true;
-      RUNNING.remove(this);
+      host.feeds().remove(this);
     }
     LockSupport.unpark(thread);
     try {

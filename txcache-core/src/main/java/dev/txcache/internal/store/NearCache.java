@@ -7,15 +7,20 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** This process's own entries, bounded in bytes. Thread-safe, except for {@link #sweep}. */
 public final class NearCache {
   private static final int CAFFEINE_BYTES_PER_KEY = 96;
   private static final int SWEEP_SLICE = 4096;
+  private static final int USES_TO_A_RECORD = 16;
 
   private final Cache<Key, Versions> cache;
+  private final Cache<Object, Versions> byProbe;
+  private final long maxBytes;
   private final int maxEntryBytes;
+  private volatile boolean hasRoom;
 
   private final Ghosts ghosts = new Ghosts(1 << 18);
 
@@ -23,7 +28,9 @@ public final class NearCache {
   private long sweptEra;
   private long sweptAt;
 
+  @SuppressWarnings("unchecked") // a probe equals its key, and is never stored
   public NearCache(long maxBytes) {
+    this.maxBytes = maxBytes;
     maxEntryBytes = (int) Math.min(maxBytes / 8, 1 << 28);
     cache =
         Caffeine.newBuilder()
@@ -33,6 +40,7 @@ public final class NearCache {
             // The bound must hold even if the application has filled the common pool.
             .executor(Runnable::run)
             .build();
+    byProbe = (Cache<Object, Versions>) (Cache<?, Versions>) cache;
   }
 
   /** Returns the size of the largest value worth storing: an eighth of the cache. */
@@ -45,10 +53,16 @@ public final class NearCache {
   }
 
   /** Returns the same without making a key, or null if the arguments are not simple. */
-  @SuppressWarnings("CollectionIncompatibleType") // the probe equals its key
   public @Nullable Versions get(
       KeyProbe probe, long era, long scope, Key.Owner function, @Nullable Object[] arguments) {
-    Versions found = probe.aim(era, scope, function, arguments) ? cache.asMap().get(probe) : null;
+    if (!probe.aim(era, scope, function, arguments)) {
+      return null;
+    }
+    // Recording a use costs more than finding the entry, and matters little until some must go.
+    Versions found =
+        hasRoom && ThreadLocalRandom.current().nextInt(USES_TO_A_RECORD) != 0
+            ? byProbe.policy().getIfPresentQuietly(probe)
+            : byProbe.getIfPresent(probe);
     probe.clear();
     return found;
   }
@@ -89,6 +103,10 @@ public final class NearCache {
 
   public long bytes() {
     cache.cleanUp();
+    return weight();
+  }
+
+  private long weight() {
     return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
   }
 
@@ -98,6 +116,7 @@ public final class NearCache {
    * is more to do.
    */
   public boolean sweep(Era era) {
+    hasRoom = weight() < maxBytes / 2;
     long appended = era.log().appended();
     if (era.id() != sweptEra
         || (!unswept.hasNext() && appended - sweptAt >= era.log().capacity() / 4)) {

@@ -30,7 +30,7 @@ public final class Engine implements AutoCloseable {
 
   private static final long CLOCK_ORIGIN = System.nanoTime();
 
-  final LongSupplier clock = Engine::now;
+  final LongSupplier clock;
   final NearCache cache;
   final Loads loads = new Loads();
   final Codecs codecs;
@@ -53,15 +53,21 @@ public final class Engine implements AutoCloseable {
   private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
 
   public Engine(PinSource source, long subscriber, Connections pool, Settings settings) {
+    this(source, subscriber, pool, settings, Surroundings.real(settings));
+  }
+
+  Engine(
+      PinSource source, long subscriber, Connections pool, Settings settings, Surroundings around) {
+    this.clock = around.host().clock();
     this.cache = new NearCache(settings.maxBytes);
     this.feed =
         new Feed(
             source,
-            clock,
+            around.host(),
             new Feed.Terms(
                 settings.maxLag,
                 settings.pinRetention,
-                settings.logCapacity(),
+                around.logCapacity(),
                 settings.sharedUrl != null),
             this::upkeep);
     this.subscriber = subscriber;
@@ -69,7 +75,7 @@ public final class Engine implements AutoCloseable {
     this.codecs = new Codecs(settings.codecs);
     this.tenant = settings.tenant;
     this.verifiedShare = settings.verifiedShare;
-    this.sharing = settings.sharedUrl == null ? null : new Sharing(this, settings.tier());
+    this.sharing = settings.sharedUrl == null ? null : new Sharing(this, settings.tier(), around);
   }
 
   private boolean upkeep(Era era) {

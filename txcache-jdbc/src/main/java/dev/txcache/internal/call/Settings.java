@@ -27,13 +27,6 @@ public final class Settings {
   public @Nullable Path sharedTrust;
   public @Nullable String sharedBuild;
 
-  /**
-   * Every entry is swept a few times as the log turns over, so a larger cache gets a longer log.
-   */
-  int logCapacity() {
-    return (int) Math.max(1 << 17, Math.min(Long.highestOneBit(maxBytes / 2048), 1 << 19));
-  }
-
   TierSettings tier() {
     return new TierSettings(sharedUrl, sharedSecret, sharedTimeout, sharedTrust, sharedBuild);
   }

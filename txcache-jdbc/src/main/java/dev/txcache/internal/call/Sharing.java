@@ -20,13 +20,9 @@ import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,8 +49,8 @@ final class Sharing implements AutoCloseable {
   private final @Nullable String statedBuild;
   private final Builds builds = new Builds();
   private final Map<String, SharedName> names = new HashMap<>();
-  private final ExecutorService encoder = background("txcache-share", MAX_QUEUED_ENTRIES);
-  private final ExecutorService renewer = background("txcache-renew", 1);
+  private final ExecutorService encoder;
+  private final ExecutorService renewer;
   private final Semaphore queuedHeap = new Semaphore(MAX_QUEUED_HEAP);
   private volatile boolean started;
 
@@ -62,9 +58,11 @@ final class Sharing implements AutoCloseable {
   private long renewedEra;
   private long renewedAtPin;
 
-  Sharing(Engine engine, TierSettings settings) {
+  Sharing(Engine engine, TierSettings settings, Surroundings around) {
     this.engine = engine;
-    this.tier = Tier.of(settings);
+    this.tier = around.tier().apply(settings);
+    this.encoder = around.background().apply("txcache-share", MAX_QUEUED_ENTRIES);
+    this.renewer = around.background().apply("txcache-renew", 1);
     this.statedBuild = settings.build();
     // Now, before a deployment can replace the files.
     String build = buildOf(Origin.of(Sharing.class, "").loader());
@@ -75,17 +73,6 @@ final class Sharing implements AutoCloseable {
           settings,
           build);
     }
-  }
-
-  private static ExecutorService background(String name, int queued) {
-    ThreadFactory daemons =
-        task -> {
-          Thread thread = new Thread(task, name);
-          thread.setDaemon(true);
-          return thread;
-        };
-    return new ThreadPoolExecutor(
-        1, 1, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(queued), daemons);
   }
 
   void start() {

@@ -9,7 +9,7 @@ public final class TierException extends Exception {
   static final String OTHER_ERA = "found that the cache server does not follow its database";
   public static final String BACKLOG = "found the queue of writes to the shared tier full";
 
-  TierException(String reason) {
+  public TierException(String reason) {
     super(reason, null, false, false);
   }
 

@@ -1,5 +1,7 @@
 package dev.txcache.server.store;
 
+import dev.txcache.internal.feed.Host;
+
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.jdbc.KnownPools;
@@ -53,7 +55,7 @@ public final class Follower implements AutoCloseable {
     this.feed =
         new Feed(
             new ExtensionPinSource(() -> connect(url), new SecureRandom().nextLong(), FEED_TIMEOUT),
-            () -> System.nanoTime() - origin,
+            Host.thisJvm(() -> System.nanoTime() - origin),
             new Feed.Terms(FEED_TIMEOUT, Duration.ZERO, LOG_CAPACITY, true),
             era -> false);
     thread.setDaemon(true);

@@ -1,0 +1,183 @@
+package dev.txcache.simulation;
+
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Connections;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Innards;
+import dev.txcache.internal.call.Origin;
+import dev.txcache.internal.call.Settings;
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.Host;
+import dev.txcache.internal.feed.PinSource;
+import dev.txcache.internal.feed.PinSource.Poll;
+import dev.txcache.internal.feed.PinSource.UnavailableException;
+import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.store.Key;
+import dev.txcache.internal.tier.TierUrl;
+import dev.txcache.internal.value.ArgumentEncoder;
+import dev.txcache.internal.value.UnfitException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.Map;
+
+/** One application process: a real engine, whose feed reaches the extension over a bad link. */
+final class Client implements PinSource, Connections {
+  static final long SCOPE = 5;
+  static final Duration MAX_LAG = Duration.ofSeconds(1);
+
+  /** Ends a step that would have to wait for the poll that it runs inside. */
+  static final class WouldWait extends Error {
+    WouldWait() {
+      super(null, null, false, false);
+    }
+  }
+
+  final long subscriber;
+  final Engine engine;
+  final Map<Query.Function, Callee> callees = new EnumMap<>(Query.Function.class);
+
+  /** The oldest state that a transaction at the default freshness may now see. */
+  int known;
+
+  /** Counts what may have cost it its lease. It is odd until a later poll has been answered. */
+  int leaseFaults = 1;
+
+  boolean isPaused;
+  boolean isCutOff;
+
+  private final World world;
+  private boolean isPolling;
+
+  Client(World world, long subscriber) {
+    this.world = world;
+    this.subscriber = subscriber;
+    Settings settings = new Settings();
+    settings.maxBytes = 1 << 30;
+    settings.maxLag = MAX_LAG;
+    settings.pinRetention = Duration.ofMillis(world.oneIn(2) ? 0 : 500);
+    if (!world.oneIn(3)) {
+      settings.sharedUrl = TierUrl.parse("url", "txcache://127.0.0.1");
+      settings.sharedBuild = "simulated";
+    }
+    engine =
+        Innards.engine(
+            this,
+            subscriber,
+            this,
+            settings,
+            new Host(world::now, new ArrayList<>(), false),
+            32 << world.random.nextInt(5),
+            world.tier,
+            new Background(world));
+    for (Query.Function function : Query.Function.values()) {
+      callees.put(
+          function,
+          engine.callee(
+              function.name(), "", Duration.ZERO, Origin.of(Query.class, function.name())));
+    }
+    engine.start();
+  }
+
+  void tend() {
+    if (!isPolling) {
+      engine.feed().tend();
+    }
+  }
+
+  void loseLease() {
+    leaseFaults += leaseFaults % 2 == 0 ? 1 : 2;
+  }
+
+  /** Returns the token, or null if the reply is lost. */
+  Token commit(int[] cells) {
+    Token token = world.extension.commit(cells);
+    int state = world.model.present();
+    world.meanwhile();
+    boolean isLost = world.oneIn(20);
+    engine.feed().committed(isLost ? Token.UNKNOWN : token);
+    known = Math.max(known, state);
+    return isLost ? null : token;
+  }
+
+  void evict(Query query) {
+    Era era = engine.feed().knownEra();
+    try {
+      if (era != null) {
+        Innards.evict(
+            engine,
+            new Key(
+                era.id(),
+                SCOPE,
+                callees.get(query.function()),
+                ArgumentEncoder.encode(Map.of(), new Object[] {query.argument()})));
+      }
+    } catch (UnfitException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  @Override
+  public void evict(long[] changes) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public Poll poll(long era, long since, long leaseFrom) throws UnavailableException {
+    isPolling = true;
+    try {
+      cross();
+      int faults = leaseFaults;
+      boolean hasHolder = world.extension.hasHolder();
+      Poll poll = world.extension.poll(subscriber, era, since, leaseFrom);
+      cross();
+      if (faults == leaseFaults
+          && faults % 2 == 1
+          && hasHolder
+          && poll.era() == era
+          && since != HISTORY) {
+        leaseFaults++;
+      }
+      return poll;
+    } finally {
+      isPolling = false;
+    }
+  }
+
+  private void cross() throws UnavailableException {
+    world.meanwhile();
+    if (isCutOff || world.oneIn(400)) {
+      loseLease();
+      // A link that is silent leaves the lease to time out.
+      if (world.oneIn(2)) {
+        world.extension.disconnect(subscriber);
+      }
+      throw new UnavailableException("the link is down", new IOException());
+    }
+  }
+
+  @Override
+  public boolean isReady() {
+    if (isPolling) {
+      throw new WouldWait();
+    }
+    return true;
+  }
+
+  @Override
+  public void prepare() {}
+
+  @Override
+  public void close() {}
+
+  @Override
+  public long scope() {
+    return SCOPE;
+  }
+
+  @Override
+  public long knownScope() {
+    return SCOPE;
+  }
+}

@@ -1,0 +1,222 @@
+package dev.txcache.simulation;
+
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Innards;
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.Session;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.store.Entry;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/**
+ * One read-only transaction, or one call that is its own, checked against the model after each
+ * step. It stands in for the JDBC wrapper, and enters pins in the same order of calls.
+ */
+final class Reader implements Session {
+  private static final long[] STALENESSES = {
+    ThreadState.UNSTATED, ThreadState.UNSTATED, 0, 30_000_000, 400_000_000, 5_000_000_000L
+  };
+
+  final Client client;
+  final boolean isOwn;
+  boolean isRunning;
+
+  private final World world;
+  private final long stalenessNanos;
+  private final Token token;
+  private final long beganAtNanos;
+  private final int leaseFaults;
+
+  /** The oldest state that its freshness allows. */
+  private final int floor;
+
+  private final Map<Integer, Integer> seen = new TreeMap<>();
+  private ReadTransaction transaction;
+  private boolean ranWithoutPins;
+
+  // Its connection.
+  private long pin;
+  private int state = -1;
+
+  Reader(World world, Client client, boolean isOwn) {
+    this.world = world;
+    this.client = client;
+    this.isOwn = isOwn;
+    this.stalenessNanos = STALENESSES[world.random.nextInt(STALENESSES.length)];
+    this.token = world.oneIn(8) ? world.token : null;
+    this.beganAtNanos = world.now();
+    this.leaseFaults = client.leaseFaults;
+    boolean isDefault = stalenessNanos == ThreadState.UNSTATED;
+    this.floor =
+        Math.max(
+            Math.max(
+                world.model.stateBefore(
+                    beganAtNanos - (isDefault ? Client.MAX_LAG.toNanos() : stalenessNanos)),
+                isDefault ? client.known : 0),
+            token == null ? 0 : world.tokenState);
+  }
+
+  /** Returns whether it can take another. */
+  boolean step() {
+    isRunning = true;
+    Innards.state(stalenessNanos, token, beganAtNanos);
+    try {
+      if (!isOwn && transaction == null) {
+        transaction = engine().begin(ThreadState.current(), true);
+      }
+      Query query = isOwn || !world.oneIn(4) ? Query.draw(world.random) : null;
+      int[] cells = query == null ? new int[] {world.random.nextInt(Model.CELLS)} : query.cells();
+      check(cells, query == null ? sql(cells[0]) : call(query));
+      return !isOwn;
+    } catch (SQLException e) {
+      world.require(!isOwn && "40001".equals(e.getSQLState()), "An error: " + e);
+      world.require(
+          leaseFaults % 2 == 1 || leaseFaults != client.leaseFaults,
+          "A snapshot was lost without a fault: " + e);
+      world.count("lost snapshots");
+      return false;
+    } catch (Client.WouldWait e) {
+      return false;
+    } finally {
+      isRunning = false;
+      ThreadState.current().unbind(this);
+    }
+  }
+
+  void end() {
+    if (transaction != null) {
+      transaction.end();
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  List<Integer> call(Query query) throws SQLException {
+    ThreadState.current().bind(this);
+    return (List<Integer>)
+        engine()
+            .call(
+                client.callees.get(query.function()),
+                new Object[] {query.argument()},
+                () -> query.body(this));
+  }
+
+  List<Integer> sql(int cell) throws SQLException {
+    return sql(new int[] {cell}, Extension.tagOf(cell));
+  }
+
+  List<Integer> sql(int[] cells, long tag) throws SQLException {
+    ThreadState thread = ThreadState.current();
+    ReadTransaction in = isOwn ? thread.enclosing(engine()) : transaction;
+    if (isOwn) {
+      pin = 0;
+      state = -1;
+    }
+    boolean runsAlone = in == null || in.beginStatement(true);
+    if (!runsAlone) {
+      in.checkAlive();
+      if (in.wantsPin() && !(pin != 0 && in.isFixedAt(pin))) {
+        enter(in);
+      }
+    }
+    if (runsAlone || !in.wantsPin()) {
+      ranWithoutPins = true;
+      state = state < 0 ? world.model.present() : state;
+      thread.spoil("has no pin");
+    } else {
+      thread.read(in, Client.SCOPE, new long[] {tag, Extension.maskOf(cells[0])}, Entry.NEVER);
+    }
+    return IntStream.of(cells).mapToObj(cell -> world.model.read(cell, state)).toList();
+  }
+
+  private void enter(ReadTransaction in) throws SQLException {
+    long wanted = in.pinToEnter();
+    long era = in.eraId();
+    long since = in.knownPin();
+    long askedAt = world.now();
+    world.meanwhile();
+    Extension.Entered entered = world.extension.enter(client.subscriber, era, since, wanted);
+    world.meanwhile();
+    if (entered == null) {
+      in.refused("there is no era");
+      return;
+    }
+    if (entered.changes() != null) {
+      engine().feed().learn(entered.era(), entered.pin(), entered.changes(), askedAt);
+    }
+    in.entered(entered.era(), entered.pin());
+    if (wanted != 0 && entered.pin() != wanted) {
+      world.count("moves to a newer pin");
+    }
+    pin = entered.pin();
+    state = entered.state();
+  }
+
+  private void check(int[] cells, List<Integer> values) {
+    for (int i = 0; i < cells.length; i++) {
+      Integer before = seen.put(cells[i], values.get(i));
+      world.require(
+          before == null || before.equals(values.get(i)), "No one state has both values of a cell");
+      world.trace(values.get(i));
+    }
+    int first = Collections.max(seen.values());
+    int last =
+        seen.entrySet().stream()
+            .mapToInt(read -> world.model.lastStateWith(read.getKey(), read.getValue()))
+            .min()
+            .orElseThrow();
+    // As docs/guarantees.md says, a lone call has no one snapshot while there are no pins.
+    if (isOwn && ranWithoutPins) {
+      world.require(
+          leaseFaults % 2 == 1 || leaseFaults != client.leaseFaults || first <= last,
+          "No one state has all that a lone call read, without a fault");
+    } else {
+      world.require(first <= last, "No one state has all that was read");
+    }
+    world.require(last >= floor, "What was read is older than its freshness allows");
+    if (stalenessNanos == ThreadState.UNSTATED && !ranWithoutPins) {
+      client.known = Math.max(client.known, first);
+    }
+    world.count(last < world.model.present() ? "reads of the past" : "reads of the present");
+  }
+
+  @Override
+  public Engine engine() {
+    return client.engine;
+  }
+
+  @Override
+  public boolean isBoundTo(ThreadState thread) {
+    return world.running == this;
+  }
+
+  @Override
+  public boolean inTransaction() {
+    return !isOwn;
+  }
+
+  @Override
+  public ReadTransaction transaction(ThreadState thread) {
+    return transaction;
+  }
+
+  @Override
+  public boolean holdsConnection() {
+    return !isOwn && state >= 0;
+  }
+
+  @Override
+  public long scope() {
+    return Client.SCOPE;
+  }
+
+  @Override
+  public void evict(long[] changes) {
+    throw new UnsupportedOperationException();
+  }
+}

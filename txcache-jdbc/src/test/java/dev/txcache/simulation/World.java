@@ -1,0 +1,247 @@
+package dev.txcache.simulation;
+
+import dev.txcache.internal.call.Innards;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.call.Totals;
+import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.log.Changes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.logging.Logger;
+
+/**
+ * One seeded run, on one thread and one made-up clock. Wherever a message crosses the network,
+ * other steps run inside the one that sent it, and that is what delays and reorders them.
+ */
+public final class World {
+  private static final int CLIENTS = 3;
+  private static final int MAX_DEPTH = 3;
+  private static final int MAX_READERS = 8;
+
+  final SplittableRandom random;
+  final Model model = new Model();
+  final Extension extension = new Extension(this);
+  final SharedTier tier = new SharedTier(this);
+  final Map<String, Long> counts = new TreeMap<>();
+
+  /** Of some recent commit, as a browser would carry it to any process. */
+  Token token;
+
+  int tokenState;
+  Reader running;
+
+  private final long seed;
+  private final List<Client> clients = new ArrayList<>();
+  private final List<Reader> readers = new ArrayList<>();
+  private final List<Runnable> inFlight = new ArrayList<>();
+
+  // Each run has a climate of its own.
+  private final int writesInThousand;
+  private final int stepsToAFault;
+
+  private long nanos = TimeUnit.HOURS.toNanos(1);
+  private long subscribers;
+  private long steps;
+  private long digest;
+  private int depth;
+
+  World(long seed) {
+    this.seed = seed;
+    this.random = new SplittableRandom(seed);
+    this.writesInThousand = 10 << random.nextInt(5);
+    this.stepsToAFault = 30 << random.nextInt(6);
+    while (clients.size() < CLIENTS) {
+      clients.add(new Client(this, ++subscribers));
+    }
+  }
+
+  /** Takes the first seed, how many to run, and the steps of each. */
+  public static void main(String[] arguments) {
+    Logger.getLogger("dev.txcache").setLevel(java.util.logging.Level.OFF);
+    for (int i = 0; i < Integer.parseInt(arguments[1]); i++) {
+      new World(Long.parseLong(arguments[0]) + i).run(Integer.parseInt(arguments[2]));
+    }
+  }
+
+  World run(int length) {
+    try {
+      while (steps < length) {
+        step();
+      }
+    } catch (RuntimeException e) {
+      throw new AssertionError(failure(e.toString()), e);
+    }
+    clients.forEach(this::takeCounts);
+    return this;
+  }
+
+  /** Stands for all that was read, in order. */
+  long digest() {
+    return digest;
+  }
+
+  /** No two readings are the same, as is nearly so of a real clock. */
+  long now() {
+    return ++nanos;
+  }
+
+  boolean oneIn(int chances) {
+    return random.nextInt(chances) == 0;
+  }
+
+  void later(Runnable arrival) {
+    inFlight.add(arrival);
+  }
+
+  /** A message is on its way. */
+  void meanwhile() {
+    nanos += random.nextInt(300_000);
+    if (depth < MAX_DEPTH && oneIn(3)) {
+      for (int more = oneIn(20) ? 30 : 2; more > 0; more--) {
+        step();
+      }
+    }
+  }
+
+  private void step() {
+    Reader outer = running;
+    steps++;
+    depth++;
+    running = null;
+    nanos += random.nextInt(oneIn(200) ? 400_000_000 : 2_000_000);
+    try {
+      Innards.onAnotherThread(this::act);
+    } finally {
+      depth--;
+      running = outer;
+      if (outer != null) {
+        ThreadState.current().bind(outer);
+      }
+    }
+  }
+
+  private void act() {
+    Client client = clients.get(random.nextInt(CLIENTS));
+    int draw = random.nextInt(100);
+    if (oneIn(stepsToAFault)) {
+      fault(client);
+    } else if (oneIn(40)) {
+      client.isPaused = false;
+      client.isCutOff = false;
+      extension.setHolder(true);
+    } else if (random.nextInt(1000) < writesInThousand) {
+      write(client);
+    } else if (draw < 15 && !inFlight.isEmpty()) {
+      inFlight.remove(random.nextInt(inFlight.size())).run();
+    } else if (draw >= 97) {
+      tier.follow();
+    } else if (!client.isPaused) {
+      if (draw >= 85) {
+        client.tend();
+      } else if (draw >= 82) {
+        client.evict(Query.draw(random));
+      } else {
+        read(client, draw >= 55);
+      }
+    }
+  }
+
+  private void write(Client client) {
+    int[] cells = random.ints(1 + random.nextInt(3), 0, Model.CELLS).toArray();
+    int state = model.present() + 1;
+    Token made = client.isPaused || oneIn(2) ? extension.commit(cells) : client.commit(cells);
+    if (made != null) {
+      token = made;
+      tokenState = state;
+    }
+  }
+
+  private void read(Client client, boolean isOwn) {
+    int index = random.nextInt(MAX_READERS);
+    Reader reader =
+        isOwn || index >= readers.size() ? new Reader(this, client, isOwn) : readers.get(index);
+    if (reader.isRunning || reader.client.isPaused) {
+      return;
+    }
+    readers.remove(reader);
+    running = reader;
+    if (reader.step() && !oneIn(4)) {
+      readers.add(reader);
+    } else {
+      reader.end();
+    }
+  }
+
+  private void fault(Client client) {
+    switch (random.nextInt(10)) {
+      case 0 -> client.isPaused = true;
+      case 1 -> client.isCutOff = true;
+      case 2 -> nanos += random.nextLong(TimeUnit.SECONDS.toNanos(15));
+      case 3 -> {
+        clients.forEach(Client::loseLease);
+        extension.restart(oneIn(2));
+        count("restarts");
+      }
+      case 4 -> {
+        clients.forEach(Client::loseLease);
+        extension.setHolder(false);
+      }
+      case 5 -> restart(client);
+      case 6 -> tier.save();
+      case 7 -> tier.restart();
+      case 8 -> {
+        random.longs(random.nextInt(500)).forEach(tag -> extension.publish(tag | 1L << 40, -1));
+        extension.commit(new int[0]);
+      }
+      default -> {
+        // DDL changes what no tag names.
+        extension.publish(Changes.EVERYTHING, -1);
+        model.commit(new int[] {random.nextInt(Model.CELLS)}, now());
+      }
+    }
+  }
+
+  private void restart(Client client) {
+    takeCounts(client);
+    client.loseLease();
+    client.isCutOff = true;
+    readers.removeIf(reader -> reader.client == client);
+    extension.disconnect(client.subscriber);
+    clients.set(clients.indexOf(client), new Client(this, ++subscribers));
+  }
+
+  void leaseLost(long subscriber) {
+    clients.stream().filter(client -> client.subscriber == subscriber).forEach(Client::loseLease);
+  }
+
+  private void takeCounts(Client client) {
+    Totals totals = Totals.of(client.engine.counters());
+    require(totals.mismatches() == 0, "Two entries for one pin differ");
+    counts.merge("hits", totals.hits(), Long::sum);
+    counts.merge("shared hits", totals.sharedHits(), Long::sum);
+    counts.merge("misses", totals.allMisses(), Long::sum);
+  }
+
+  void count(String what) {
+    counts.merge(what, 1L, Long::sum);
+  }
+
+  void trace(int value) {
+    digest = 31 * digest + value + steps;
+  }
+
+  void require(boolean holds, String otherwise) {
+    if (!holds) {
+      throw new AssertionError(failure(otherwise));
+    }
+  }
+
+  private String failure(String what) {
+    return "%s, at step %d of seed %d. Repeat it with -Dsimulation.seed=%3$d -Dsimulation.seeds=1"
+        .formatted(what, steps, seed);
+  }
+}

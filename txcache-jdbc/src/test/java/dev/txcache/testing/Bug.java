@@ -1,0 +1,60 @@
+package dev.txcache.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import javax.tools.ToolProvider;
+
+/** Mistakes to plant in a copy of the product's source, to show that a checker can fail. */
+public enum Bug {
+  DROPPED_TAG(
+      "txcache-jdbc", "call/Frame", "tags.addAll(more);", "if (reads != 1) tags.addAll(more);"),
+  INTERVAL_ENDS_LATE(
+      "txcache-core", "store/Entry", "through = valid;", "through = Math.min(valid + 1, head);"),
+  INTERVAL_BEGINS_EARLY(
+      "txcache-core",
+      "store/Entry",
+      "log.validFrom(tags, from);",
+      "log.validFrom(tags, from) - 1;"),
+  LEASE_RELEASED_EARLY(
+      "txcache-core", "feed/Leases", "from = Math.min(from, claim.pin);", "claim.release();"),
+  GAP_IGNORED("txcache-core", "log/ChangeLog", "floor = changes.from();", ""),
+  OWN_COMMIT_IGNORED("txcache-core", "feed/Feed", "current.require(token.pin());", ""),
+  MAX_LAG_IGNORED(
+      "txcache-core", "feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos");
+
+  private final Path source;
+  private final String right;
+  private final String wrong;
+
+  Bug(String module, String name, String right, String wrong) {
+    this.source =
+        Cluster.CHECKOUT.resolve(module + "/src/main/java/dev/txcache/internal/" + name + ".java");
+    this.right = right;
+    this.wrong = wrong;
+  }
+
+  /** Compiles the faulty class, and returns a class path that has it first. */
+  public String plantIn(Path folder, String classPath) throws IOException {
+    String text = Files.readString(source);
+    assertThat(text).containsOnlyOnce(right);
+    Path faulty =
+        Files.writeString(folder.resolve(source.getFileName()), text.replace(right, wrong));
+    assertThat(
+            ToolProvider.getSystemJavaCompiler()
+                .run(
+                    null,
+                    null,
+                    null,
+                    "-proc:none",
+                    "-cp",
+                    classPath,
+                    "-d",
+                    folder.toString(),
+                    faulty.toString()))
+        .isZero();
+    return folder + ":" + classPath;
+  }
+}
