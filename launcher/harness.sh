@@ -52,6 +52,7 @@ run_harness() {
   local terminal=0 options=(-XX:MaxRAMPercentage=50 -XX:InitialRAMPercentage=10 -XX:+UseParallelGC)
   # Such a run is over before the optimizing compiler would pay.
   [[ " $* " != *' --smoke '* ]] || options+=(-XX:TieredStopAtLevel=1)
+  [[ " $* " != *' soak '* ]] || options=(-Xmx256m -XX:+UseParallelGC)
   [[ ! -t 2 ]] || terminal=1
   # In the background, so that a signal is acted on at once.
   TXCACHE_TERMINAL=$terminal TXCACHE_SCRATCH=$scratch TXCACHE_LAUNCHER=$root/txcache \

@@ -79,7 +79,32 @@ require_patched() {
   ) 9>"$(mip_cache)/lock" || exit 1
 }
 
-# Runs PostgreSQL's regression and isolation suites on the patched server, with the extension loaded.
+# It only names a socket, in a folder of the suites' own.
+suite_port=5432
+
+# Takes that folder and a database. Polls the feed as a client does, from when the database appears until
+# its server stops. The function is temporary, because the suites look through the catalogs.
+subscribe() {
+  while [[ ! -f $1/$2.ended && -d /proc/$$ ]]; do
+    as_server "$pg_bin/psql" --host "$1/sockets" --port "$suite_port" --dbname "$2" --no-psqlrc --quiet --tuples-only \
+      >>"$1/$2.polls" 2>/dev/null <<SQL || true
+CREATE FUNCTION pg_temp.feed(bigint, bigint, bigint, bigint) RETURNS bytea AS '$1/txcache', 'txcache_feed' LANGUAGE C STRICT;
+SELECT 'pin', substr(pg_temp.feed(1, 0, 0, 0), 11, 8) \watch 0.02
+SQL
+    sleep 0.2
+  done
+}
+
+end_subscriber() {
+  local pins
+  touch "$1/$2.ended"
+  wait
+  pins=$(sort -u "$1/$2.polls" | grep -c pin)
+  say "the subscriber of $2 saw $pins pins"
+  ((pins >= 100))
+}
+
+# Runs PostgreSQL's regression and isolation suites on the patched server, with both extensions loaded.
 run_postgres_suites() {
   local TXCACHE_PG_ASSERTIONS=1 tests out status=0
   require_patched ''
@@ -88,14 +113,22 @@ run_postgres_suites() {
   out=$(mktemp -d -t txcache.XXXXXX)
   chmod 755 "$out"
   make_extension mip
-  cp "$(extension_folder mip)/mip.so" "$out/"
-  echo "shared_preload_libraries = '$out/mip'" >"$out/conf"
+  make_extension txcache
+  cp "$(extension_folder mip)/mip.so" "$(extension_folder txcache)/txcache.so" "$out/"
+  echo "shared_preload_libraries = '$out/txcache, $out/mip'" >"$out/conf"
+  # The suites' servers trust whoever reaches their socket.
+  mkdir -m 700 "$out/sockets"
+  export PG_REGRESS_SOCK_DIR=$out/sockets
   ! is_root || chown -R "$(server_user):" "$out"
-  as_server "$tests/regress/pg_regress" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/one" \
+  subscribe "$out" regression &
+  as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/one" \
     --outputdir "$out/regress" --inputdir "$tests/regress" --dlpath "$tests/regress" \
     --schedule "$tests/regress/parallel_schedule" || status=1
-  as_server "$tests/isolation/pg_isolation_regress" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
+  end_subscriber "$out" regression || status=1
+  subscribe "$out" isolation_regression &
+  as_server "$tests/isolation/pg_isolation_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
     --outputdir "$out/isolation" --inputdir "$tests/isolation" --schedule "$tests/isolation/isolation_schedule" || status=1
+  end_subscriber "$out" isolation_regression || status=1
   [[ $status -eq 0 ]] || fail "PostgreSQL's own tests fail on the patched server; see $out"
   rm -rf -- "$out"
 }

@@ -6,6 +6,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.txcache.SqlFunction;
 import dev.txcache.TxCacheDataSource;
+import dev.txcache.TxCacheOptions;
 import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.engine.Server;
 import java.io.IOException;
@@ -25,13 +26,20 @@ public class PlainHit extends Sides<PlainHit.Side> {
     CAFFEINE,
     UNBOUNDED_CAFFEINE,
     CLOCK,
-    TXCACHE
+    TXCACHE,
+    FULL_CAFFEINE,
+    FULL_TXCACHE
   }
 
   private final Cache<Integer, Products.Product> bounded =
       Caffeine.newBuilder().maximumSize(100_000).build();
   private final Cache<Integer, Products.Product> unbounded = Caffeine.newBuilder().build();
   private SqlFunction<Integer, Products.Product> own;
+
+  // Both makes keep fewer records of use while they are under half full.
+  private final Cache<Integer, Products.Product> full =
+      Caffeine.newBuilder().maximumSize(KEYS * 3L / 2).build();
+  private SqlFunction<Integer, Products.Product> ownFull;
 
   public PlainHit() {
     super(Side.values());
@@ -46,6 +54,17 @@ public class PlainHit extends Sides<PlainHit.Side> {
     for (int id = 0; id < KEYS; id++) {
       bounded.put(id, own.apply(id));
       unbounded.put(id, own.apply(id));
+      full.put(id, own.apply(id));
+    }
+    TxCacheDataSource small =
+        resources.add(
+            new TxCacheDataSource(
+                resources.add(Server.pool(url(), 1)),
+                TxCacheOptions.defaults()
+                    .withMaxBytes(source.cache().statistics().bytes() * 3 / 2)));
+    ownFull = small.cache().function("product", id -> Products.read(small, id));
+    for (int id = 0; id < KEYS; id++) {
+      ownFull.apply(id);
     }
   }
 
@@ -54,6 +73,8 @@ public class PlainHit extends Sides<PlainHit.Side> {
     return switch (side) {
       case CAFFEINE -> requireNonNull(bounded.getIfPresent(caller.nextKey())).id();
       case UNBOUNDED_CAFFEINE -> requireNonNull(unbounded.getIfPresent(caller.nextKey())).id();
+      case FULL_CAFFEINE -> requireNonNull(full.getIfPresent(caller.nextKey())).id();
+      case FULL_TXCACHE -> ownFull.apply(caller.nextKey()).id();
       case CLOCK -> System.nanoTime();
       case TXCACHE -> own.apply(caller.nextKey()).id();
     };

@@ -6,7 +6,6 @@ import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.contenders.Peers;
 import dev.txcache.harness.engine.Resources;
 import java.io.IOException;
-import java.io.Serializable;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -17,6 +16,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 import javax.sql.DataSource;
 import org.springframework.cache.annotation.Cacheable;
+import org.springframework.context.annotation.Bean;
+import org.springframework.data.redis.cache.RedisCacheConfiguration;
+import org.springframework.data.redis.serializer.Jackson2JsonRedisSerializer;
+import org.springframework.data.redis.serializer.RedisSerializationContext;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.annotation.Transactional;
 
@@ -32,7 +35,7 @@ public class Products {
       """
           .formatted(2 * Sides.KEYS);
 
-  public record Product(int id, String name, BigDecimal price) implements Serializable {
+  public record Product(int id, String name, BigDecimal price) {
     static Product of(ResultSet row) throws SQLException {
       return new Product(row.getInt(1), row.getString(2), row.getBigDecimal(3));
     }
@@ -62,6 +65,17 @@ public class Products {
     }
   }
 
+  /** That is smaller and faster than Spring's default, Java serialization. */
+  static class AsJson {
+    @Bean
+    RedisCacheConfiguration asJson() {
+      return RedisCacheConfiguration.defaultCacheConfig()
+          .serializeValuesWith(
+              RedisSerializationContext.SerializationPair.fromSerializer(
+                  new Jackson2JsonRedisSerializer<>(Product.class)));
+    }
+  }
+
   private final JdbcClient jdbc;
 
   Products(JdbcClient jdbc) {
@@ -78,6 +92,9 @@ public class Products {
     List<Class<?>> beans = new ArrayList<>(List.of(Products.class, Pages.class));
     if (!contender.isTxCache()) {
       beans.add(Peers.TwoPools.class);
+    }
+    if (contender == Contender.REDIS) {
+      beans.add(AsJson.class);
     }
     Node node = resources.add(new Node(contender, Sides.url(), beans));
     IntStream.range(0, Sides.KEYS).forEach(node.bean(Products.class)::find);

@@ -28,7 +28,7 @@ public final class Suite implements OnServer {
     Bout.Plan plan =
         new Bout.Plan(
             Files.createTempFile("txcache-jmh", null),
-            size.of(0, 30, 60),
+            size.of(2, 30, 60),
             size.of(1, 5, 9),
             size.of(1, 5, 15),
             100);
@@ -103,6 +103,10 @@ public final class Suite implements OnServer {
     bout.ratio(
         "times idle", HitUnderCommits.Side.CAFFEINE_UNDER_COMMITS, HitUnderCommits.Side.CAFFEINE);
     bout.judge(
+        "the writer keeps its rate",
+        bout.row(HitUnderCommits.Side.TXCACHE_UNDER_COMMITS).get(Bout.COMMITS),
+        rate -> rate >= 0.97 * HitUnderCommits.PER_SECOND);
+    bout.judge(
         "within 1.2 times idle",
         bout.ratio(
             "times idle", HitUnderCommits.Side.TXCACHE_UNDER_COMMITS, HitUnderCommits.Side.TXCACHE),
@@ -114,6 +118,10 @@ public final class Suite implements OnServer {
     bout.judge(
         "within 3 times Caffeine",
         bout.ratio(TIMES_CAFFEINE, PlainHit.Side.TXCACHE, PlainHit.Side.CAFFEINE),
+        ratio -> ratio <= 3);
+    bout.judge(
+        "the same when both are two thirds full",
+        bout.ratio(TIMES_CAFFEINE, PlainHit.Side.FULL_TXCACHE, PlainHit.Side.FULL_CAFFEINE),
         ratio -> ratio <= 3);
     bout.ratio("times unbounded", PlainHit.Side.TXCACHE, PlainHit.Side.UNBOUNDED_CAFFEINE);
     bout.judge(

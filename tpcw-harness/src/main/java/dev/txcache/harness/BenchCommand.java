@@ -25,6 +25,8 @@ import dev.txcache.harness.experiments.database.HotBenchmark;
 import dev.txcache.harness.experiments.database.HybridBenchmark;
 import dev.txcache.harness.experiments.database.TupleHeaderBenchmark;
 import dev.txcache.harness.experiments.failover.FailoverBenchmark;
+import dev.txcache.harness.experiments.proof.ChaosBenchmark;
+import dev.txcache.harness.experiments.proof.SoakBenchmark;
 import dev.txcache.harness.report.Report;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.tpcw.Mix;
@@ -104,6 +106,12 @@ final class BenchCommand implements Callable<Integer> {
   @Nullable Integer browsers;
 
   @Option(
+      names = "--faults",
+      paramLabel = "N",
+      description = "For chaos; 200 in a full run unless given.")
+  @Nullable Integer faults;
+
+  @Option(
       names = "--database",
       paramLabel = "URL",
       description =
@@ -158,14 +166,17 @@ final class BenchCommand implements Callable<Integer> {
       throw new IllegalArgumentException(
           "Full runs take hours together. Give all --quick, or run them one by one.");
     }
-    requireWithin("--clients", clients, 48);
-    requireWithin("--rate", rate, 1_000_000);
-    requireWithin("--browsers", browsers, 10_000);
+    requireWithin("--clients", clients, 1, 48);
+    requireWithin("--rate", rate, 1, 1_000_000);
+    requireWithin("--browsers", browsers, 1, 10_000);
+    requireWithin("--faults", faults, 0, 10_000);
   }
 
-  private static void requireWithin(String option, @Nullable Integer value, int highest) {
-    if (value != null && (value < 1 || value > highest)) {
-      throw new IllegalArgumentException(option + " takes a number from 1 to " + highest + ".");
+  private static void requireWithin(
+      String option, @Nullable Integer value, int lowest, int highest) {
+    if (value != null && (value < lowest || value > highest)) {
+      throw new IllegalArgumentException(
+          option + " takes a number from " + lowest + " to " + highest + ".");
     }
   }
 
@@ -190,6 +201,8 @@ final class BenchCommand implements Callable<Integer> {
       case TRANSFER -> onServer(TransferBenchmark::run, setup);
       case SERVER -> onServer(ServerBenchmark::run, setup);
       case JMH -> onServer(ServiceLoader.load(OnServer.class).findFirst().orElseThrow(), setup);
+      case CHAOS -> ChaosBenchmark.run(setup, faults);
+      case SOAK -> SoakBenchmark.run(setup);
       case ALL -> throw new IllegalStateException("Each of these has a process of its own.");
     };
   }
@@ -218,7 +231,7 @@ final class BenchCommand implements Callable<Integer> {
       try {
         System.out.print(
             Launcher.start(
-                    Map.of(),
+                    Map.of(Launcher.SHARED_SCRATCH, Launcher.scratch().toString()),
                     List.of(
                         "bench",
                         each.toString(),

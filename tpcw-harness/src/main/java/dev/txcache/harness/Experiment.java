@@ -24,6 +24,8 @@ enum Experiment {
   TRANSFER(""),
   SERVER(""),
   JMH(""),
+  CHAOS("--faults"),
+  SOAK("--clients --rate"),
   ALL("");
 
   /** For the help. */

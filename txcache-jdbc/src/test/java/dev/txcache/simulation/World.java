@@ -136,7 +136,9 @@ public final class World {
     } else if (random.nextInt(1000) < writesInThousand) {
       write(client);
     } else if (draw < 15 && !inFlight.isEmpty()) {
-      inFlight.remove(random.nextInt(inFlight.size())).run();
+      for (int arrivals = random.nextInt(20); arrivals > 0 && !inFlight.isEmpty(); arrivals--) {
+        inFlight.remove(random.nextInt(inFlight.size())).run();
+      }
     } else if (draw >= 97) {
       tier.follow();
     } else if (!client.isPaused) {

@@ -23,7 +23,8 @@ public enum Bug {
   GAP_IGNORED("txcache-core", "log/ChangeLog", "floor = changes.from();", ""),
   OWN_COMMIT_IGNORED("txcache-core", "feed/Feed", "current.require(token.pin());", ""),
   MAX_LAG_IGNORED(
-      "txcache-core", "feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos");
+      "txcache-core", "feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos"),
+  END_UNCHECKED("txcache-core", "bytes/Input", "position >= bytes.length", "false");
 
   private final Path source;
   private final String right;

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Launcher;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.springframework.web.client.RestClient;
@@ -14,15 +15,20 @@ import org.springframework.web.client.RestClient;
 public record CacheServer(Child process, int port, int httpPort) {
   /** The heap is sized as the manual advises. */
   public static CacheServer start(String database, long megabytes) throws IOException {
+    return start(database, megabytes, Map.of(), "");
+  }
+
+  public static CacheServer start(
+      String database, long megabytes, Map<String, String> more, String javaOptions)
+      throws IOException {
+    Map<String, String> environment = new HashMap<>(more);
+    environment.put("TXCACHE_DATABASE", database);
+    environment.put("JDK_JAVA_OPTIONS", "-Xmx" + (64 + megabytes * 3 / 2) + "m " + javaOptions);
     int port = Child.freePort();
     int httpPort = Child.freePort();
     Child process =
         Launcher.start(
-            Map.of(
-                "TXCACHE_DATABASE",
-                database,
-                "JDK_JAVA_OPTIONS",
-                "-Xmx" + (64 + megabytes * 3 / 2) + "m"),
+            environment,
             List.of(
                 "server",
                 "--port",

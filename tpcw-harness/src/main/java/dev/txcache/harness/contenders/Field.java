@@ -86,7 +86,7 @@ public final class Field implements AutoCloseable {
     PrivateServer.Kind key = setup.database() == null ? kind : PrivateServer.Kind.EXTENSION;
     Server server = servers.get(key);
     if (server == null) {
-      server = resources.add(setup.server(key, settings));
+      server = resources.add(setup.server(key, workload, settings));
       servers.put(key, server);
     }
     return server;
@@ -147,7 +147,9 @@ public final class Field implements AutoCloseable {
   private static void copy(CacheManager from, CacheManager to) {
     for (String name : from.getCacheNames()) {
       CaffeineCache source = (CaffeineCache) requireNonNull(from.getCache(name));
-      source.getNativeCache().asMap().forEach(requireNonNull(to.getCache(name))::put);
+      org.springframework.cache.Cache target = requireNonNull(to.getCache(name));
+      source.getNativeCache().asMap().entrySet().parallelStream()
+          .forEach(entry -> target.put(entry.getKey(), entry.getValue()));
     }
   }
 

@@ -33,8 +33,11 @@ public final class Node implements AutoCloseable {
   public static final String POOL_SIZE = "spring.datasource.hikari.maximum-pool-size";
   public static final String SERVES_HTTP = "spring.main.web-application-type=servlet";
 
+  public static final String SMALL_SERVERS = "harness.small-servers=true";
+
   private static final int CACHE_SERVERS = 2;
   private static final int MEGABYTES_A_SERVER = 512;
+  private static final int MEGABYTES_A_SMALL_SERVER = 8;
 
   /** A hit is found before a transaction is begun for it. */
   @EnableAutoConfiguration
@@ -71,7 +74,8 @@ public final class Node implements AutoCloseable {
                         ? ""
                         : "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration,")
                     + "org.springframework.boot.autoconfigure.data.redis.RedisReactiveAutoConfiguration")
-            .properties(startCache().toArray(String[]::new))
+            .properties(
+                startCache(List.of(properties).contains(SMALL_SERVERS)).toArray(String[]::new))
             .properties(properties);
     for (Object bean : beans) {
       if (bean instanceof Class<?> type) {
@@ -102,7 +106,7 @@ public final class Node implements AutoCloseable {
   }
 
   /** Returns the properties that lead to it. */
-  private List<String> startCache() throws IOException {
+  private List<String> startCache(boolean hasSmallServers) throws IOException {
     if (contender == Contender.CAFFEINE || contender == Contender.CEILING) {
       return List.of("spring.cache.type=caffeine");
     } else if (contender == Contender.REDIS) {
@@ -115,7 +119,8 @@ public final class Node implements AutoCloseable {
           "spring.data.redis.port=" + redis.port());
     } else if (contender == Contender.TXCACHE_SERVERS) {
       while (cacheServers.size() < CACHE_SERVERS) {
-        CacheServer server = CacheServer.start(url, MEGABYTES_A_SERVER);
+        CacheServer server =
+            CacheServer.start(url, hasSmallServers ? MEGABYTES_A_SMALL_SERVER : MEGABYTES_A_SERVER);
         cacheProcesses.add(resources.add(server.process()));
         cacheServers.add(server);
       }

@@ -44,16 +44,23 @@ public record Setup(
     return database == null ? privateServer(kind, settings) : new UsersServer(database, clients);
   }
 
+  /** Returns the same for a workload, whose data a private server then has at once. */
+  Server server(PrivateServer.Kind kind, Workload workload, String... settings) throws IOException {
+    return database == null ? new PrivateServer(kind, workload, tuned(settings)) : server(kind);
+  }
+
   public PrivateServer privateServer(PrivateServer.Kind kind, String... settings)
       throws IOException {
-    return new PrivateServer(
-        kind,
-        Stream.of(
-                TUNING,
-                size == Size.SMOKE ? List.of("shared_buffers = 64MB") : List.<String>of(),
-                List.of(settings))
-            .flatMap(List::stream)
-            .toArray(String[]::new));
+    return new PrivateServer(kind, tuned(settings));
+  }
+
+  private String[] tuned(String... settings) {
+    return Stream.of(
+            TUNING,
+            size == Size.SMOKE ? List.of("shared_buffers = 64MB") : List.<String>of(),
+            List.of(settings))
+        .flatMap(List::stream)
+        .toArray(String[]::new);
   }
 
   public String describeLoad() {

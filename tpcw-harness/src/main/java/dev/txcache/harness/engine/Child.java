@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** A process that ends with this one. */
 public final class Child implements AutoCloseable {
@@ -27,6 +28,21 @@ public final class Child implements AutoCloseable {
     builder.environment().putAll(environment);
     process = builder.start();
     Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+  }
+
+  /** Runs a class of this program in a JVM of its own. */
+  public static Child java(
+      Map<String, String> environment, Class<?> main, List<String> options, List<String> arguments)
+      throws IOException {
+    return new Child(
+        environment,
+        Stream.of(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()),
+                options,
+                List.of("-cp", System.getProperty("java.class.path"), main.getName()),
+                arguments)
+            .flatMap(List::stream)
+            .toArray(String[]::new));
   }
 
   public static boolean isInstalled(String program) {
@@ -60,6 +76,24 @@ public final class Child implements AutoCloseable {
       throw new Failure();
     }
     return output;
+  }
+
+  /** For a process whose output someone else reads. */
+  public void awaitSuccess() throws IOException {
+    if (process.onExit().join().exitValue() != 0) {
+      throw new Failure();
+    }
+  }
+
+  /** Returns the bytes that a JVM has in use after a full collection. */
+  public long liveHeap() throws IOException {
+    String histogram =
+        new Child(
+                Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(),
+                "" + process.pid(),
+                "GC.class_histogram")
+            .finish();
+    return Long.parseLong(histogram.substring(histogram.stripTrailing().lastIndexOf(' ')).strip());
   }
 
   /** The process has failed, and has said why on standard error. */

@@ -1,15 +1,29 @@
 package dev.txcache.harness.engine;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
 /** The {@code ./txcache} that has started this process. */
 public final class Launcher {
+  public static final String SHARED_SCRATCH = "TXCACHE_SHARED_SCRATCH";
+
   private Launcher() {}
 
-  static String variable(String name) {
+  /** Returns the folder that the launcher clears afterwards. */
+  public static Path scratch() {
+    return Path.of(variable("TXCACHE_SCRATCH"));
+  }
+
+  /** Returns the same, or that of the run which this one is part of. */
+  static Path sharedScratch() {
+    String outer = System.getenv(SHARED_SCRATCH);
+    return outer == null ? scratch() : Path.of(outer);
+  }
+
+  private static String variable(String name) {
     String value = System.getenv(name);
     if (value == null) {
       throw new IllegalArgumentException("Run this through ./txcache, which starts the databases.");

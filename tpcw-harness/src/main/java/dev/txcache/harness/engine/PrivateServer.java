@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.FileSystemUtils;
 
 /**
@@ -32,8 +33,7 @@ public final class PrivateServer implements Server {
 
   private static final AtomicInteger STARTED = new AtomicInteger();
 
-  private final Path folder =
-      Path.of(Launcher.variable("TXCACHE_SCRATCH"), "server" + STARTED.incrementAndGet());
+  private final Path folder = Launcher.scratch().resolve("server" + STARTED.incrementAndGet());
   private final Kind kind;
   private final String url;
   private final Map<DataSet, String> templates = new HashMap<>();
@@ -41,6 +41,11 @@ public final class PrivateServer implements Server {
 
   /** Takes lines of postgresql.conf. */
   public PrivateServer(Kind kind, String... settings) throws IOException {
+    this(kind, null, settings);
+  }
+
+  /** Begins with a data set, if one is given. Its text must tell it from every other. */
+  public PrivateServer(Kind kind, @Nullable DataSet data, String... settings) throws IOException {
     this.kind = kind;
     List<String> start =
         new ArrayList<>(
@@ -48,12 +53,44 @@ public final class PrivateServer implements Server {
     if (kind == Kind.PATCHED) {
       start.add("--mip");
     }
-    Launcher.run(start);
+    if (data == null) {
+      Launcher.run(start);
+      stop();
+    } else {
+      new Child("cp", "-a", imageOf(data).toString(), folder.toString()).finish();
+      templates.put(data, "place" + ++places);
+    }
     Files.write(
         data().resolve("postgresql.auto.conf"),
         Stream.concat(Stream.of(kind.setting), Stream.of(settings)).toList());
-    stop();
     url = Launcher.run(start).strip();
+  }
+
+  /**
+   * Returns a stopped server whose first place holds the data. Copying that is ten times as fast as
+   * loading.
+   */
+  private static Path imageOf(DataSet data) throws IOException {
+    Path image = Launcher.sharedScratch().resolve(data.toString().replaceAll("[^\\w-]+", "_"));
+    if (!Files.exists(image)) {
+      PrivateServer loader =
+          new PrivateServer(
+              Kind.STOCK,
+              "fsync = off",
+              "shared_buffers = 512MB",
+              "maintenance_work_mem = 256MB",
+              "max_wal_size = 256MB",
+              "full_page_writes = off");
+      try {
+        data.load(loader.create());
+      } catch (SQLException e) {
+        throw new IOException("Could not load " + data, e);
+      } finally {
+        loader.stop();
+      }
+      Files.move(loader.folder, image);
+    }
+    return image;
   }
 
   @Override
@@ -82,7 +119,11 @@ public final class PrivateServer implements Server {
       template = "place" + places;
       templates.put(data, template);
     }
-    return createFrom(template);
+    String copy = createFrom(template);
+    if (kind == Kind.EXTENSION) {
+      Server.execute(copy, "CREATE EXTENSION IF NOT EXISTS txcache");
+    }
+    return copy;
   }
 
   /** A copy of files takes checkpoints, and so leaves no writes for a later round to pay for. */

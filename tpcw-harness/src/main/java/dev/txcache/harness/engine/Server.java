@@ -38,6 +38,10 @@ public interface Server extends AutoCloseable {
 
   /** Returns what a reader needs to know of where a benchmark ran. */
   default String describe() throws IOException, SQLException {
+    return describe(url());
+  }
+
+  static String describe(String url) throws IOException, SQLException {
     String model =
         Files.readAllLines(Path.of("/proc/cpuinfo")).stream()
             .filter(line -> line.startsWith("model name"))
@@ -50,10 +54,8 @@ public interface Server extends AutoCloseable {
             model,
             System.getProperty("java.version"),
             query(
-                url(),
-                String.class,
-                "SELECT split_part(current_setting('server_version'), ' ', 1)"),
-            postmaster(url()).isPresent() ? "on the same machine" : "elsewhere");
+                url, String.class, "SELECT split_part(current_setting('server_version'), ' ', 1)"),
+            postmaster(url).isPresent() ? "on the same machine" : "elsewhere");
   }
 
   /** Returns the server's first process, if it can be seen from here. */

@@ -48,6 +48,18 @@ public record Usage(double cpuSeconds, long bytesFromDevice) {
     return new Usage((double) ticks / TICKS_A_SECOND, bytes);
   }
 
+  /** Returns a number of /proc's status file, or zero if the process has just ended. */
+  public static long status(ProcessHandle process, String field) {
+    try {
+      return Files.readAllLines(Path.of("/proc/" + process.pid() + "/status")).stream()
+          .filter(line -> line.startsWith(field + ":"))
+          .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+          .sum();
+    } catch (IOException e) {
+      return 0;
+    }
+  }
+
   public Usage plus(Usage other) {
     return new Usage(cpuSeconds + other.cpuSeconds, bytesFromDevice + other.bytesFromDevice);
   }

@@ -3,16 +3,14 @@ package dev.txcache.harness.lookups;
 import dev.txcache.harness.contenders.CacheServer;
 import dev.txcache.harness.contenders.RedisServer;
 import dev.txcache.harness.engine.Child;
+import dev.txcache.harness.engine.Usage;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.Socket;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Stream;
 
 /** A server of one make, with one thread for requests, and filled with entries. */
 public final class LoadedServer implements AutoCloseable {
@@ -35,7 +33,7 @@ public final class LoadedServer implements AutoCloseable {
     this.entries = entries;
     this.isJava = dialect instanceof TxCacheDialect;
     load = new Load(port, dialect, entries);
-    emptyHeap = isJava ? liveHeap() : 0;
+    emptyHeap = isJava ? process.liveHeap() : 0;
     emptyResident = resident();
     load.fill();
   }
@@ -105,7 +103,7 @@ public final class LoadedServer implements AutoCloseable {
 
   /** Returns what filling it has added to its live heap, for each entry beyond key and value. */
   public double heapOverhead() throws IOException {
-    return (double) (liveHeap() - emptyHeap) / entries - KEY_BYTES - VALUE_BYTES;
+    return (double) (process.liveHeap() - emptyHeap) / entries - KEY_BYTES - VALUE_BYTES;
   }
 
   /** Returns the same for its resident memory, which for Java holds the collector's room too. */
@@ -113,26 +111,8 @@ public final class LoadedServer implements AutoCloseable {
     return (double) (resident() - emptyResident) / entries - KEY_BYTES - VALUE_BYTES;
   }
 
-  private long liveHeap() throws IOException {
-    try (Child jcmd =
-        new Child(
-            Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(),
-            "" + process.handle().pid(),
-            "GC.class_histogram")) {
-      return lastNumber(jcmd.output().lines(), "Total");
-    }
-  }
-
-  private long resident() throws IOException {
-    return 1024
-        * lastNumber(
-            Files.readAllLines(Path.of("/proc/" + process.handle().pid() + "/status")).stream(),
-            "VmRSS");
-  }
-
-  private static long lastNumber(Stream<String> lines, String label) {
-    String line = lines.filter(each -> each.startsWith(label)).findFirst().orElseThrow();
-    return Long.parseLong(line.replaceFirst(".*\\D(\\d+)\\D*$", "$1"));
+  private long resident() {
+    return 1024 * Usage.status(process.handle(), "VmRSS");
   }
 
   @Override

@@ -185,10 +185,12 @@ public final class Feed implements AutoCloseable {
   /** Takes in the freshness token of a commit made through this process. */
   public void committed(Token token) {
     for (Feed feed : host.feeds()) {
+      // A poll that is under way may be about to begin the token's era, at an earlier pin.
+      boolean isPolling = feed.lock.isLocked();
       Era current = feed.era;
       if (current != null && current.id() == token.era()) {
         current.require(token.pin());
-      } else if (current == null || feed == this) {
+      } else if (current == null || feed == this || isPolling) {
         feed.doubt();
       }
     }

@@ -88,7 +88,7 @@ public final class Backend {
       return null;
     }
     lastReport = report;
-    return new Report(report);
+    return Report.parse(report);
   }
 
   /** Returns the last commit's token, unless it has been returned before. */

@@ -1,7 +1,6 @@
 package dev.txcache.internal.postgres;
 
 import dev.txcache.internal.log.Changes;
-import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
@@ -28,17 +27,6 @@ public record EnterReply(
   /** Reads the call's one row. */
   public static EnterReply read(ResultSet row) throws SQLException {
     row.next();
-    ByteBuffer reply = ByteBuffer.wrap(row.getBytes(1));
-    String refusal = Replies.refusal(reply);
-    if (refusal != null) {
-      return refused(refusal);
-    }
-    return new EnterReply(
-        null,
-        reply.getLong(),
-        reply.getLong(),
-        reply.getLong(),
-        reply.getLong(),
-        reply.hasRemaining() ? Replies.changes(reply) : null);
+    return Replies.ofEnter(row.getBytes(1));
   }
 }

@@ -1,7 +1,8 @@
 package dev.txcache.internal.postgres;
 
 import dev.txcache.internal.feed.PinSource;
-import java.nio.ByteBuffer;
+import dev.txcache.internal.feed.PinSource.Poll;
+import dev.txcache.internal.feed.PinSource.UnavailableException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -62,18 +63,9 @@ public final class ExtensionPinSource implements PinSource {
       if (current == null) {
         throw new SQLException("the connection was lost");
       }
-      ByteBuffer reply = ByteBuffer.wrap(ask(current, era, since, leaseFrom));
+      byte[] reply = ask(current, era, since, leaseFrom);
       keep = isReady();
-      String refusal = Replies.refusal(reply);
-      if (refusal != null) {
-        throw new UnavailableException(refusal);
-      }
-      return new Poll(
-          reply.getLong(),
-          reply.getLong(),
-          reply.getLong(),
-          new Common(reply.getLong(), reply.getLong(), reply.getLong(), reply.getLong()),
-          Replies.changes(reply));
+      return Replies.ofFeed(reply);
     } catch (SQLException e) {
       String refusal = ExtensionErrors.refusal(e);
       throw refusal == null

@@ -1,6 +1,11 @@
 package dev.txcache.internal.postgres;
 
+import dev.txcache.internal.bytes.MalformedException;
+import dev.txcache.internal.feed.PinSource.Common;
+import dev.txcache.internal.feed.PinSource.Poll;
+import dev.txcache.internal.feed.PinSource.UnavailableException;
 import dev.txcache.internal.log.Changes;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,10 +28,54 @@ final class Replies {
 
   static final String NOT_GRANTED = REFUSALS.get(3);
 
+  private static final String MALFORMED =
+      "the txcache extension's reply cannot be read; install the one that came with this driver";
+
   private Replies() {}
 
+  static Poll ofFeed(byte[] bytes) throws UnavailableException {
+    ByteBuffer reply = ByteBuffer.wrap(bytes);
+    try {
+      String refusal = refusal(reply);
+      if (refusal != null) {
+        throw new UnavailableException(refusal);
+      }
+      long era = reply.getLong();
+      long pin = reply.getLong();
+      return new Poll(
+          era,
+          pin,
+          reply.getLong(),
+          new Common(reply.getLong(), reply.getLong(), reply.getLong(), reply.getLong()),
+          changes(reply, pin));
+    } catch (BufferUnderflowException | MalformedException e) {
+      throw new UnavailableException(MALFORMED, e);
+    }
+  }
+
+  static EnterReply ofEnter(byte[] bytes) {
+    ByteBuffer reply = ByteBuffer.wrap(bytes);
+    try {
+      String refusal = refusal(reply);
+      if (refusal != null) {
+        return EnterReply.refused(refusal);
+      }
+      long era = reply.getLong();
+      long pin = reply.getLong();
+      return new EnterReply(
+          null,
+          era,
+          pin,
+          reply.getLong(),
+          reply.getLong(),
+          reply.hasRemaining() ? changes(reply, pin) : null);
+    } catch (BufferUnderflowException | MalformedException e) {
+      return EnterReply.refused(MALFORMED);
+    }
+  }
+
   /** Reads a reply's header, and returns why it refuses, or null if it does not. */
-  static @Nullable String refusal(ByteBuffer reply) {
+  private static @Nullable String refusal(ByteBuffer reply) {
     int version = reply.get();
     if (version != VERSION) {
       return "the txcache extension speaks protocol %d and this driver %d; upgrade the older one"
@@ -41,11 +90,24 @@ final class Replies {
         : "the txcache extension refuses with status " + status;
   }
 
-  static Changes changes(ByteBuffer reply) {
+  /** The change log relies on their order, and would lose changes that were out of it. */
+  private static Changes changes(ByteBuffer reply, long pin) {
     long from = reply.getLong();
     long through = reply.getLong();
+    boolean isSound =
+        from >= 0
+            && from <= through
+            && through <= pin
+            && pin < Long.MAX_VALUE
+            && reply.remaining() % (3 * Long.BYTES) == 0;
     long[] triples = new long[reply.remaining() / Long.BYTES];
     reply.asLongBuffer().get(triples);
+    for (int at = 0; at < triples.length; at += 3) {
+      isSound &= triples[at] >= (at == 0 ? from + 1 : triples[at - 3]) && triples[at] <= through;
+    }
+    if (!isSound) {
+      throw new MalformedException("its changes are out of order");
+    }
     return new Changes(from, through, triples);
   }
 }

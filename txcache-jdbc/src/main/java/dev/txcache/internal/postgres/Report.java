@@ -2,8 +2,13 @@ package dev.txcache.internal.postgres;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What the extension says that one pinned statement, or one fetch, has read. */
@@ -11,83 +16,124 @@ public final class Report {
   private static final int WORD = 16;
   private static final int FIELD = WORD + 1;
   private static final int STATUS = 4 * FIELD;
+  private static final Pattern REMARK =
+      Pattern.compile("\n(?:V([^;]*+)|S([^=;]*+)=(\\p{XDigit}*+));");
 
-  private final String text;
+  private final long sequence;
+  private final long era;
+  private final long pin;
+  private final long scope;
+  private final char status;
+  private final long[] tags;
+  private final @Nullable String obstacle;
+  private final List<Map.Entry<String, String>> settings = new ArrayList<>();
+  private @Nullable String variation;
 
-  Report(String text) {
-    this.text = text;
+  /** Returns null if the text is no report, so that its statement counts as not followed. */
+  static @Nullable Report parse(String text) {
+    try {
+      return text.length() > STATUS ? new Report(text) : null;
+    } catch (IllegalArgumentException e) {
+      return null;
+    }
+  }
+
+  private Report(String text) {
+    sequence = word(text, 0);
+    era = word(text, FIELD);
+    pin = word(text, 2 * FIELD);
+    scope = word(text, 3 * FIELD);
+    status = text.charAt(STATUS);
+    obstacle =
+        switch (status) {
+          case 'T' -> null;
+          case 'C' -> "reads what DDL has just changed";
+          case 'W' -> "writes";
+          default -> text.substring(STATUS + 1);
+        };
+    tags = obstacle == null ? readTagsAndRemarks(text) : new long[0];
+  }
+
+  private long[] readTagsAndRemarks(String text) {
+    int lineBreak = text.indexOf('\n', STATUS);
+    int remarksAt = lineBreak < 0 ? text.length() : lineBreak;
+    int digits = remarksAt - STATUS - 1;
+    if (digits % (2 * WORD) != 0) {
+      throw new IllegalArgumentException();
+    }
+    long[] words = new long[digits / WORD];
+    for (int i = 0; i < words.length; i++) {
+      words[i] = word(text, STATUS + 1 + i * WORD);
+    }
+    for (int at = remarksAt; at < text.length(); ) {
+      at = readRemark(REMARK.matcher(text).region(at, text.length()));
+    }
+    return words;
+  }
+
+  /** Returns where it ends. */
+  private int readRemark(Matcher remark) {
+    if (!remark.lookingAt()) {
+      throw new IllegalArgumentException();
+    }
+    String function = remark.group(1);
+    if (function == null) {
+      settings.add(
+          Map.entry(remark.group(2), new String(HexFormat.of().parseHex(remark.group(3)), UTF_8)));
+    } else if (variation == null) {
+      variation = function.isEmpty() ? "reads the clock" : "calls function " + function + "()";
+    }
+    return remark.end();
+  }
+
+  private static long word(String text, int at) {
+    return HexFormat.fromHexDigitsToLong(text, at, at + WORD);
   }
 
   public long sequence() {
-    return word(0);
+    return sequence;
   }
 
   public long era() {
-    return word(FIELD);
+    return era;
   }
 
   public long pin() {
-    return word(2 * FIELD);
+    return pin;
   }
 
   /** Returns the session's scope, or zero if it is not known. */
   public long scope() {
-    return word(3 * FIELD);
+    return scope;
   }
 
   /** Returns whether DDL has changed what the statement read, since its pin. */
   public boolean isConflict() {
-    return text.charAt(STATUS) == 'C';
+    return status == 'C';
   }
 
   /** Returns whether the pin refused a write, and a function swallowed the error. */
   public boolean isRefusedWrite() {
-    return text.charAt(STATUS) == 'W';
+    return status == 'W';
   }
 
   /** Returns why the read is uncacheable, or null if it has tags. */
   public @Nullable String obstacle() {
-    return switch (text.charAt(STATUS)) {
-      case 'T' -> null;
-      case 'C' -> "reads what DDL has just changed";
-      case 'W' -> "writes";
-      default -> text.substring(STATUS + 1);
-    };
+    return obstacle;
   }
 
+  /** Nobody may modify them. */
   public long[] tags() {
-    long[] tags = new long[(remarksAt() - STATUS - 1) / WORD];
-    for (int i = 0; i < tags.length; i++) {
-      tags[i] = word(STATUS + 1 + i * WORD);
-    }
     return tags;
   }
 
   /** Returns how it read the clock or random numbers, or null if it did not. */
   public @Nullable String variation() {
-    int at = text.indexOf("\nV", STATUS);
-    if (at < 0) {
-      return null;
-    }
-    String function = text.substring(at + 2, text.indexOf(';', at));
-    return function.isEmpty() ? "reads the clock" : "calls function " + function + "()";
+    return variation;
   }
 
   /** Passes on the name and value of each custom setting that it read. */
   public void forEachSetting(BiConsumer<String, String> action) {
-    for (int at = text.indexOf("\nS", STATUS); at >= 0; at = text.indexOf("\nS", at + 1)) {
-      int equals = text.indexOf('=', at);
-      byte[] value = HexFormat.of().parseHex(text, equals + 1, text.indexOf(';', at));
-      action.accept(text.substring(at + 2, equals), new String(value, UTF_8));
-    }
-  }
-
-  private int remarksAt() {
-    int at = text.indexOf('\n', STATUS);
-    return at < 0 ? text.length() : at;
-  }
-
-  private long word(int at) {
-    return HexFormat.fromHexDigitsToLong(text, at, at + WORD);
+    settings.forEach(setting -> action.accept(setting.getKey(), setting.getValue()));
   }
 }

@@ -86,6 +86,9 @@ final class ServerLink {
       Tier.Answer answer = answer(connection.exchange(request, settings.timeout()));
       idle.addFirst(connection);
       breaker.answered();
+      if (isOfOtherEra != (answer == null)) {
+        isOfOtherEra = answer == null;
+      }
       if (answer == null) {
         throw new TierException(TierException.OTHER_ERA);
       }
@@ -103,11 +106,9 @@ final class ServerLink {
     }
   }
 
-  private Tier.@Nullable Answer answer(ByteBuffer reply) {
+  /** Returns null if the server is in another era. */
+  static Tier.@Nullable Answer answer(ByteBuffer reply) {
     byte status = reply.get();
-    if (isOfOtherEra != (status == Wire.OTHER_ERA)) {
-      isOfOtherEra = status == Wire.OTHER_ERA;
-    }
     if (status != Wire.DONE) {
       return status == Wire.OTHER_ERA ? null : Tier.Answer.missed(Wire.missOf(status));
     }

@@ -1,9 +1,8 @@
 package dev.txcache.server.store;
 
-import dev.txcache.internal.feed.Host;
-
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.feed.Host;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.postgres.ExtensionPinSource;
 import java.lang.System.Logger.Level;

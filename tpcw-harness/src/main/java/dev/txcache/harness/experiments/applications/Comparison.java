@@ -43,7 +43,7 @@ final class Comparison {
       throws Exception {
     this.setup = setup;
     this.application = workload.application();
-    this.warmUp = setup.pace(setup.size().seconds(0.1, quickSeconds / 2, 15));
+    this.warmUp = setup.pace(setup.size().seconds(0.1, 1.2, 15));
     this.rounds = setup.size().of(1, 3, 3);
     this.pace = setup.pace(setup.size().seconds(0.3, quickSeconds, 30));
     for (Contender contender : Contender.available(Contender.values())) {
@@ -59,7 +59,7 @@ final class Comparison {
         Results.begin(
             name,
             Figures.text(
-                    "Each contender has its own copy of %s, and a cache that was filled first. %s. They take turns for %d rounds of %s s, after one to warm up."
+                    "Each contender has its own copy of %s, and a cache that was filled first. %s. They take turns for %d rounds of %s s, after one to warm up, or three at the start."
                         + " Staleness is 30 s where the workload allows it, and pin retention is 0 s. What is stale times out while a contender waits, so a turn shorter than 30 s understates every cache but the ceiling."
                         + " CPU is for each request, and the application's includes its clients.",
                     workload.describe(),
@@ -78,6 +78,7 @@ final class Comparison {
         nodes.stream()
             .map(node -> new Race.Entrant(row(part, node.contender()), node, clients.apply(node)))
             .toList(),
+        results.series().isEmpty() ? setup.size().of(1, 3, 3) : 1,
         warmUp,
         rounds,
         pace,

@@ -27,7 +27,7 @@ public final class TpcwBenchmark {
   public static Results run(Setup setup, List<Mix> mixes) throws Exception {
     Tpcw tpcw = new Tpcw(setup.size() == Size.SMOKE ? Scale.TOY : Scale.STANDARD, setup.seed());
     try (Field field = new Field(setup, tpcw)) {
-      Comparison comparison = new Comparison("tpcw", setup, tpcw, field, 4);
+      Comparison comparison = new Comparison("tpcw", setup, tpcw, field, 3);
       for (Mix mix : mixes) {
         Row own =
             comparison.run(

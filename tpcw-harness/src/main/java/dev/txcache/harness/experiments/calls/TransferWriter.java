@@ -6,11 +6,12 @@ import dev.txcache.harness.engine.Child;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
@@ -29,12 +30,7 @@ public final class TransferWriter implements AutoCloseable {
   /** Returns once the first transfer has committed. */
   TransferWriter(String url, IntConsumer onChange) throws IOException {
     process =
-        new Child(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            System.getProperty("java.class.path"),
-            TransferWriter.class.getName());
+        Child.java(Map.of(), TransferWriter.class, List.of("-XX:TieredStopAtLevel=1"), List.of());
     // Not as an argument, where every user could read the password.
     process.input().append(url).append('\n').flush();
     if (process.output().readLine() == null) {

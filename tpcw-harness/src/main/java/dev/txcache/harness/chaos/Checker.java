@@ -1,0 +1,163 @@
+package dev.txcache.harness.chaos;
+
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/**
+ * Proves from the history alone that each transaction read one state of the database, within its
+ * freshness.
+ *
+ * <p>Within a lane that is exact: each value allows a range of commits, and the ranges must meet.
+ * Between lanes it goes by time. The newest commit that was seen must have been sent before the
+ * oldest that was missed had been answered; and that one must not have been answered before the
+ * transaction's bound.
+ */
+public final class Checker {
+  private static final int SHOWN = 5;
+
+  /** A pool finds its dead connections one by one. */
+  private static final long POOLS_RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private static final List<String> NAMES =
+      Stream.of(History.Ending.values())
+          .map(ending -> ending.name().toLowerCase(Locale.ROOT).replace('_', ' '))
+          .toList();
+
+  public enum Violation {
+    NEVER_WRITTEN("values that were never written"),
+    TORN("transactions that match no one state"),
+    STALE("transactions staler than their bound"),
+    LOST("snapshots lost without a fault"),
+    ERROR("errors that no fault explains");
+
+    public final String label;
+
+    Violation(String label) {
+      this.label = label;
+    }
+  }
+
+  /** From the start of a fault that may cost snapshots and connections, until hits were back. */
+  record Outage(long from, long until) {}
+
+  private final List<TreeMap<Integer, History.Commit>> commits =
+      Stream.generate(TreeMap<Integer, History.Commit>::new).limit(Cells.LANES).toList();
+  private final Map<History.Read, Integer> overwriters = new HashMap<>();
+  private final Map<Violation, Long> violations = new EnumMap<>(Violation.class);
+  private final Map<String, Long> counts = new TreeMap<>();
+  private final List<Outage> outages;
+
+  Checker(List<Outage> outages) {
+    this.outages = outages;
+  }
+
+  public long count(Violation kind) {
+    return violations.getOrDefault(kind, 0L);
+  }
+
+  /** Returns the commits, and the transactions by how they ended. */
+  public Map<String, Long> counts() {
+    return counts;
+  }
+
+  void learn(History.Commit commit) {
+    counts.merge("commits", 1L, Long::sum);
+    commits.get(commit.lane()).put(commit.version(), commit);
+  }
+
+  /** Every commit must have been learned. What a transaction read before it failed counts too. */
+  void check(History.Transaction done) {
+    counts.merge(NAMES.get(done.ending().ordinal()), 1L, Long::sum);
+    if (done.ending() == History.Ending.DONE_WITHOUT_PINS && isDuringOutage(done, 0)) {
+      done.reads().forEach(read -> checkState(done, List.of(read)));
+    } else {
+      checkState(done, done.reads());
+    }
+    if (done.ending() == History.Ending.LOST_SNAPSHOT && !isDuringOutage(done, 0)) {
+      report(Violation.LOST, done);
+    } else if (done.ending() == History.Ending.OTHER_ERROR
+        || (done.ending() == History.Ending.UNREACHABLE
+            && !isDuringOutage(done, POOLS_RECOVERY_NANOS))) {
+      report(Violation.ERROR, done);
+    }
+  }
+
+  private boolean isDuringOutage(History.Transaction done, long nanosAfter) {
+    return outages.stream()
+        .anyMatch(
+            outage -> outage.from <= done.endedAt() && done.beganAt() <= outage.until + nanosAfter);
+  }
+
+  private void checkState(History.Transaction done, List<History.Read> reads) {
+    int[] seen = new int[Cells.LANES];
+    int[] missed = new int[Cells.LANES];
+    Arrays.fill(missed, Integer.MAX_VALUE);
+    boolean meets = true;
+    for (History.Read read : reads) {
+      int overwriter = overwriters.computeIfAbsent(read, Checker::overwriterOf);
+      if (overwriter < 0) {
+        report(Violation.NEVER_WRITTEN, done);
+        return;
+      }
+      meets &= read.version() / Cells.EPOCH == reads.get(0).version() / Cells.EPOCH;
+      int lane = Cells.laneOf(read.cell());
+      seen[lane] = Math.max(seen[lane], read.version());
+      missed[lane] = Math.min(missed[lane], overwriter);
+    }
+    long earliest = Long.MIN_VALUE;
+    long latest = Long.MAX_VALUE;
+    for (int lane = 0; lane < Cells.LANES; lane++) {
+      meets &= seen[lane] < missed[lane];
+      earliest = seen[lane] == 0 ? earliest : Math.max(earliest, sentAt(lane, seen[lane]));
+      latest =
+          missed[lane] == Integer.MAX_VALUE
+              ? latest
+              : Math.min(latest, answeredAt(lane, missed[lane]));
+    }
+    History.Floor floor = done.floor();
+    if (!meets || earliest > Math.min(latest, done.endedAt())) {
+      report(Violation.TORN, done);
+    } else if (latest < done.beganAt() - TimeUnit.MILLISECONDS.toNanos(done.boundMillis())
+        || missed[floor.lane()] <= floor.version()
+        || sentAt(floor.lane(), floor.version()) > latest) {
+      report(Violation.STALE, done);
+    }
+  }
+
+  /** Returns the next commit to write the cell, or -1 if the value cannot have been in it. */
+  private static int overwriterOf(History.Read read) {
+    if (read.version() < 0 || !Cells.isWrittenBy(read.cell(), read.version())) {
+      return -1;
+    }
+    int next = read.version() + 1;
+    while (!Cells.isWrittenBy(read.cell(), next)) {
+      next++;
+    }
+    return next;
+  }
+
+  // A commit whose answer was lost lies between its neighbours.
+
+  private long sentAt(int lane, int version) {
+    Map.Entry<Integer, History.Commit> known = commits.get(lane).floorEntry(version);
+    return known == null ? Long.MIN_VALUE : known.getValue().sentAt();
+  }
+
+  private long answeredAt(int lane, int version) {
+    Map.Entry<Integer, History.Commit> known = commits.get(lane).ceilingEntry(version);
+    return known == null ? Long.MAX_VALUE : known.getValue().answeredAt();
+  }
+
+  private void report(Violation kind, History.Transaction done) {
+    if (violations.merge(kind, 1L, Long::sum) <= SHOWN) {
+      System.err.println("One of the " + kind.label + ": " + done);
+    }
+  }
+}

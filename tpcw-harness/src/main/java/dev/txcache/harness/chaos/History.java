@@ -1,0 +1,153 @@
+package dev.txcache.harness.chaos;
+
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * What was committed and what was read, in files that last for one run. Times are {@code
+ * System.nanoTime}, which on Linux is one monotonic clock for all processes.
+ */
+final class History {
+  /** It became visible at some moment between the two times. */
+  record Commit(int lane, int version, long sentAt, long answeredAt) {}
+
+  /** A cell's value, which is {@link #MISSING} if its row was not found. */
+  record Read(int cell, int version) {
+    static final int MISSING = -1;
+  }
+
+  enum Ending {
+    DONE,
+    /** A lone call that ran while there were no pins, and is owed no one snapshot. */
+    DONE_WITHOUT_PINS,
+    /** SQLSTATE 40001. */
+    LOST_SNAPSHOT,
+    /** The database could not be reached. */
+    UNREACHABLE,
+    OTHER_ERROR
+  }
+
+  /**
+   * A read-only transaction.
+   *
+   * @param floor a commit that it must see
+   */
+  record Transaction(
+      Ending ending, long beganAt, long endedAt, int boundMillis, Floor floor, List<Read> reads) {}
+
+  record Floor(int lane, int version) {
+    static final Floor NONE = new Floor(0, 0);
+  }
+
+  /** One thread's file. A process that is killed loses only the transactions in its buffer. */
+  static final class Recorder implements AutoCloseable {
+    private final DataOutputStream out;
+
+    private Recorder(Path folder, String kind) throws IOException {
+      out =
+          new DataOutputStream(
+              new BufferedOutputStream(
+                  Files.newOutputStream(Files.createTempFile(folder, kind, ""))));
+    }
+
+    synchronized void add(Commit commit) throws IOException {
+      out.writeByte(commit.lane);
+      out.writeInt(commit.version);
+      out.writeLong(commit.sentAt);
+      out.writeLong(commit.answeredAt);
+      out.flush();
+    }
+
+    void add(Transaction done) throws IOException {
+      ByteBuffer bytes = ByteBuffer.allocate(25 + 5 * done.reads.size());
+      bytes
+          .put((byte) done.reads.size())
+          .put((byte) done.ending.ordinal())
+          .putLong(done.beganAt)
+          .putLong(done.endedAt);
+      bytes
+          .putShort((short) done.boundMillis)
+          .put((byte) done.floor.lane)
+          .putInt(done.floor.version);
+      done.reads.forEach(read -> bytes.put((byte) read.cell).putInt(read.version));
+      out.write(bytes.array());
+    }
+
+    @Override
+    public void close() throws IOException {
+      out.close();
+    }
+  }
+
+  private interface Parser<T> {
+    T parse(DataInputStream in) throws IOException;
+  }
+
+  final Path folder;
+
+  History(Path folder) {
+    this.folder = folder;
+  }
+
+  Recorder recordCommits() throws IOException {
+    return new Recorder(folder, "commits");
+  }
+
+  Recorder recordTransactions() throws IOException {
+    return new Recorder(folder, "transactions");
+  }
+
+  void forEachCommit(Consumer<Commit> action) throws IOException {
+    forEach(
+        "commits",
+        in -> new Commit(in.readByte(), in.readInt(), in.readLong(), in.readLong()),
+        action);
+  }
+
+  void forEachTransaction(Consumer<Transaction> action) throws IOException {
+    forEach("transactions", History::transaction, action);
+  }
+
+  private static Transaction transaction(DataInputStream in) throws IOException {
+    byte[] record = new byte[24 + 5 * in.readUnsignedByte()];
+    in.readFully(record);
+    ByteBuffer bytes = ByteBuffer.wrap(record);
+    Transaction done =
+        new Transaction(
+            Ending.values()[bytes.get()],
+            bytes.getLong(),
+            bytes.getLong(),
+            bytes.getShort(),
+            new Floor(bytes.get(), bytes.getInt()),
+            new ArrayList<>());
+    while (bytes.hasRemaining()) {
+      done.reads.add(new Read(bytes.get() & 0xFF, bytes.getInt()));
+    }
+    return done;
+  }
+
+  private <T> void forEach(String kind, Parser<T> parser, Consumer<T> action) throws IOException {
+    try (java.nio.file.DirectoryStream<Path> files = Files.newDirectoryStream(folder, kind + "*")) {
+      for (Path file : files) {
+        try (DataInputStream in =
+            new DataInputStream(new BufferedInputStream(Files.newInputStream(file)))) {
+          while (true) {
+            action.accept(parser.parse(in));
+          }
+        } catch (EOFException e) {
+          // The last record may have been cut short by a kill.
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+package dev.txcache.harness.chaos;
+
+import dev.txcache.SqlFunction;
+import dev.txcache.TxCache;
+import dev.txcache.TxCacheDataSource;
+import dev.txcache.harness.engine.Draws;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.ThreadState;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The application's cacheable functions, and its plain SQL. Each returns the cells that it has
+ * read.
+ */
+final class Queries {
+  /** Whether a statement of this thread's transaction has run without a pin. */
+  private final ThreadLocal<Boolean> ranWithoutPins = ThreadLocal.withInitial(() -> false);
+
+  private final TxCacheDataSource source;
+  private final Engine engine;
+  private final SqlFunction<Integer, List<History.Read>> cell;
+  private final SqlFunction<Integer, List<History.Read>> across;
+  private final SqlFunction<Integer, List<History.Read>> range;
+  private final SqlFunction<Integer, List<History.Read>> page;
+
+  /** The transaction's connection, if it is more than one call. */
+  private final ThreadLocal<@Nullable Connection> current = new ThreadLocal<>();
+
+  Queries(TxCacheDataSource source) throws SQLException {
+    this.source = source;
+    this.engine = source.unwrap(Engine.class);
+    TxCache cache = source.cache();
+    cell = cache.function("cell", this::sql);
+    across =
+        cache.function(
+            "across", id -> query("id IN (?, ?, ?)", id, after(id, 1), after(id, Cells.PER_LANE)));
+    // No value names a range, so this depends on the whole table.
+    range = cache.function("range", id -> query("id >= ? AND id <= ?", id, id + 1));
+    page =
+        cache.function(
+            "page",
+            id ->
+                Stream.of(
+                        cell.apply(id),
+                        sql(after(id, 2)),
+                        across.apply(after(id, 2 * Cells.PER_LANE)))
+                    .flatMap(List::stream)
+                    .toList());
+  }
+
+  private static int after(int id, int distance) {
+    return (id + distance) % Cells.COUNT;
+  }
+
+  List<History.Read> call(Draws draw) throws SQLException {
+    int kind = draw.between(1, 1000);
+    return kind <= 2
+        ? range.apply(draw.between(0, 3))
+        : (kind <= 600 ? cell : kind <= 850 ? across : page)
+            .apply(draw.between(0, Cells.COUNT - 1));
+  }
+
+  List<History.Read> sql(int id) throws SQLException {
+    return query("id = ?", id);
+  }
+
+  /** Has this thread's SQL run on the connection, or with null on any of the pool's. */
+  void begin(@Nullable Connection connection) {
+    current.set(connection);
+    ranWithoutPins.set(false);
+  }
+
+  boolean ranWithoutPins() {
+    return ranWithoutPins.get();
+  }
+
+  private List<History.Read> query(String condition, int... ids) throws SQLException {
+    Connection open = current.get();
+    if (open != null) {
+      return query(open, condition, ids);
+    }
+    try (Connection borrowed = source.getConnection()) {
+      return query(borrowed, condition, ids);
+    } finally {
+      ReadTransaction transaction = ThreadState.current().enclosing(engine);
+      if (transaction == null || !transaction.wantsPin()) {
+        ranWithoutPins.set(true);
+      }
+    }
+  }
+
+  private static List<History.Read> query(Connection connection, String condition, int... ids)
+      throws SQLException {
+    Map<Integer, Integer> found = new HashMap<>();
+    try (PreparedStatement query =
+        connection.prepareStatement("SELECT id, version FROM cell WHERE " + condition)) {
+      for (int i = 0; i < ids.length; i++) {
+        query.setInt(i + 1, ids[i]);
+      }
+      for (ResultSet row = query.executeQuery(); row.next(); ) {
+        found.put(row.getInt(1), row.getInt(2));
+      }
+    }
+    return IntStream.of(ids)
+        .mapToObj(id -> new History.Read(id, found.getOrDefault(id, History.Read.MISSING)))
+        .toList();
+  }
+}
