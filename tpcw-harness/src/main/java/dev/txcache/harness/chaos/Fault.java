@@ -90,6 +90,11 @@ public enum Fault {
     };
   }
 
+  /** A stale transaction can still choose a pin from before DDL. */
+  Duration aftermath() {
+    return Duration.ofMillis(this == DDL ? Reader.STALE_MILLIS : 0);
+  }
+
   public String label() {
     String words =
         name().charAt(0) + name().substring(1).toLowerCase(Locale.ROOT).replace('_', ' ');
@@ -140,7 +145,7 @@ public enum Fault {
         "the standby to fall behind",
         () ->
             Server.query(rig.database.url(), Long.class, commits)
-                > 20 + Server.query(standby.url(), Long.class, commits));
+                > 10 + Server.query(standby.url(), Long.class, commits));
     rig.promote(standby);
   }
 

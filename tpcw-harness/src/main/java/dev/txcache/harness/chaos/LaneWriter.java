@@ -52,7 +52,7 @@ final class LaneWriter implements AutoCloseable {
 
   @Override
   public void close() throws IOException, InterruptedException, ExecutionException {
-    if (writing.isDone()) {
+    if (writing.isDone() && !writing.isCancelled()) {
       writing.get();
     }
     timer.shutdown();

@@ -27,7 +27,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Peer {
   /** For each reader. The slowest outlasts a restart. */
-  private static final List<Integer> DAWDLE_MILLIS = List.of(0, 0, 0, 120, 5000);
+  private static final List<Integer> DAWDLE_MILLIS = List.of(0, 0, 0, 300, 5000);
 
   /** A commit, and a token that stands for it. */
   record Promise(History.Floor commit, String token) {
@@ -135,7 +135,7 @@ public final class Peer {
         new LaneWriter(
             source,
             lane,
-            100,
+            250,
             history,
             commit -> own = new Promise(commit, source.cache().token()));
     for (String line; (line = input.readLine()) != null; ) {

@@ -17,7 +17,11 @@ final class PeerProcess implements AutoCloseable {
   PeerProcess(Map<String, String> environment, String url, List<String> arguments)
       throws IOException {
     process =
-        Child.java(environment, Peer.class, List.of("-Xmx256m", "-XX:+UseSerialGC"), arguments);
+        Child.java(
+            environment,
+            Peer.class,
+            List.of("-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+            arguments);
     input = process.input();
     input.append(url).append('\n').flush();
     String first = process.output().readLine();

@@ -63,11 +63,14 @@ final class Queries {
   }
 
   List<History.Read> call(Draws draw) throws SQLException {
-    int kind = draw.between(1, 1000);
-    return kind <= 2
-        ? range.apply(draw.between(0, 3))
-        : (kind <= 600 ? cell : kind <= 850 ? across : page)
-            .apply(draw.between(0, Cells.COUNT - 1));
+    int kind = draw.between(1, 2000);
+    int id = draw.between(0, Cells.COUNT - 1);
+    // The wider functions have fewer keys, or the processors would do nothing but miss.
+    return kind == 1
+        ? range.apply(id % 2)
+        : kind <= 1200
+            ? cell.apply(id)
+            : kind <= 1700 ? across.apply(id / 4 * 4) : page.apply(id / 8 * 8);
   }
 
   List<History.Read> sql(int id) throws SQLException {

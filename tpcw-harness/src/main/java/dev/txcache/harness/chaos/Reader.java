@@ -19,7 +19,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 final class Reader {
   private static final int MAX_LAG_MILLIS = 1000;
-  private static final int STALE_MILLIS = 2000;
+  static final int STALE_MILLIS = 2000;
   private static final Freshness STALE = Freshness.staleness(Duration.ofMillis(STALE_MILLIS));
   private static final Freshness CURRENT = Freshness.staleness(Duration.ZERO);
 
@@ -50,7 +50,7 @@ final class Reader {
           peer.completed.increment();
         }
         // The faults need some of the processors too.
-        if (done.ending() != History.Ending.DONE || draw.percent(10)) {
+        if (done.ending() != History.Ending.DONE || draw.percent(15)) {
           LockSupport.parkNanos(1_000_000);
         }
       }
@@ -58,10 +58,10 @@ final class Reader {
   }
 
   private History.Transaction transact() {
-    int mode = draw.between(1, 100);
+    int mode = draw.between(1, 500);
     Peer.Promise theirs = peer.theirs;
     History.Floor floor =
-        mode <= 60 ? peer.own.commit() : mode > 90 ? theirs.commit() : History.Floor.NONE;
+        mode <= 300 ? peer.own.commit() : mode > 450 ? theirs.commit() : History.Floor.NONE;
     long beganAt = System.nanoTime();
     SqlSupplier<History.Ending> work =
         () -> dawdleMillis > 0 || draw.percent(40) ? several(beganAt) : alone();
@@ -70,12 +70,12 @@ final class Reader {
     History.Ending ending;
     try {
       ending =
-          mode <= 60
+          mode <= 300
               ? work.get()
-              : mode == 61
+              : mode == 301
                   ? CURRENT.get(work)
                   : STALE.get(
-                      mode <= 90 ? work : () -> Freshness.atLeast(theirs.token()).get(work));
+                      mode <= 450 ? work : () -> Freshness.atLeast(theirs.token()).get(work));
     } catch (SQLException e) {
       ending = endingOf(e);
     }
@@ -83,7 +83,7 @@ final class Reader {
         ending,
         beganAt,
         System.nanoTime(),
-        mode <= 60 ? MAX_LAG_MILLIS : mode == 61 ? 0 : STALE_MILLIS,
+        mode <= 300 ? MAX_LAG_MILLIS : mode == 301 ? 0 : STALE_MILLIS,
         floor,
         reads);
   }
@@ -99,7 +99,7 @@ final class Reader {
       queries.begin(connection);
       connection.setReadOnly(true);
       connection.setAutoCommit(false);
-      if (dawdleMillis == 0 && draw.between(1, 200) == 1) {
+      if (dawdleMillis == 0 && draw.between(1, 500) == 1) {
         connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
         History.Read first = queries.sql(draw.between(0, Cells.COUNT - 1)).get(0);
         if (first.version() == History.Read.MISSING) {
@@ -112,7 +112,7 @@ final class Reader {
       for (int calls = dawdleMillis > 0 ? 1 : draw.between(2, 6); calls > 0; calls--) {
         reads.addAll(queries.call(draw));
       }
-      if (dawdleMillis > 0 || draw.percent(1)) {
+      if (dawdleMillis > 0 || draw.between(1, 250) == 1) {
         // After a miss it would hold locks.
         LockSupport.parkNanos(
             hasHit ? TimeUnit.MILLISECONDS.toNanos(draw.between(0, dawdleMillis)) : 0);

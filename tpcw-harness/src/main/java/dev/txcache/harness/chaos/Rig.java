@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,7 +26,7 @@ import java.util.stream.Stream;
 
 /**
  * PostgreSQL, two cache servers, two applications and two outside writers, with a {@link Link} for
- * every connection between them. One application retains pins, and the other does not.
+ * every connection between them. Every other application that is restarted retains pins.
  */
 public final class Rig implements AutoCloseable {
   static final int FAULTS_LANE = 4;
@@ -58,6 +59,7 @@ public final class Rig implements AutoCloseable {
   private final List<Checker.Outage> outages = new ArrayList<>();
   private long completedByTheDead;
   private int epoch;
+  private int restarts;
 
   public Rig(long seed) throws IOException {
     Quiet.hush();
@@ -96,7 +98,7 @@ public final class Rig implements AutoCloseable {
               new LaneWriter(
                   resources.add(Peer.impatientPool(database.urlThrough(toDatabase.get(3)), 1)),
                   each,
-                  30,
+                  80,
                   history,
                   commit -> {})));
     }
@@ -109,7 +111,7 @@ public final class Rig implements AutoCloseable {
         0,
         50,
         TimeUnit.MILLISECONDS);
-    recover(from, true);
+    recover(from, true, Duration.ZERO);
   }
 
   PeerProcess peer(int each) {
@@ -130,6 +132,8 @@ public final class Rig implements AutoCloseable {
 
   void startPeer(int each) throws IOException {
     PeerProcess dead = peers.get(each);
+    // Pins that one retains are there for both, which would hide a lease that ends early.
+    int retentionSeconds = dead != null && ++restarts % 2 == 1 ? 2 : 0;
     completedByTheDead += dead == null ? 0 : dead.status().completed();
     peers.put(
         each,
@@ -141,7 +145,7 @@ public final class Rig implements AutoCloseable {
                     folder.toString(),
                     "" + (2 + each),
                     "" + draw.between(1, 1_000_000),
-                    "" + 2 * each,
+                    "" + retentionSeconds,
                     toServers.stream()
                         .map(link -> "127.0.0.1:" + link.port())
                         .collect(joining(",", "txcache://", ""))))));
@@ -176,10 +180,10 @@ public final class Rig implements AutoCloseable {
   public Recovery inflict(Fault fault) throws Exception {
     long from = System.nanoTime();
     fault.befall(this);
-    return recover(from, fault.isOutage());
+    return recover(from, fault.isOutage(), fault.aftermath());
   }
 
-  private Recovery recover(long faultAt, boolean isOutage) throws Exception {
+  private Recovery recover(long faultAt, boolean isOutage, Duration aftermath) throws Exception {
     long mendedAt = System.nanoTime();
     double seconds =
         Waiting.until(
@@ -198,7 +202,7 @@ public final class Rig implements AutoCloseable {
                     .toList()
                     .isEmpty());
     if (isOutage) {
-      outages.add(new Checker.Outage(faultAt, System.nanoTime()));
+      outages.add(new Checker.Outage(faultAt, System.nanoTime() + aftermath.toNanos()));
     }
     // Without their commits, the checks of tokens and of reading one's own writes could not fail.
     List<Peer.Promise> promised = statuses().map(Peer.Status::own).toList();

@@ -43,7 +43,7 @@ public final class ChaosBenchmark {
                   faults, kinds.size(), CALM_MILLIS),
               rig.machine());
       Progress progress = new Progress("Running", faults + 1L);
-      Thread.sleep(5 * CALM_MILLIS);
+      Thread.sleep(8 * CALM_MILLIS);
       for (int done = 0; done < faults; done++) {
         if (done % kinds.size() == 0) {
           Collections.shuffle(kinds, order);
