@@ -150,6 +150,8 @@
               <checkout>${maven.multiModuleProjectDirectory}</checkout>
               <junit.jupiter.execution.timeout.default>180s</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
+            <!-- The optimizing compiler would take a processor from the servers, and seldom pay. -->
+            <argLine>-XX:TieredStopAtLevel=1</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <!-- With -Dtest, most modules have no match. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>

@@ -1,9 +1,8 @@
 package dev.txcache.compatibility.nodes;
 
-import dev.txcache.testing.Commands;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.txcache.testing.Commands;
 import dev.txcache.testing.Daemon;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -4,7 +4,6 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -24,11 +23,6 @@ public final class Checker {
 
   /** A pool finds its dead connections one by one. */
   private static final long POOLS_RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(5);
-
-  private static final List<String> NAMES =
-      Stream.of(History.Ending.values())
-          .map(ending -> ending.name().toLowerCase(Locale.ROOT).replace('_', ' '))
-          .toList();
 
   public enum Violation {
     NEVER_WRITTEN("values that were never written"),
@@ -74,7 +68,7 @@ public final class Checker {
 
   /** Every commit must have been learned. What a transaction read before it failed counts too. */
   void check(History.Transaction done) {
-    counts.merge(NAMES.get(done.ending().ordinal()), 1L, Long::sum);
+    counts.merge(done.ending().label, 1L, Long::sum);
     if (done.ending() == History.Ending.DONE_WITHOUT_PINS && isDuringOutage(done, 0)) {
       done.reads().forEach(read -> checkState(done, List.of(read)));
     } else {

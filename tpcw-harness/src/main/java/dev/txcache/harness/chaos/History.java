@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Consumer;
 
 /**
@@ -34,7 +35,11 @@ final class History {
     LOST_SNAPSHOT,
     /** The database could not be reached. */
     UNREACHABLE,
-    OTHER_ERROR
+    OTHER_ERROR;
+
+    private static final List<Ending> ALL = List.of(values());
+
+    final String label = name().toLowerCase(Locale.ROOT).replace('_', ' ');
   }
 
   /**
@@ -72,7 +77,7 @@ final class History {
       ByteBuffer bytes = ByteBuffer.allocate(25 + 5 * done.reads.size());
       bytes
           .put((byte) done.reads.size())
-          .put((byte) done.ending.ordinal())
+          .put((byte) Ending.ALL.indexOf(done.ending))
           .putLong(done.beganAt)
           .putLong(done.endedAt);
       bytes
@@ -124,7 +129,7 @@ final class History {
     ByteBuffer bytes = ByteBuffer.wrap(record);
     Transaction done =
         new Transaction(
-            Ending.values()[bytes.get()],
+            Ending.ALL.get(bytes.get()),
             bytes.getLong(),
             bytes.getLong(),
             bytes.getShort(),

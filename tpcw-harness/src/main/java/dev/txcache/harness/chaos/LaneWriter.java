@@ -12,8 +12,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 
-/** Commits in one lane until it is closed, whatever befalls the database. */
-final class LaneWriter implements AutoCloseable {
+/** Commits in one lane until it is told to finish, whatever befalls the database. */
+final class LaneWriter {
   private final DataSource source;
   private final int lane;
   private final History.Recorder recorder;
@@ -50,8 +50,7 @@ final class LaneWriter implements AutoCloseable {
     }
   }
 
-  @Override
-  public void close() throws IOException, InterruptedException, ExecutionException {
+  void finish() throws IOException, InterruptedException, ExecutionException {
     if (writing.isDone() && !writing.isCancelled()) {
       writing.get();
     }

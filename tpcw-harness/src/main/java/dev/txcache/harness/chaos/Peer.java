@@ -142,7 +142,7 @@ public final class Peer {
       theirs = Promise.parse(line);
     }
     isEnding = true;
-    writer.close();
+    writer.finish();
     for (Thread reader : readers) {
       reader.join();
     }

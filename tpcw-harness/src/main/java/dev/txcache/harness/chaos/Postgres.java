@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import org.springframework.util.FileSystemUtils;
 
 /** A private PostgreSQL that can be killed, started again, and copied into a standby. */
-final class Postgres implements AutoCloseable {
+final class Postgres {
   final int port = Child.freePort();
 
   private final Path folder;
@@ -103,8 +103,7 @@ final class Postgres implements AutoCloseable {
   }
 
   /** Ends it as a crash would, without a checkpoint or a word to its clients' transactions. */
-  @Override
-  public void close() throws Exception {
+  void destroy() throws Exception {
     if (Files.exists(pidFile())) {
       List<ProcessHandle> all = processes();
       Signals.send("QUIT", all.subList(0, 1));

@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Queries {
   /** Whether a statement of this thread's transaction has run without a pin. */
-  private final ThreadLocal<Boolean> ranWithoutPins = ThreadLocal.withInitial(() -> false);
+  private static final ThreadLocal<Boolean> RAN_WITHOUT_PINS = ThreadLocal.withInitial(() -> false);
+
+  /** The transaction's connection, if it is more than one call. */
+  private static final ThreadLocal<@Nullable Connection> CONNECTION = new ThreadLocal<>();
 
   private final TxCacheDataSource source;
   private final Engine engine;
@@ -32,9 +35,6 @@ final class Queries {
   private final SqlFunction<Integer, List<History.Read>> across;
   private final SqlFunction<Integer, List<History.Read>> range;
   private final SqlFunction<Integer, List<History.Read>> page;
-
-  /** The transaction's connection, if it is more than one call. */
-  private final ThreadLocal<@Nullable Connection> current = new ThreadLocal<>();
 
   Queries(TxCacheDataSource source) throws SQLException {
     this.source = source;
@@ -79,16 +79,16 @@ final class Queries {
 
   /** Has this thread's SQL run on the connection, or with null on any of the pool's. */
   void begin(@Nullable Connection connection) {
-    current.set(connection);
-    ranWithoutPins.set(false);
+    CONNECTION.set(connection);
+    RAN_WITHOUT_PINS.set(false);
   }
 
   boolean ranWithoutPins() {
-    return ranWithoutPins.get();
+    return RAN_WITHOUT_PINS.get();
   }
 
   private List<History.Read> query(String condition, int... ids) throws SQLException {
-    Connection open = current.get();
+    Connection open = CONNECTION.get();
     if (open != null) {
       return query(open, condition, ids);
     }
@@ -97,7 +97,7 @@ final class Queries {
     } finally {
       ReadTransaction transaction = ThreadState.current().enclosing(engine);
       if (transaction == null || !transaction.wantsPin()) {
-        ranWithoutPins.set(true);
+        RAN_WITHOUT_PINS.set(true);
       }
     }
   }

@@ -68,7 +68,7 @@ public final class Rig implements AutoCloseable {
     peersClock = new WallClock(folder, "peers");
     commits = resources.add(history.recordCommits());
     database = new Postgres(databaseFolder(), databaseClock);
-    resources.<AutoCloseable>add(() -> database.close());
+    resources.<AutoCloseable>add(() -> database.destroy());
   }
 
   /** The launcher stops whatever is left directly in the scratch folder. */
@@ -94,14 +94,14 @@ public final class Rig implements AutoCloseable {
       toServers.add(resources.add(new Link(0)));
       startServer(each);
       outsiders.add(
-          resources.add(
-              new LaneWriter(
-                  resources.add(Peer.impatientPool(database.urlThrough(toDatabase.get(3)), 1)),
-                  each,
-                  80,
-                  history,
-                  commit -> {})));
+          new LaneWriter(
+              resources.add(Peer.impatientPool(database.urlThrough(toDatabase.get(3)), 1)),
+              each,
+              80,
+              history,
+              commit -> {}));
     }
+    outsiders.forEach(outsider -> resources.<AutoCloseable>add(outsider::finish));
     startPeer(0);
     startPeer(1);
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
@@ -164,7 +164,7 @@ public final class Rig implements AutoCloseable {
   void promote(Postgres standby) throws Exception {
     Postgres old = database;
     database = standby;
-    old.close();
+    old.destroy();
     Server.execute(standby.url(), "SELECT pg_promote()");
     long sentAt = System.nanoTime();
     Server.execute(
@@ -234,9 +234,8 @@ public final class Rig implements AutoCloseable {
       peer.finish();
     }
     for (LaneWriter outsider : outsiders) {
-      outsider.close();
+      outsider.finish();
     }
-    outsiders.clear();
     Checker checker = new Checker(outages);
     history.forEachCommit(checker::learn);
     history.forEachTransaction(checker::check);

@@ -14,7 +14,7 @@ import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
 /** The bookstore with its orders in one database and its stock in another. */
-public record SplitStore(String ordersUrl, String stockUrl, int items) {
+public record SplitStore(String ordersUrl, String stockUrl, int items, int firstOrders) {
   public static final int LINES_PER_CART = 2;
 
   /** A prime, which spreads consecutive numbers over customers and items. */
@@ -24,7 +24,8 @@ public record SplitStore(String ordersUrl, String stockUrl, int items) {
   public static SplitStore create(Server orders, Server stock, Tpcw tpcw, int carts, String setUp)
       throws IOException, SQLException {
     Scale scale = tpcw.scale();
-    SplitStore store = new SplitStore(orders.copyOf(tpcw), stock.copyOf(tpcw), scale.items());
+    SplitStore store =
+        new SplitStore(orders.copyOf(tpcw), stock.copyOf(tpcw), scale.items(), scale.orders());
     for (String url : List.of(store.ordersUrl, store.stockUrl)) {
       Server.execute(url, setUp);
     }
@@ -40,6 +41,16 @@ public record SplitStore(String ordersUrl, String stockUrl, int items) {
         "DROP TABLE item",
         "VACUUM ANALYZE");
     return store;
+  }
+
+  /** Takes the orders back to those that were loaded. */
+  public void forgetPurchases() throws SQLException {
+    Server.execute(
+        ordersUrl,
+        "DELETE FROM order_line WHERE ol_o_id > " + firstOrders,
+        "DELETE FROM orders WHERE o_id > " + firstOrders,
+        "VACUUM FULL ANALYZE orders, order_line",
+        "VACUUM orders, order_line");
   }
 
   /** Returns how many sessions the two sites have had to end. */

@@ -54,7 +54,7 @@ public record Scale(int items, int emulatedBrowsers) {
     return items / 4;
   }
 
-  int orders() {
+  public int orders() {
     return customers() / 10 * 9;
   }
 }

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Eras;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.value.ArgumentEncoder;
 import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -43,6 +45,25 @@ class NearCacheTest {
     put("old", 2);
     assertThat(LongStream.rangeClosed(1, 9).mapToObj(this::at))
         .containsExactly("old", "old", "old", "middle", "middle", "middle", "middle", null, null);
+  }
+
+  @Test
+  void aProbeFindsItsOwnKeyAndNoOther() throws UnfitException {
+    Key.Owner function = bytes::add;
+    Object[] arguments = {300, "text", null};
+    Key own = new Key(7, 5, function, ArgumentEncoder.encode(Map.of(), arguments));
+    put("value", 1);
+    cache.put(own, cache.get(key).newest());
+    KeyProbe probe = new KeyProbe();
+    for (int sweeps = 0; sweeps < 2; sweeps++) {
+      assertThat(cache.get(probe, 7, 5, function, arguments)).isNotNull().isSameAs(cache.get(own));
+      assertThat(cache.get(probe, 8, 5, function, arguments)).isNull();
+      assertThat(cache.get(probe, 7, 6, function, arguments)).isNull();
+      assertThat(cache.get(probe, 7, 5, more -> {}, arguments)).isNull();
+      assertThat(cache.get(probe, 7, 5, function, new Object[] {300L, "text", null})).isNull();
+      assertThat(cache.get(probe, 7, 5, function, new Object[] {300, "text"})).isNull();
+      cache.sweep(era);
+    }
   }
 
   @Test

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -44,7 +45,10 @@ class FuzzTest {
       assertThat(decoder.accept(sample)).as("the sample of " + decoder).isTrue();
       Files.write(
           corpus.resolve(decoder.name()),
-          ByteBuffer.allocate(1 + sample.length).put((byte) decoder.ordinal()).put(sample).array());
+          ByteBuffer.allocate(1 + sample.length)
+              .put((byte) List.of(Decoder.values()).indexOf(decoder))
+              .put(sample)
+              .array());
     }
     return Commands.attempt(
         Map.of(),

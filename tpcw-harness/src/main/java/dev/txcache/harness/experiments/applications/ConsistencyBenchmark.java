@@ -30,9 +30,11 @@ public final class ConsistencyBenchmark {
       parts.put("Pins retained for 30 s", "txcache.pin-retention=30s");
       parts.put("A cache of 32 MB", "txcache.max-size=32MB");
     }
-    Pace warmUp = setup.pace(setup.size().seconds(0.2, 8, 90));
-    int rounds = setup.size().of(1, 4, 9);
-    Pace pace = setup.pace(setup.size().seconds(0.3, 2, 10));
+    // By count and not by time, or whichever is faster at first would also fill its cache sooner.
+    int early = setup.size().of(200, 40_000, 600_000);
+    int each = setup.size().of(400, 10_000, 60_000);
+    int rounds = setup.size().of(1, 5, 9);
+
     Rubis rubis = RubisBenchmark.workload(setup);
     try (Field field = new Field(setup, rubis)) {
       Map<String, List<Node>> pairs = new LinkedHashMap<>();
@@ -47,12 +49,8 @@ public final class ConsistencyBenchmark {
           Results.begin(
               "consistency",
               Figures.text(
-                  "RUBiS with %s, at 30 s staleness. %s. Each cache starts empty and warms up for %s s; then the two of a pair take turns for %d rounds of %s s. Misses are in percent of the look-ups.",
-                  rubis.describe(),
-                  setup.describeLoad(),
-                  Figures.seconds(warmUp.length()),
-                  rounds,
-                  Figures.seconds(pace.length())),
+                  "RUBiS with %s, at 30 s staleness. %s. Each cache starts empty and warms up with %,d requests; then the two of a pair take turns for %d rounds of %,d. Misses are in percent of the look-ups.",
+                  rubis.describe(), setup.describeLoad(), early, rounds, each),
               field.machine());
       for (Map.Entry<String, List<Node>> pair : pairs.entrySet()) {
         String part = pair.getKey();
@@ -65,9 +63,9 @@ public final class ConsistencyBenchmark {
                 .toList();
         Race.run(
             entrants,
-            warmUp,
+            Pace.requestsEach(early / setup.clients()),
             rounds,
-            pace,
+            Pace.requestsEach(each / setup.clients()),
             (turn, row) -> {
               turn.addSpeedAndCost(row);
               turn.addMisses(row);

@@ -88,9 +88,9 @@ public final class OverheadBenchmark {
   private OverheadBenchmark() {}
 
   public static Results run(Server server, Size size) throws IOException, SQLException {
-    int warmUps = size.of(1, 1, 6);
-    int rounds = size.of(1, 2, 9);
-    int batches = size.of(5, 20, 300);
+    int warmUps = size.of(1, 5, 6);
+    int rounds = size.of(1, 3, 9);
+    int batches = size.of(5, 150, 300);
     Results results =
         Results.begin(
             "overhead",

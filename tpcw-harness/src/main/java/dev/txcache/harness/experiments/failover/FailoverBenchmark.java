@@ -104,7 +104,7 @@ public final class FailoverBenchmark {
       Distance toOrders = new Distance(store.ordersUrl(), FAR);
       Distance toStock = new Distance(store.stockUrl(), FAR);
       distances.addAll(List.of(toOrders, toStock));
-      return new SplitStore(toOrders.url(), toStock.url(), store.items());
+      return new SplitStore(toOrders.url(), toStock.url(), store.items(), store.firstOrders());
     }
 
     Sample sample(Case of) throws Exception {

@@ -151,6 +151,11 @@ final class LoadCurves {
       for (Map.Entry<Till.Job, List<Integer>> job : rates.entrySet()) {
         String part = job.getKey().label;
         List<Integer> offered = job.getValue();
+        if (job.getKey() == Till.Job.ADMIN_CONFIRM) {
+          // It reads the latest orders, which by now differ between the two stores.
+          patched.forgetPurchases();
+          stock.forgetPurchases();
+        }
         Progress progress = new Progress(part, (long) rounds * offered.size() + 1);
         for (int turn = -1; turn < rounds * offered.size(); turn++) {
           int rate = offered.get(turn < 0 ? offered.size() / 2 : turn % offered.size());

@@ -1,4 +1,4 @@
-package dev.txcache.extension;
+package dev.txcache.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
