@@ -18,6 +18,7 @@ import dev.txcache.harness.tpcw.Mix;
 import dev.txcache.harness.tpcw.Scale;
 import dev.txcache.harness.tpcw.Tpcw;
 import java.util.List;
+import java.util.Locale;
 import org.HdrHistogram.Histogram;
 
 /**
@@ -97,7 +98,7 @@ public final class WipsBenchmark {
       Histogram answers = round.byKind().get(interaction.name());
       if (answers != null) {
         double millis = (double) answers.getValueAtPercentile(90) / 1e6;
-        Row row = results.row(part, interaction.name());
+        Row row = results.row(part, interaction.name().toLowerCase(Locale.ROOT).replace('_', ' '));
         row.add("share %", 100.0 * (double) answers.getTotalCount() / (double) round.answered());
         row.add(NINETIETH, millis);
         row.add("limit ms", 1000.0 * interaction.limitSeconds);
