@@ -82,12 +82,14 @@ require_patched() {
 # It only names a socket, in a folder of the suites' own.
 suite_port=5432
 
-# Takes that folder and a database. Polls the feed as a client does, from when the database appears until
-# its server stops. The function is temporary, because the suites look through the catalogs.
+# Takes that folder. Polls the feed as a client does, until the regression suite ends. It begins after the
+# suite's set-up, whose VACUUM must meet no other snapshot, and its function is temporary, because the
+# suite looks through the catalogs.
 subscribe() {
-  while [[ ! -f $1/$2.ended && -d /proc/$$ ]]; do
-    as_server "$pg_bin/psql" --host "$1/sockets" --port "$suite_port" --dbname "$2" --no-psqlrc --quiet --tuples-only \
-      >>"$1/$2.polls" 2>/dev/null <<SQL || true
+  while [[ ! -f $1/ended && -d /proc/$$ ]]; do
+    [[ ! -f $1/regress/results/boolean.out ]] ||
+      as_server "$pg_bin/psql" --host "$1/sockets" --port "$suite_port" --dbname regression --no-psqlrc --quiet \
+        --tuples-only >>"$1/polls" 2>/dev/null <<SQL || true
 CREATE FUNCTION pg_temp.feed(bigint, bigint, bigint, bigint) RETURNS bytea AS '$1/txcache', 'txcache_feed' LANGUAGE C STRICT;
 SELECT 'pin', substr(pg_temp.feed(1, 0, 0, 0), 11, 8) \watch 0.02
 SQL
@@ -97,10 +99,10 @@ SQL
 
 end_subscriber() {
   local pins
-  touch "$1/$2.ended"
+  touch "$1/ended"
   wait
-  pins=$(sort -u "$1/$2.polls" | grep -c pin)
-  say "the subscriber of $2 saw $pins pins"
+  pins=$(sort -u "$1/polls" | grep -c pin)
+  say "the subscriber saw $pins pins"
   ((pins >= 100))
 }
 
@@ -120,15 +122,13 @@ run_postgres_suites() {
   mkdir -m 700 "$out/sockets"
   export PG_REGRESS_SOCK_DIR=$out/sockets
   ! is_root || chown -R "$(server_user):" "$out"
-  subscribe "$out" regression &
+  subscribe "$out" &
   as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/one" \
     --outputdir "$out/regress" --inputdir "$tests/regress" --dlpath "$tests/regress" \
     --schedule "$tests/regress/parallel_schedule" || status=1
-  end_subscriber "$out" regression || status=1
-  subscribe "$out" isolation_regression &
+  end_subscriber "$out" || status=1
   as_server "$tests/isolation/pg_isolation_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
     --outputdir "$out/isolation" --inputdir "$tests/isolation" --schedule "$tests/isolation/isolation_schedule" || status=1
-  end_subscriber "$out" isolation_regression || status=1
   [[ $status -eq 0 ]] || fail "PostgreSQL's own tests fail on the patched server; see $out"
   rm -rf -- "$out"
 }
