@@ -21,20 +21,27 @@
     <module>txcache-core</module>
     <module>txcache-jdbc</module>
     <module>txcache-server</module>
-    <module>txcache-spring-boot-starter</module>
     <module>mip-failover</module>
+    <module>txcache-spring-boot-starter</module>
+    <module>txcache-testcontainers</module>
     <module>tpcw-harness</module>
     <module>jmh</module>
     <module>compatibility-tests</module>
+    <module>txcache-bom</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The time of every file in a jar, so that a build can be repeated byte for byte. -->
+    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+    <module.name>dev.txcache</module.name>
     <!-- The oldest supported line: what is compiled against it also runs on Boot 4. -->
     <spring-boot.version>3.5.16</spring-boot.version>
     <mybatis-spring.version>3.0.5</mybatis-spring.version>
+    <testcontainers.prefix/>
+    <javadoc.hidden>*.internal:*.internal.*</javadoc.hidden>
     <error-prone.flags>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>
   </properties>
 
@@ -56,6 +63,12 @@
         <groupId>org.mybatis</groupId>
         <artifactId>mybatis-spring</artifactId>
         <version>${mybatis-spring.version}</version>
+      </dependency>
+      <dependency>
+        <!-- The compiler wants to read the annotations on pgjdbc's classes. -->
+        <groupId>org.checkerframework</groupId>
+        <artifactId>checker-qual</artifactId>
+        <version>3.43.0</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>
@@ -137,6 +150,21 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
+          <executions>
+            <execution>
+              <id>default-jar</id>
+              <configuration>
+                <archive>
+                  <manifest>
+                    <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                  </manifest>
+                  <manifestEntries>
+                    <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
+                  </manifestEntries>
+                </archive>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
@@ -165,6 +193,7 @@
             <java>
               <includes>
                 <include>src/*/java/**/*.java</include>
+                <include>.ci/*/src/*/java/**/*.java</include>
               </includes>
               <googleJavaFormat>
                 <version>1.28.0</version>
@@ -182,7 +211,43 @@
       <properties>
         <spring-boot.version>4.2.0</spring-boot.version>
         <mybatis-spring.version>4.1.0</mybatis-spring.version>
+        <testcontainers.prefix>testcontainers-</testcontainers.prefix>
       </properties>
+    </profile>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <excludePackageNames>${javadoc.hidden}</excludePackageNames>
+              <legacyMode>true</legacyMode>
+              <notimestamp>true</notimestamp>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>lint</id>

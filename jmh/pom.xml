@@ -12,6 +12,11 @@
   <description>Microbenchmarks, each beside its peer</description>
 
   <properties>
+    <module.name>dev.txcache.jmh</module.name>
+    <!-- A program, and no library. -->
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
     <jmh.version>1.37</jmh.version>
   </properties>
 
@@ -29,7 +34,6 @@
     <dependency>
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -12,7 +12,7 @@ make_extension() {
   folder=$(extension_folder "$1")
   shift
   [[ $pg_bin != *-assert/bin ]] || set -- CRASH_POINTS=1 "$@"
-  mkdir -p "$folder" || fail "cannot write to the checkout, where the extension is built"
+  mkdir -p "$folder" || fail "cannot write to $root, where the extension is built; run a copy that is your own"
   # Relative, because make cannot handle a space in a source path.
   flock "$folder" make --no-print-directory -s -j "$(nproc)" -C "$folder" -f ../../Makefile \
     PG_CONFIG="$pg_bin/pg_config" "$@" >&2 || fail "the extension did not build; see above"
@@ -20,9 +20,14 @@ make_extension() {
 
 maven() { (cd "$root" && ./mvnw --batch-mode --no-transfer-progress "$@"); }
 
-# Builds a module's runnable jar, unless it is newer than every source.
-build_jar() {
-  local jar=$root/$1/target/$1.jar
+project_version() { sed -nE 's|^  <version>(.*)</version>$|\1|p' "$root/pom.xml"; }
+
+# Sets jar to a module's runnable jar: that of a release, or else one that is newer than every source.
+require_jar() {
+  require_jdk
+  jar=$root/programs/$1.jar
+  [[ ! -f $jar ]] || return 0
+  jar=$root/$1/target/$1.jar
   if [[ -f $jar && ($1 == txcache-server || -d ${jar%/*}/lib) &&
     -z $(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main "$root"/pg-patches/mip/sql -newer "$jar" -print -quit) ]]; then
     return
@@ -31,17 +36,4 @@ build_jar() {
   maven --quiet -DskipTests --projects "$1" --also-make package >&2 ||
     fail "the build failed; see above"
   touch "$jar"
-}
-
-run_tests() {
-  require_tools ''
-  require_jdk
-  has shellcheck || install_packages shellcheck ShellCheck
-  (cd "$root" && shellcheck --external-sources txcache launcher/*.sh .ci/run) ||
-    fail "shellcheck has found the problems above"
-  make_extension txcache --always-make COPT=-Werror
-  export TXCACHE_PG_BIN=$pg_bin
-  TXCACHE_PG_ASSERTIONS=1 require_patched ''
-  make_extension mip --always-make COPT=-Werror
-  maven -Plint verify "$@"
 }

@@ -1,5 +1,5 @@
-# shellcheck shell=bash disable=SC2154  # root is set by the caller
-# PostgreSQL with the sibling patches: its source, its build, and PostgreSQL's own tests on it.
+# shellcheck shell=bash disable=SC2154,SC2034  # root is set by the caller, and pg_bin read by it
+# PostgreSQL with the sibling patches: its source and its build.
 
 mip_version=15.18
 mip_checksum=11df0df97fe3ea4ba9a791faaf39cee1d2fe571e78885b5b55d8517d27c323b4
@@ -28,6 +28,7 @@ mip_source() {
     readlink -f -- "$given"
     return
   fi
+  mkdir -p "${kept%/*}"
   for url in "http://deb.debian.org/debian/pool/main/p/postgresql-15/postgresql-15_$mip_version.orig.tar.bz2" \
     "https://ftp.postgresql.org/pub/source/v$mip_version/postgresql-$mip_version.tar.bz2"; do
     ! is_mip_source "$kept" || break
@@ -39,16 +40,23 @@ mip_source() {
   echo "$kept"
 }
 
-build_patched() {
-  local home=$1 source=$2 options=(--without-readline --without-zlib) patch
-  [[ $home != *-assert ]] || options+=(--enable-cassert 'CFLAGS=-Og -g')
-  say "building PostgreSQL $mip_version with the sibling patches in $home; that takes some minutes, once"
-  rm -rf -- "$home"
-  mkdir -p "$home/source"
-  tar -xjf "$source" -C "$home/source" --strip-components 1 --no-same-owner --no-same-permissions
+# Takes a folder to fill with the patched source, and the user's tarball, if any.
+unpack_patched() {
+  local source patch
+  source=$(mip_source "${2:-}") || exit 1
+  mkdir -p "$1"
+  tar -xjf "$source" -C "$1" --strip-components 1 --no-same-owner --no-same-permissions || fail "cannot unpack $source"
   for patch in "$root"/pg-patches/mip/patches/*.patch; do
-    patch --quiet --strip 1 --fuzz 0 --directory "$home/source" <"$patch" >&2 || fail "$patch does not apply"
+    patch --quiet --strip 1 --fuzz 0 --directory "$1" <"$patch" >&2 || fail "$patch does not apply"
   done
+}
+
+build_patched() {
+  local home=$1 options=(--without-readline --without-zlib)
+  [[ $home != *-assert ]] || options+=(--enable-cassert 'CFLAGS=-Og -g')
+  rm -rf -- "$home"
+  unpack_patched "$home/source" "$2"
+  say "building PostgreSQL $mip_version with the sibling patches in $home; that takes some minutes, once"
   (cd "$home/source" && ./configure --prefix="$home" "${options[@]}" && make -j "$(nproc)" install &&
     make -C contrib/amcheck install && make -C contrib/test_decoding install) >"$home/build.log" 2>&1 ||
     fail "the build failed; see $home/build.log"
@@ -60,7 +68,7 @@ build_patched() {
 # Sets pg_bin, building first if these patches have not been. Takes the user's tarball, if any.
 # With TXCACHE_PG_ASSERTIONS set, the build checks assertions and is slower.
 require_patched() {
-  local home tool source
+  local home tool
   home=$(mip_cache)/postgresql-$mip_version-$(cat "$root"/pg-patches/mip/patches/*.patch | sha256sum | cut -c1-12)
   home+=${TXCACHE_PG_ASSERTIONS:+-assert}
   pg_bin=$home/bin
@@ -74,61 +82,6 @@ require_patched() {
     umask 022
     flock 9
     [[ ! -f $home/built ]] || exit 0
-    source=$(mip_source "$1") || exit 1
-    build_patched "$home" "$source"
+    build_patched "$home" "$1"
   ) 9>"$(mip_cache)/lock" || exit 1
-}
-
-# It only names a socket, in a folder of the suites' own.
-suite_port=5432
-
-# Takes that folder. Polls the feed as a client does, until the regression suite ends. It begins after the
-# suite's set-up, whose VACUUM must meet no other snapshot, and its function is temporary, because the
-# suite looks through the catalogs.
-subscribe() {
-  while [[ ! -f $1/ended && -d /proc/$$ ]]; do
-    [[ ! -f $1/regress/results/boolean.out ]] ||
-      as_server "$pg_bin/psql" --host "$1/sockets" --port "$suite_port" --dbname regression --no-psqlrc --quiet \
-        --tuples-only >>"$1/polls" 2>/dev/null <<SQL || true
-CREATE FUNCTION pg_temp.feed(bigint, bigint, bigint, bigint) RETURNS bytea AS '$1/txcache', 'txcache_feed' LANGUAGE C STRICT;
-SELECT 'pin', substr(pg_temp.feed(1, 0, 0, 0), 11, 8) \watch 0.02
-SQL
-    sleep 0.2
-  done
-}
-
-end_subscriber() {
-  local pins
-  touch "$1/ended"
-  wait
-  pins=$(sort -u "$1/polls" | grep -c pin)
-  say "the subscriber saw $pins pins"
-  ((pins >= 100))
-}
-
-# Runs PostgreSQL's regression and isolation suites on the patched server, with both extensions loaded.
-run_postgres_suites() {
-  local TXCACHE_PG_ASSERTIONS=1 tests out status=0
-  require_patched ''
-  tests=${pg_bin%/bin}/source/src/test
-  make --silent -C "$tests/isolation" >&2
-  out=$(mktemp -d -t txcache.XXXXXX)
-  chmod 755 "$out"
-  make_extension mip
-  make_extension txcache
-  cp "$(extension_folder mip)/mip.so" "$(extension_folder txcache)/txcache.so" "$out/"
-  echo "shared_preload_libraries = '$out/txcache, $out/mip'" >"$out/conf"
-  # The suites' servers trust whoever reaches their socket.
-  mkdir -m 700 "$out/sockets"
-  export PG_REGRESS_SOCK_DIR=$out/sockets
-  ! is_root || chown -R "$(server_user):" "$out"
-  subscribe "$out" &
-  as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/one" \
-    --outputdir "$out/regress" --inputdir "$tests/regress" --dlpath "$tests/regress" \
-    --schedule "$tests/regress/parallel_schedule" || status=1
-  end_subscriber "$out" || status=1
-  as_server "$tests/isolation/pg_isolation_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
-    --outputdir "$out/isolation" --inputdir "$tests/isolation" --schedule "$tests/isolation/isolation_schedule" || status=1
-  [[ $status -eq 0 ]] || fail "PostgreSQL's own tests fail on the patched server; see $out"
-  rm -rf -- "$out"
 }

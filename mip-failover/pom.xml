@@ -11,6 +11,10 @@
   <artifactId>mip-failover</artifactId>
   <description>Runs a request exactly once over one or several PostgreSQL databases, across crashes</description>
 
+  <properties>
+    <module.name>dev.txcache.failover</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.postgresql</groupId>
@@ -75,8 +79,6 @@
     <dependency>
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <!-- The compiler wants to read the annotations on pgjdbc's classes. -->
-      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

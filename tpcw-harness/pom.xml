@@ -11,6 +11,14 @@
   <artifactId>tpcw-harness</artifactId>
   <description>The TPC-W bookstore, the RUBiS auction site, the demo and the benchmarks</description>
 
+  <properties>
+    <module.name>dev.txcache.harness</module.name>
+    <!-- A program, and no library. -->
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.txcache</groupId>
@@ -61,7 +69,6 @@
     <dependency>
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -11,6 +11,12 @@
   <artifactId>txcache-core</artifactId>
   <description>Pins, tags, the change log, entries and stores</description>
 
+  <properties>
+    <module.name>dev.txcache.core</module.name>
+    <!-- All of it is internal, and its Javadoc is for whoever works on it. -->
+    <javadoc.hidden>none</javadoc.hidden>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>

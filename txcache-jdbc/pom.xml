@@ -11,6 +11,10 @@
   <artifactId>txcache-jdbc</artifactId>
   <description>The TxCache data source and driver, usable without Spring</description>
 
+  <properties>
+    <module.name>dev.txcache.jdbc</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.txcache</groupId>
@@ -31,10 +35,8 @@
       <optional>true</optional>
     </dependency>
     <dependency>
-      <!-- The compiler wants to read the annotations on pgjdbc's classes. -->
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -11,6 +11,14 @@
   <artifactId>txcache-server</artifactId>
   <description>The cache server that application nodes share</description>
 
+  <properties>
+    <module.name>dev.txcache.server</module.name>
+    <!-- A program, and no library. -->
+    <maven.install.skip>true</maven.install.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <maven.source.skip>true</maven.source.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.txcache</groupId>
@@ -45,7 +53,6 @@
     <dependency>
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.43.0</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

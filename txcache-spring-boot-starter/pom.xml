@@ -11,6 +11,10 @@
   <artifactId>txcache-spring-boot-starter</artifactId>
   <description>Makes a Spring Boot application's @Cacheable methods consistent and self-invalidating</description>
 
+  <properties>
+    <module.name>dev.txcache.spring</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.txcache</groupId>

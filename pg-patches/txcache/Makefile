@@ -6,7 +6,7 @@ VPATH = $(here)
 
 EXTENSION = txcache
 MODULE_big = txcache
-DATA = sql/txcache--1.0.sql
+DATA = $(patsubst $(here)%,%,$(wildcard $(here)sql/txcache--*.sql))
 OBJS = $(patsubst $(here)%.c,%.o,$(wildcard $(here)src/*.c $(here)src/*/*.c))
 PG_CPPFLAGS = -I$(here)src -idirafter $(here)src/shim
 

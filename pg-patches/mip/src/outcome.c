@@ -81,7 +81,6 @@ outcome_of(HeapTuple tuple, TupleDesc desc, bool committed)
 	bool		nulls[OUTCOME_COLUMNS];
 
 	heap_deform_tuple(tuple, desc, values, nulls);
-	outcome->committed = committed;
 	if (nulls[GID] || nulls[FINGERPRINT] || nulls[RESULT])
 		return outcome;
 	outcome->gid = TextDatumGetCString(values[GID]);

@@ -9,10 +9,9 @@
 
 #include "family.h"
 
-/* Of a committed one whose retention has passed, only the first field is set. */
+/* Of a committed one whose retention has passed, no field is set. */
 typedef struct Outcome
 {
-	bool		committed;
 	char	   *gid;
 	int32		instance;
 	char	   *fingerprint;

@@ -2,7 +2,7 @@
 
 -- The arguments and replies are described in docs/protocol.md.
 
-CREATE FUNCTION feed(subscriber bigint, era bigint, since bigint, lease_from bigint)
+CREATE FUNCTION feed(protocol integer, subscriber bigint, era bigint, since bigint, lease_from bigint)
 RETURNS bytea AS 'MODULE_PATHNAME', 'txcache_feed' LANGUAGE C STRICT;
 
 CREATE FUNCTION enter(subscriber bigint, era bigint, since bigint, pin bigint, untouched boolean)

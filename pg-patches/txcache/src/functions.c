@@ -1,6 +1,9 @@
 /*
  * functions.c
  *		The SQL functions.  Their replies are described in docs/protocol.md.
+ *
+ * A database keeps its old definitions until ALTER EXTENSION UPDATE, so a symbol here
+ * must never change its arguments.  New ones take a new symbol.
  */
 #include "postgres.h"
 
@@ -23,7 +26,6 @@
 #include "pins/lease.h"
 #include "pins/scope.h"
 #include "reads/executor.h"
-#include "reads/report.h"
 #include "writes/capture.h"
 #include "writes/rows.h"
 
@@ -43,7 +45,8 @@ typedef enum Status
 	REPLY_STANDBY,
 	REPLY_NOT_GRANTED,
 	REPLY_NO_ERA,
-	REPLY_UNFIT_TRANSACTION
+	REPLY_UNFIT_TRANSACTION,
+	REPLY_OTHER_PROTOCOL
 } Status;
 
 PG_FUNCTION_INFO_V1(txcache_feed);
@@ -80,19 +83,37 @@ server_status(void)
 	return REPLY_OK;
 }
 
+/* A refused client asks again each second, so the log has it once for a session. */
+static Datum
+refuse_protocol(int32 protocol)
+{
+	static bool logged;
+
+	if (!logged)
+		ereport(LOG,
+				errmsg("the txcache extension speaks protocol %d and this client %d",
+					   PROTOCOL_VERSION, protocol),
+				errhint("Upgrade the older one.  The client runs uncached until then."));
+	logged = true;
+	return refuse(REPLY_OTHER_PROTOCOL);
+}
+
 /* Takes a pin, renews the subscriber's lease, and returns the changes since its last. */
 Datum
 txcache_feed(PG_FUNCTION_ARGS)
 {
-	uint64		subscriber = PG_GETARG_INT64(0);
-	uint64		era_id = PG_GETARG_INT64(1);
-	uint64		since = PG_GETARG_INT64(2);
-	uint64		lease_from = PG_GETARG_INT64(3);
+	int32		protocol = PG_GETARG_INT32(0);
+	uint64		subscriber = PG_GETARG_INT64(1);
+	uint64		era_id = PG_GETARG_INT64(2);
+	uint64		since = PG_GETARG_INT64(3);
+	uint64		lease_from = PG_GETARG_INT64(4);
 	Status		status = server_status();
 	StringInfoData reply;
 	Era		   *era;
 	uint64		pin;
 
+	if (protocol != PROTOCOL_VERSION)
+		return refuse_protocol(protocol);
 	if (status != REPLY_OK)
 		return refuse(status);
 
@@ -126,7 +147,7 @@ txcache_feed(PG_FUNCTION_ARGS)
 static bool
 is_granted(Oid caller)
 {
-	Oid			types[] = {INT8OID, INT8OID, INT8OID, INT8OID};
+	Oid			types[] = {INT4OID, INT8OID, INT8OID, INT8OID, INT8OID};
 	Oid			feed = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("feed"),
 									   PointerGetDatum(buildoidvector(types, lengthof(types))),
 									   ObjectIdGetDatum(get_func_namespace(caller)));

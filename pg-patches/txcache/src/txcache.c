@@ -50,6 +50,9 @@ define_settings(void)
 void
 _PG_init(void)
 {
+	/* pg_upgrade loads each library to see that it is there, and calls none of our functions. */
+	if (IsBinaryUpgrade && !process_shared_preload_libraries_in_progress)
+		return;
 	if (!process_shared_preload_libraries_in_progress)
 		ereport(ERROR,
 				errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

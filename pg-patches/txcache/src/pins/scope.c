@@ -16,6 +16,7 @@
 #include "pgtime.h"
 #include "tsearch/ts_cache.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/bytea.h"
 #include "utils/float.h"
 #include "utils/rls.h"
@@ -45,7 +46,8 @@ txc_scope(void)
 	int32		numbers[] = {
 		GetUserId(), GetSessionUserId(), row_security, is_private ? MyProcPid : 0,
 		DateStyle, DateOrder, IntervalStyle, extra_float_digits, bytea_output, xmlbinary,
-		xmloption, standard_conforming_strings, Transform_null_equals, Array_nulls
+		xmloption, standard_conforming_strings, Transform_null_equals, Array_nulls,
+		quote_all_identifiers
 	};
 	uint64		hash = hash_bytes_extended((const unsigned char *) numbers, sizeof(numbers), 0);
 

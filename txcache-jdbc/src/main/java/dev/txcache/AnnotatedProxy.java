@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Callee;
-import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
+import dev.txcache.internal.settings.Durations;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -62,7 +62,8 @@ final class AnnotatedProxy implements InvocationHandler {
         implementation.isAnnotationPresent(CacheableFunction.class)
             || method.isAnnotationPresent(CacheableFunction.class);
     Freshness freshness =
-        Stream.<AnnotatedElement>of(implementation, method, target.getClass(), type)
+        Stream.<AnnotatedElement>of(
+                implementation, method, target.getClass(), type, method.getDeclaringClass())
             .map(place -> place.getAnnotation(Staleness.class))
             .filter(Objects::nonNull)
             .findFirst()

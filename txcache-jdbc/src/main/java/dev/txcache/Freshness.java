@@ -1,9 +1,9 @@
 package dev.txcache;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.settings.Durations;
 import java.sql.SQLException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

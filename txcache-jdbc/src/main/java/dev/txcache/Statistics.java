@@ -85,6 +85,16 @@ public final class Statistics {
 
   @Override
   public String toString() {
-    return totals.toString();
+    return "%d hits (%d shared), misses %s, bypasses %s, uncacheable %s, unshared %s, %d verified, %d mismatches, %d bytes"
+        .formatted(
+            hits(),
+            sharedHits(),
+            totals.misses(),
+            bypasses(),
+            uncacheable(),
+            unshared(),
+            verified(),
+            mismatches(),
+            bytes);
   }
 }

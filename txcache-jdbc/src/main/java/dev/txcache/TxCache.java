@@ -1,10 +1,10 @@
 package dev.txcache;
 
 import dev.txcache.internal.call.Callee;
-import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.jdbc.LazyConnection;
+import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.value.Value;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -101,7 +101,10 @@ public final class TxCache {
     return new Statistics(engine);
   }
 
-  /** Returns why nothing can be cached at present, with the fix if there is one. */
+  /**
+   * Returns why nothing can be cached at present, with the fix if there is one. This starts the
+   * feed, and waits up to 5 s for its first connection.
+   */
   public Optional<String> problem() {
     engine.feed().era();
     return Optional.ofNullable(engine.feed().problem());
@@ -110,5 +113,15 @@ public final class TxCache {
   /** Returns what is wrong with each node of the shared tier that is not serving. */
   public List<String> sharedTierProblems() {
     return engine.sharedProblems();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof TxCache that && engine.equals(that.engine);
+  }
+
+  @Override
+  public int hashCode() {
+    return engine.hashCode();
   }
 }

@@ -2,11 +2,11 @@ package dev.txcache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.call.Durations;
-import dev.txcache.internal.call.Sizes;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.settings.Durations;
+import dev.txcache.internal.settings.Sizes;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.Driver;
@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,6 +69,7 @@ public final class TxCacheDriver implements Driver {
           "Cannot read the URL. Write it as " + PREFIX + "//host:port/database", "08001");
     }
     settings.remove("password");
+    settings.remove("ApplicationName");
     TxCacheOptions options = options(settings);
 
     Connection physical = postgres.connect(login.url, login.properties);
@@ -135,8 +137,8 @@ public final class TxCacheDriver implements Driver {
     return switch (name) {
       case "txcache.max-lag" -> options.withMaxLag(Durations.parse(name, value));
       case "txcache.pin-retention" -> options.withPinRetention(Durations.parse(name, value));
-      case "txcache.verify" -> options.withVerifiedShare(share(name, value));
-      case "txcache.max-size" -> options.withMaxBytes(Sizes.parse(name, value));
+      case "txcache.verify" -> options.withVerify(share(name, value));
+      case "txcache.max-size" -> options.withMaxSize(Sizes.parse(name, value));
       case "txcache.shared.url" -> options.withSharedUrl(value);
       case "txcache.shared.secret" -> options.withSharedSecret(value);
       case "txcache.shared.timeout" -> options.withSharedTimeout(Durations.parse(name, value));
@@ -191,7 +193,7 @@ public final class TxCacheDriver implements Driver {
   }
 
   @Override
-  public java.util.logging.Logger getParentLogger() {
-    return java.util.logging.Logger.getLogger("dev.txcache");
+  public Logger getParentLogger() {
+    return Logger.getLogger("dev.txcache");
   }
 }

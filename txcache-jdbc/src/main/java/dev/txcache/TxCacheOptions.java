@@ -1,10 +1,12 @@
 package dev.txcache;
 
-import dev.txcache.internal.call.Durations;
-import dev.txcache.internal.call.Settings;
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.settings.Durations;
+import dev.txcache.internal.settings.Settings;
 import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
 import java.nio.file.Path;
@@ -30,7 +32,7 @@ public final class TxCacheOptions {
   }
 
   /** Bounds the heap that entries take. By default it is an eighth of the heap, up to 1 GiB. */
-  public TxCacheOptions withMaxBytes(long value) {
+  public TxCacheOptions withMaxSize(long value) {
     if (value < MIN_BYTES) {
       throw new IllegalArgumentException(
           "txcache.max-size must be at least %d bytes, not %d".formatted(MIN_BYTES, value));
@@ -74,7 +76,7 @@ public final class TxCacheOptions {
    * Recomputes this share of hits at the same snapshot, serves the database's answer, and reports
    * any difference. At 1 the cache is only a shadow, and serves nothing. By default it is 0.
    */
-  public TxCacheOptions withVerifiedShare(double value) {
+  public TxCacheOptions withVerify(double value) {
     if (!(value >= 0 && value <= 1)) {
       throw new IllegalArgumentException("txcache.verify must be from 0 to 1, not " + value);
     }
@@ -85,15 +87,20 @@ public final class TxCacheOptions {
    * Shares entries with the other processes of this build, through cache servers ({@code
    * txcache://cache1:7411,cache2:7411}), or through Valkey or Redis, standalone or a cluster
    * ({@code redis://cache:6379}), which takes Lettuce. {@code txcaches://} and {@code rediss://}
-   * use TLS.
+   * use TLS. An empty URL is none.
    */
   public TxCacheOptions withSharedUrl(String value) {
-    return with(copy -> copy.sharedUrl = TierUrl.parse("txcache.shared.url", value));
+    return with(
+        copy ->
+            copy.sharedUrl = value.isBlank() ? null : TierUrl.parse("txcache.shared.url", value));
   }
 
   /** Sets the secret of the cache servers, or the password of Valkey or Redis. */
   public TxCacheOptions withSharedSecret(String value) {
-    return with(copy -> copy.sharedSecret = value);
+    return with(
+        copy ->
+            copy.sharedSecret =
+                requireNonNull(value, "txcache.shared.secret is null; give an empty one for none"));
   }
 
   /** Sets how long a call waits for the shared tier before it misses. By default it is 100 ms. */

@@ -8,9 +8,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -69,6 +71,68 @@ class FunctionTest {
     assertThat(names.exactly(1)).isEqualTo("new");
   }
 
+  interface Current {
+    @CacheableFunction
+    String name(int id) throws SQLException;
+  }
+
+  @Staleness("30s")
+  interface Rough {
+    @CacheableFunction
+    String name(int id) throws SQLException;
+  }
+
+  interface Heir extends Rough {}
+
+  @Test
+  void anInheritedMethodHasTheStalenessOfItsInterface() throws SQLException {
+    Heir rough =
+        app.cache.proxy(
+            Heir.class, id -> Sql.query(app.source, "SELECT name FROM t WHERE id = ?", id));
+    Current current =
+        app.cache.proxy(
+            Current.class, id -> Sql.query(app.source, "SELECT name FROM t WHERE id = ?", id));
+    assertThat(rough.name(1)).isEqualTo(current.name(1));
+    Sql.execute(app.source, "UPDATE t SET name = 'new'");
+    assertThat(current.name(1)).isEqualTo("new");
+    assertThat(rough.name(1)).isEqualTo("name1");
+  }
+
+  @Test
+  void aCodecFromTheOptionsKeepsWhatCannotBeCopied() throws SQLException {
+    ValueCodec<StringJoiner, String> codec =
+        new ValueCodec<>() {
+          @Override
+          public Class<StringJoiner> type() {
+            return StringJoiner.class;
+          }
+
+          @Override
+          public String encode(StringJoiner value) {
+            return value.toString();
+          }
+
+          @Override
+          public StringJoiner decode(String text) {
+            return new StringJoiner("").add(text);
+          }
+        };
+    try (App coded = new App(app.database, pool -> {}, TxCacheOptions.defaults().withCodec(codec));
+        Connection connection = coded.source.getConnection()) {
+      assertThat(TxCache.of(connection)).isEqualTo(coded.cache).isNotEqualTo(app.cache);
+      SqlFunction<Integer, StringJoiner> name =
+          coded.cache.function(
+              "name",
+              id ->
+                  new StringJoiner("")
+                      .add(Sql.query(coded.source, "SELECT name FROM t WHERE id = ?", id)));
+      assertMiss(() -> name.apply(1)).add("mine");
+      assertThat(assertHit(() -> name.apply(1))).hasToString("name1");
+      app.database.execute("UPDATE t SET name = 'new'");
+      assertThat(assertInvalidated(() -> name.apply(1))).hasToString("new");
+    }
+  }
+
   @Test
   void noCallerCanChangeWhatAnotherGets() throws SQLException {
     SqlNames target = new SqlNames();
@@ -122,7 +186,7 @@ class FunctionTest {
   void theCacheKeepsToItsBytesAndCountsCapacityMisses() throws SQLException {
     long maxBytes = 100_000;
     try (App small =
-        new App(app.database, pool -> {}, TxCacheOptions.defaults().withMaxBytes(maxBytes))) {
+        new App(app.database, pool -> {}, TxCacheOptions.defaults().withMaxSize(maxBytes))) {
       SqlFunction<Integer, String> padded =
           small.cache.function(
               "padded",

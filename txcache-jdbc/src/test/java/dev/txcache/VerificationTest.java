@@ -23,7 +23,7 @@ class VerificationTest {
   @RegisterExtension final App app = App.with("CREATE TABLE t AS SELECT 0 v");
 
   private App verifying(double share) {
-    return new App(app.database, pool -> {}, TxCacheOptions.defaults().withVerifiedShare(share));
+    return new App(app.database, pool -> {}, TxCacheOptions.defaults().withVerify(share));
   }
 
   @Test

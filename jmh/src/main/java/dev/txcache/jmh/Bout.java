@@ -11,8 +11,11 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.DoublePredicate;
 import java.util.regex.Pattern;
+import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.results.Result;
+import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
@@ -48,10 +51,10 @@ final class Bout {
     this.part = part;
     List<IterationResult> iterations =
         List.copyOf(
-            new org.openjdk.jmh.runner.Runner(
+            new Runner(
                     new OptionsBuilder()
                         .include(Pattern.quote(benchmark.getName() + "."))
-                        .mode(org.openjdk.jmh.annotations.Mode.AverageTime)
+                        .mode(Mode.AverageTime)
                         .timeUnit(TimeUnit.NANOSECONDS)
                         .threads(threads)
                         .forks(1)
@@ -100,7 +103,7 @@ final class Bout {
 
   /** JMH leaves out an allocation rate of zero. */
   private static double count(IterationResult iteration, String name) {
-    org.openjdk.jmh.results.Result<?> result = iteration.getSecondaryResults().get(name);
+    Result<?> result = iteration.getSecondaryResults().get(name);
     return result == null ? 0 : result.getScore();
   }
 

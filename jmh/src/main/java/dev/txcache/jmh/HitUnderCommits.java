@@ -2,7 +2,7 @@ package dev.txcache.jmh;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.harness.contenders.Contender;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.concurrent.Executors;
@@ -64,7 +64,7 @@ public class HitUnderCommits extends Sides<HitUnderCommits.Side> {
   public void start() throws IOException, SQLException {
     caffeine = Products.start(Contender.CAFFEINE, resources).bean(Products.class);
     own = Products.start(Contender.TXCACHE, resources).bean(Products.class);
-    HikariDataSource pool = resources.add(Server.pool(url(), 1));
+    HikariDataSource pool = resources.add(Sql.pool(url(), 1));
     pool.setConnectionInitSql("SET synchronous_commit = off");
     JdbcClient writer = JdbcClient.create(pool);
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();

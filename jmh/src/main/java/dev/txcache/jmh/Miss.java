@@ -5,7 +5,7 @@ import dev.txcache.SqlFunction;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.harness.contenders.Node;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.io.IOException;
 import java.sql.SQLException;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -34,7 +34,7 @@ public class Miss extends Sides<Miss.Side> {
 
   @Setup(Level.Trial)
   public void start() throws IOException {
-    pool = resources.add(Server.pool(url(), 1));
+    pool = resources.add(Sql.pool(url(), 1));
     TxCacheDataSource source = resources.add(new TxCacheDataSource(pool));
     cache = source.cache();
     Node.requireCaching(cache);

@@ -8,7 +8,7 @@ import dev.txcache.SqlFunction;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.harness.contenders.Node;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.io.IOException;
 import java.sql.SQLException;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -48,7 +48,7 @@ public class PlainHit extends Sides<PlainHit.Side> {
   @Setup(Level.Trial)
   public void start() throws IOException, SQLException {
     TxCacheDataSource source =
-        resources.add(new TxCacheDataSource(resources.add(Server.pool(url(), 1))));
+        resources.add(new TxCacheDataSource(resources.add(Sql.pool(url(), 1))));
     Node.requireCaching(source.cache());
     own = source.cache().function("product", id -> Products.read(source, id));
     for (int id = 0; id < KEYS; id++) {
@@ -59,9 +59,9 @@ public class PlainHit extends Sides<PlainHit.Side> {
     TxCacheDataSource small =
         resources.add(
             new TxCacheDataSource(
-                resources.add(Server.pool(url(), 1)),
+                resources.add(Sql.pool(url(), 1)),
                 TxCacheOptions.defaults()
-                    .withMaxBytes(source.cache().statistics().bytes() * 3 / 2)));
+                    .withMaxSize(source.cache().statistics().bytes() * 3 / 2)));
     ownFull = small.cache().function("product", id -> Products.read(small, id));
     for (int id = 0; id < KEYS; id++) {
       ownFull.apply(id);

@@ -4,6 +4,7 @@ import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.experiments.calls.OnServer;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
@@ -24,7 +25,7 @@ public final class Suite implements OnServer {
       throw new IllegalArgumentException("This benchmark needs redis-server on the PATH.");
     }
     String url = server.create();
-    Server.execute(url, Products.TABLE, "VACUUM ANALYZE");
+    Sql.execute(url, Products.TABLE, "VACUUM ANALYZE");
     Bout.Plan plan =
         new Bout.Plan(
             Files.createTempFile("txcache-jmh", null),

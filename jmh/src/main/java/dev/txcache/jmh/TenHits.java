@@ -45,6 +45,13 @@ public class TenHits extends Sides<TenHits.Side> {
                     Caller.countBorrow();
                   }
                 });
+    // A count of zero means something only if a borrow would be counted.
+    Caller witness = new Caller();
+    witness.begin();
+    node.bean(DataSource.class).unwrap(HikariDataSource.class).getConnection().close();
+    if (witness.borrows() != 1) {
+      throw new IllegalStateException("The pool's loans are not being counted.");
+    }
   }
 
   @Benchmark

@@ -64,8 +64,8 @@ final class Call {
     }
     unended = attempt;
     try {
-      String result = written(work.run(attempt));
-      Answer answer = readBack(result);
+      String result = Results.write(work.run(attempt), type);
+      Answer answer = new Answer(Results.readBack(result, type));
       if (attempt.commit(fingerprint, result)) {
         won(true);
         return answer;
@@ -79,7 +79,7 @@ final class Call {
       attempt.withdraw();
       String state = attempt.stateOf(e);
       if (state.equals(States.CONFLICT)) {
-        throw conflict("other arguments or sites", e);
+        throw conflict(e);
       }
       Settler settler = new Settler(family, patienceAfter(state), timeout, null);
       Answer answer = settle(attempt, settler, e);
@@ -121,7 +121,7 @@ final class Call {
       throw unknown(e);
     }
     if (winner == null ? settler.hasOtherSites() : !winner.fingerprint().equals(fingerprint)) {
-      throw conflict("other arguments or sites", null);
+      throw conflict(null);
     }
     if (winner == null) {
       if (settler.isExpired()) {
@@ -131,49 +131,11 @@ final class Call {
       return null;
     }
     try {
-      Answer answer = new Answer(Json.read(winner.result(), type));
       won(winner.token().equals(attempt.token()));
-      return answer;
+      return new Answer(Results.read(winner.result(), type));
     } catch (JsonProcessingException e) {
-      throw conflict("a committed result that is no " + type.getTypeName(), e);
+      throw new UnreadableResultException(family.request(), type, e);
     }
-  }
-
-  private String written(@Nullable Object value) {
-    try {
-      String result = Json.write(value, type);
-      if (result.length() > Json.MAX_RESULT_BYTES) {
-        throw new IllegalArgumentException(
-            "A request's result can have "
-                + Json.MAX_RESULT_BYTES
-                + " bytes as JSON, not "
-                + result.length()
-                + ". Return a key to the data instead.");
-      }
-      return result;
-    } catch (JsonProcessingException e) {
-      throw notStorable(e);
-    }
-  }
-
-  /**
-   * The first caller gets what every retry will, and nothing commits that a retry could not read.
-   */
-  private Answer readBack(String result) {
-    try {
-      return new Answer(Json.read(result, type));
-    } catch (JsonProcessingException e) {
-      throw notStorable(e);
-    }
-  }
-
-  private IllegalArgumentException notStorable(JsonProcessingException cause) {
-    return new IllegalArgumentException(
-        "A request's result must go to JSON and back, as a record does, and this "
-            + type.getTypeName()
-            + " does not: "
-            + cause.getOriginalMessage(),
-        cause);
   }
 
   private void won(boolean byOwnInstance) {
@@ -188,9 +150,9 @@ final class Call {
     return new OutcomeUnknownException(family.request(), cause);
   }
 
-  private RequestConflictException conflict(String difference, @Nullable Throwable cause) {
+  private RequestConflictException conflict(@Nullable Throwable cause) {
     counters.conflicts.increment();
-    return new RequestConflictException(family.request(), difference, cause);
+    return new RequestConflictException(family.request(), cause);
   }
 
   private void endInstance() {

@@ -27,12 +27,12 @@ import org.jspecify.annotations.Nullable;
 public final class Coordinator implements AutoCloseable {
   private final Sites sites;
   private final Counters counters = new Counters();
-  private final Sweeper sweeper;
+  private final Doubts doubts;
   private final @Nullable Sweeps sweeps;
 
   private Coordinator(Builder builder) {
     sites = new Sites(builder.sources, builder.timeout);
-    sweeper = new Sweeper(sites, builder.abandonAfter, builder.retention, counters);
+    doubts = new Doubts(sites, counters);
     if (builder.sweeps) {
       sweeps =
           new Sweeps(sites, builder.sources, builder.abandonAfter, builder.retention, counters);
@@ -57,19 +57,20 @@ public final class Coordinator implements AutoCloseable {
    * @throws OutcomeUnknownException if the request may have committed
    * @throws RequestConflictException if the id has been used with other arguments
    * @throws RequestExpiredException if the id is older than the retention
+   * @throws UnreadableResultException if it has committed, with a result that is not of this type
    */
+  public <T extends @Nullable Object, E extends Exception> T run(
+      Request request, Class<T> type, Work<T, E> work) throws E, SQLException {
+    return this.<T, E>run(request, (Type) type, work);
+  }
+
+  /** Does the same for a result of a generic type, which must be that of {@code T}. */
   @SuppressWarnings({
     "unchecked",
     "NullAway"
   }) // It has been read as T, and is null only if T can be.
   public <T extends @Nullable Object, E extends Exception> T run(
-      Request request, Class<T> type, Work<T, E> work) throws E, SQLException {
-    return (T) runGeneric(request, type, work);
-  }
-
-  /** Does the same for a result of a generic type. */
-  public <E extends Exception> @Nullable Object runGeneric(
-      Request request, Type type, Work<?, E> work) throws E, SQLException {
+      Request request, Type type, Work<T, E> work) throws E, SQLException {
     Family family;
     try {
       family = Family.open(request.id(), sites.named(request.sites()), sites.timeout());
@@ -77,8 +78,9 @@ public final class Coordinator implements AutoCloseable {
       counters.unknown.increment();
       throw new OutcomeUnknownException(request.id(), e);
     }
-    return new Call(family, request.fingerprint(family.sites()), type, sites.timeout(), counters)
-        .run(work);
+    return (T)
+        new Call(family, request.fingerprint(family.sites()), type, sites.timeout(), counters)
+            .run(work);
   }
 
   /**
@@ -86,7 +88,7 @@ public final class Coordinator implements AutoCloseable {
    * moment.
    */
   public List<InDoubt> inDoubt() throws SQLException {
-    return sweeper.inDoubt();
+    return doubts.all();
   }
 
   /**
@@ -94,11 +96,11 @@ public final class Coordinator implements AutoCloseable {
    * its running instances.
    */
   public boolean settle(InDoubt request) throws SQLException {
-    return sweeper.settle(request);
+    return doubts.settle(request);
   }
 
-  public Statistics statistics() {
-    return counters.snapshot();
+  public RequestStatistics statistics() {
+    return new RequestStatistics(counters);
   }
 
   /** Returns the SQL that sets up a database that lacks the sibling patches. */

@@ -2,7 +2,7 @@ package dev.txcache.failover;
 
 import java.util.concurrent.atomic.LongAdder;
 
-/** The live form of {@link Statistics}. Thread-safe. */
+/** The live form of {@link RequestStatistics}. Thread-safe. */
 final class Counters {
   final LongAdder committed = new LongAdder();
   final LongAdder replayed = new LongAdder();
@@ -15,19 +15,4 @@ final class Counters {
   final LongAdder settledRolledBack = new LongAdder();
   volatile long abandoned;
   volatile long unreachable;
-
-  Statistics snapshot() {
-    return new Statistics(
-        committed.sum(),
-        replayed.sum(),
-        failed.sum(),
-        unknown.sum(),
-        conflicts.sum(),
-        expired.sum(),
-        reruns.sum(),
-        settledCommitted.sum(),
-        settledRolledBack.sum(),
-        abandoned,
-        unreachable);
-  }
 }

@@ -3,11 +3,41 @@ package dev.txcache.failover;
 import java.time.Duration;
 import java.util.List;
 
-/**
- * A request that has an instance prepared somewhere, and so holds locks there.
- *
- * @param sites all that it uses
- * @param preparedAt those that have an instance of it prepared
- * @param age of the oldest of these
- */
-public record InDoubt(String id, List<String> sites, List<String> preparedAt, Duration age) {}
+/** A request that has an instance prepared somewhere, and so holds locks there. Immutable. */
+public final class InDoubt {
+  private final String id;
+  private final List<String> sites;
+  private final List<String> preparedAt;
+  private final Duration age;
+
+  InDoubt(String id, List<String> sites, List<String> preparedAt, Duration age) {
+    this.id = id;
+    this.sites = List.copyOf(sites);
+    this.preparedAt = preparedAt;
+    this.age = age;
+  }
+
+  public String id() {
+    return id;
+  }
+
+  /** Returns all the sites that it uses. */
+  public List<String> sites() {
+    return sites;
+  }
+
+  /** Returns those that have an instance of it prepared. */
+  public List<String> preparedAt() {
+    return preparedAt;
+  }
+
+  /** Returns the age of the oldest of those instances. */
+  public Duration age() {
+    return age;
+  }
+
+  @Override
+  public String toString() {
+    return "request '" + id + "', prepared at " + preparedAt + " of " + sites + " for " + age;
+  }
+}

@@ -37,7 +37,7 @@ public final class Request {
    *     id
    */
   public static Request of(String id, @Nullable Object... arguments) {
-    return new Request(checked(id), Json.canonical(arguments), List.of());
+    return new Request(checked(id), Arguments.canonical(arguments), List.of());
   }
 
   /** Returns a request whose id is the text of a UUID. */

@@ -8,6 +8,7 @@ import dev.txcache.failover.internal.protocol.View;
 import dev.txcache.failover.internal.site.Family;
 import dev.txcache.failover.internal.site.Link;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -107,7 +108,7 @@ final class Settler {
         return null;
       }
       if (waited > timeout.toNanos()) {
-        throw new java.sql.SQLTimeoutException(
+        throw new SQLTimeoutException(
             "No instance has committed within " + timeout.toMillis() + " ms, and one still may.");
       }
       pause(pass);

@@ -3,20 +3,17 @@ package dev.txcache.failover;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.toSet;
 
-import dev.txcache.failover.internal.site.Family;
 import dev.txcache.failover.internal.site.Link;
 import dev.txcache.failover.internal.site.Site;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * Settles the requests that nobody retries, and forgets old outcomes. Any number may run at once.
@@ -26,6 +23,7 @@ final class Sweeper {
   private static final int MAX_PURGE_BATCHES = 100;
 
   private final Sites sites;
+  private final Doubts doubts;
   private final Duration abandonAfter;
   private final Duration retention;
   private final Counters counters;
@@ -35,6 +33,7 @@ final class Sweeper {
 
   Sweeper(Sites sites, Duration abandonAfter, Duration retention, Counters counters) {
     this.sites = sites;
+    this.doubts = new Doubts(sites, counters);
     this.abandonAfter = abandonAfter;
     this.retention = retention;
     this.counters = counters;
@@ -57,13 +56,13 @@ final class Sweeper {
     // Only after all the clocks, as a purge requires.
     for (Site site : List.copyOf(reachedAt.keySet())) {
       try {
-        prepared.addAll(preparedAt(site));
+        prepared.addAll(doubts.preparedAt(site));
       } catch (SQLException | RuntimeException e) {
         reachedAt.remove(site);
         problems.add("Cannot sweep site '" + site.name() + "': " + e.getMessage());
       }
     }
-    List<InDoubt> inDoubt = grouped(prepared);
+    List<InDoubt> inDoubt = Doubts.grouped(prepared);
     Set<String> reached = reachedAt.keySet().stream().map(Site::name).collect(toSet());
     counters.unreachable = (long) sites.all().size() - reached.size();
     settleAbandoned(inDoubt, reached, problems);
@@ -94,7 +93,7 @@ final class Sweeper {
               + ": ";
       try {
         if (reached.containsAll(request.sites())) {
-          String how = settle(request) ? "Committed" : "Rolled back";
+          String how = doubts.settle(request) ? "Committed" : "Rolled back";
           Log.LOGGER.log(
               System.Logger.Level.INFO, how + " abandoned request '" + request.id() + "'");
           continue;
@@ -123,57 +122,5 @@ final class Sweeper {
     } catch (SQLException | RuntimeException e) {
       problems.add("Cannot forget old outcomes at site '" + site.name() + "': " + e.getMessage());
     }
-  }
-
-  List<InDoubt> inDoubt() throws SQLException {
-    List<Link.Prepared> prepared = new ArrayList<>();
-    for (Site site : sites.all()) {
-      try {
-        prepared.addAll(preparedAt(site));
-      } catch (SQLException e) {
-        throw new SQLException(
-            "Cannot read site '" + site.name() + "': " + e.getMessage(), e.getSQLState(), e);
-      }
-    }
-    return grouped(prepared);
-  }
-
-  /** Returns whether the request has committed. */
-  boolean settle(InDoubt request) throws SQLException {
-    try (Family family = Family.open(request.id(), sites.named(request.sites()), sites.timeout())) {
-      boolean committed =
-          new Settler(family, Settler.Patience.SWEEPING, sites.timeout(), null).settle() != null;
-      (committed ? counters.settledCommitted : counters.settledRolledBack).increment();
-      return committed;
-    }
-  }
-
-  private List<Link.Prepared> preparedAt(Site site) throws SQLException {
-    try (Link link = new Link(site, sites.timeout())) {
-      return link.prepared();
-    }
-  }
-
-  /** Oldest first. */
-  private static List<InDoubt> grouped(List<Link.Prepared> prepared) {
-    record Key(String id, List<String> sites) {}
-    Map<Key, List<Link.Prepared>> byRequest =
-        prepared.stream()
-            .collect(
-                Collectors.groupingBy(each -> new Key(each.gid().request(), each.gid().sites())));
-    List<InDoubt> all = new ArrayList<>();
-    byRequest.forEach(
-        (key, instances) ->
-            all.add(
-                new InDoubt(
-                    key.id,
-                    key.sites,
-                    instances.stream().map(each -> each.gid().site()).distinct().sorted().toList(),
-                    instances.stream()
-                        .map(Link.Prepared::age)
-                        .max(Comparator.naturalOrder())
-                        .orElseThrow())));
-    all.sort(Comparator.comparing(InDoubt::age).reversed());
-    return all;
   }
 }

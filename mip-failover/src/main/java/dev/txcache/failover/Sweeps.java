@@ -39,7 +39,12 @@ final class Sweeps implements AutoCloseable {
       reserves.values().forEach(Sweeps::fill);
       while (!isClosed) {
         NANOSECONDS.sleep(periodNanos);
-        sweeper.sweep();
+        try {
+          sweeper.sweep();
+        } catch (RuntimeException | OutOfMemoryError e) {
+          Log.LOGGER.log(
+              System.Logger.Level.WARNING, "A sweep has failed; the next will try again", e);
+        }
       }
     } catch (InterruptedException e) {
       // It has been closed.

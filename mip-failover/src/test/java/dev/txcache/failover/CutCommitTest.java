@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.URI;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.List;
@@ -106,8 +107,7 @@ class CutCommitTest {
   void thereIsOneRowAndTheCallerLearnsTheTruth(Strategy strategy, Cut cut) throws Exception {
     try (Database database = Servers.newSite(strategy);
         Cutter cutter =
-            new Cutter(
-                java.net.URI.create(database.url().substring("jdbc:".length())).getPort(), cut)) {
+            new Cutter(URI.create(database.url().substring("jdbc:".length())).getPort(), cut)) {
       database.execute("CREATE TABLE payment (payer text)");
       AtomicBoolean isLate = new AtomicBoolean(cut == Cut.LATE);
       DataSource source =

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.testing.Faults.Step;
@@ -15,6 +16,7 @@ import dev.txcache.testing.RoundTrips;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -36,6 +38,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.postgresql.ds.PGSimpleDataSource;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** What a caller may pass and get back, when nothing crashes. */
 class RequestTest {
@@ -75,7 +78,7 @@ class RequestTest {
   }
 
   static final class Secret {
-    @com.fasterxml.jackson.annotation.JsonIgnore final String word;
+    @JsonIgnore final String word;
 
     Secret(String word) {
       this.word = word;
@@ -120,9 +123,32 @@ class RequestTest {
               () ->
                   coordinator.run(
                       Request.of("r", order, new Secret("s")), Receipt.class, instance -> null))
-          .isInstanceOf(RequestConflictException.class)
-          .hasMessageContaining("Receipt");
+          .isInstanceOf(UnreadableResultException.class)
+          .hasMessageContainingAll("has committed", "Receipt");
       shop.assertSold("r,first");
+    }
+  }
+
+  @Test
+  void aPoolThatResetsNothingGetsItsIsolationLevelBack() throws SQLException {
+    try (Database site = Servers.newSite(Strategy.STOCK);
+        Connection only = site.connect();
+        Coordinator coordinator =
+            Coordinator.builder()
+                .sweeps(false)
+                .site("a", new SingleConnectionDataSource(only, true))
+                .build()) {
+      String during =
+          coordinator.run(
+              Request.of("r"),
+              String.class,
+              instance -> {
+                instance.connection().setTransactionIsolation(Connection.TRANSACTION_SERIALIZABLE);
+                return Sql.query(
+                    instance.connection(), "SELECT current_setting('transaction_isolation')");
+              });
+      assertThat(during).isEqualTo("serializable");
+      assertThat(only.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_READ_COMMITTED);
     }
   }
 
@@ -213,8 +239,7 @@ class RequestTest {
 
   @Test
   void aSiteKeepsItsIdsOnTheWayFromStockToSiblings() throws Exception {
-    String manual =
-        java.nio.file.Files.readString(Cluster.CHECKOUT.resolve("docs/exactly-once.md"));
+    String manual = Files.readString(Cluster.CHECKOUT.resolve("docs/exactly-once.md"));
     int start = manual.indexOf("BEGIN;\nLOCK mip.outcome");
     String procedure = manual.substring(start, manual.indexOf("```", start));
     String expired = "00000000-0001-7000-8000-000000000000";

@@ -15,7 +15,6 @@ import dev.txcache.harness.experiments.applications.RubisBenchmark;
 import dev.txcache.harness.experiments.applications.StalenessBenchmark;
 import dev.txcache.harness.experiments.applications.TpcwBenchmark;
 import dev.txcache.harness.experiments.applications.WipsBenchmark;
-import dev.txcache.harness.experiments.calls.HitBenchmark;
 import dev.txcache.harness.experiments.calls.OnServer;
 import dev.txcache.harness.experiments.calls.OverheadBenchmark;
 import dev.txcache.harness.experiments.calls.ServerBenchmark;
@@ -196,7 +195,6 @@ final class BenchCommand implements Callable<Integer> {
       case HYBRID -> HybridBenchmark.run(setup);
       case TUPLE_HEADER -> TupleHeaderBenchmark.run(setup);
       case FAILOVER -> FailoverBenchmark.run(setup);
-      case HIT -> onServer(HitBenchmark::run, setup);
       case OVERHEAD -> onServer(OverheadBenchmark::run, setup);
       case TRANSFER -> onServer(TransferBenchmark::run, setup);
       case SERVER -> onServer(ServerBenchmark::run, setup);
@@ -228,16 +226,16 @@ final class BenchCommand implements Callable<Integer> {
       System.err.println("\nBenchmark " + each);
       Path folder = out.resolve(each.toString());
       Report.forget(folder);
+      List<String> arguments =
+          new ArrayList<>(
+              List.of("bench", each.toString(), quick ? "--quick" : "--smoke", "--out=" + folder));
+      if (each.takes("--seed")) {
+        arguments.add("--seed=" + seed);
+      }
       try {
         System.out.print(
             Launcher.start(
-                    Map.of(Launcher.SHARED_SCRATCH, Launcher.scratch().toString()),
-                    List.of(
-                        "bench",
-                        each.toString(),
-                        quick ? "--quick" : "--smoke",
-                        "--seed=" + seed,
-                        "--out=" + folder))
+                    Map.of(Launcher.SHARED_SCRATCH, Launcher.scratch().toString()), arguments)
                 .finish());
       } catch (IOException e) {
         failed.add(each.toString());

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.engine.Size;
 import dev.txcache.harness.experiments.applications.Demo;
+import dev.txcache.harness.experiments.applications.OpenStore;
+import java.net.InetAddress;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -21,9 +23,7 @@ final class DemoCommand implements Callable<Integer> {
       description = "A smaller store, for too few seconds to compare speeds.")
   boolean quick;
 
-  @Option(
-      names = "--serve",
-      description = "Open the store on loopback instead, to browse and buy from.")
+  @Option(names = "--serve", description = "Open the store instead, to browse and buy from.")
   boolean serve;
 
   @Option(
@@ -32,16 +32,37 @@ final class DemoCommand implements Callable<Integer> {
       description = "Where to serve: 8080 unless given, and any free port for 0.")
   @Nullable Integer port;
 
+  @Option(
+      names = "--bind",
+      paramLabel = "ADDRESS",
+      description = "Where to serve: loopback unless given. Any visitor can alter the store.")
+  @Nullable InetAddress bind;
+
+  @Option(
+      names = "--database",
+      paramLabel = "URL",
+      description =
+          "Serve from your own PostgreSQL with the extension, where the store stays in the schema "
+              + OpenStore.SCHEMA
+              + ". Several nodes can share it.")
+  @Nullable String database;
+
   @Override
   public Integer call() throws Exception {
     if (port != null && (!serve || port < 0 || port > 65_535)) {
       throw new IllegalArgumentException(
           "--port goes with --serve, and takes a number from 0 to 65535.");
     }
-    Demo demo = new Demo(new Setup(quick ? Size.QUICK : Size.FULL, 1, BROWSERS, false, 0, null));
-    if (serve) {
-      demo.serve(requireNonNullElse(port, 8080));
+    if (!serve && (bind != null || database != null)) {
+      throw new IllegalArgumentException("--bind and --database go with --serve.");
     }
-    return demo.run() ? 0 : 1;
+    Setup setup = new Setup(quick ? Size.QUICK : Size.FULL, 1, BROWSERS, false, 0, database);
+    if (serve) {
+      new OpenStore(setup)
+          .serve(
+              requireNonNullElse(bind, InetAddress.getLoopbackAddress()),
+              requireNonNullElse(port, 8080));
+    }
+    return new Demo(setup).run() ? 0 : 1;
   }
 }

@@ -7,26 +7,25 @@ import java.util.stream.Stream;
 
 /** The names that {@code bench} takes, with the options that each takes besides the common ones. */
 enum Experiment {
-  TPCW("--clients --database --http --mix --rate"),
-  WIPS("--browsers --clients --database --http --mix"),
-  RUBIS("--clients --database --http --rate"),
-  CACHE_SIZE("--clients --http --rate"),
-  STALENESS("--clients --database --rate"),
-  CONSISTENCY("--clients --database --http"),
-  CONTENTS("--clients --database --http --rate"),
-  DB_OVERHEAD("--clients"),
-  HOT("--clients"),
-  HYBRID("--clients --database --rate"),
-  TUPLE_HEADER(""),
-  FAILOVER("--clients"),
-  HIT(""),
+  TPCW("--clients --database --http --mix --rate --seed"),
+  WIPS("--browsers --clients --database --http --mix --seed"),
+  RUBIS("--clients --database --http --rate --seed"),
+  CACHE_SIZE("--clients --http --rate --seed"),
+  STALENESS("--clients --database --rate --seed"),
+  CONSISTENCY("--clients --database --http --seed"),
+  CONTENTS("--clients --database --http --rate --seed"),
+  DB_OVERHEAD("--clients --seed"),
+  HOT("--clients --seed"),
+  HYBRID("--clients --database --rate --seed"),
+  TUPLE_HEADER("--seed"),
+  FAILOVER("--clients --seed"),
   OVERHEAD(""),
   TRANSFER(""),
   SERVER(""),
   JMH(""),
-  CHAOS("--faults"),
-  SOAK("--clients --rate"),
-  ALL("");
+  CHAOS("--faults --seed"),
+  SOAK("--clients --rate --seed"),
+  ALL("--seed");
 
   /** For the help. */
   static final class Names implements Iterable<String> {
@@ -62,7 +61,7 @@ enum Experiment {
   }
 
   boolean takes(String option) {
-    return List.of(("--out --quick --seed --smoke " + options).split(" ", -1)).contains(option);
+    return List.of(("--out --quick --smoke " + options).split(" ", -1)).contains(option);
   }
 
   @Override

@@ -44,7 +44,10 @@ class DoctorTest {
             .toList();
     assertThat(fixes).hasSize(2);
     database.execute(fixes.toArray(String[]::new));
-    assertThat(doctor(url, 0)).contains("TxCache can cache here").doesNotContain("FAIL");
+    assertThat(doctor(url, 0)).contains("TxCache can cache here").doesNotContain("FAIL", "Fix");
+
+    database.execute("UPDATE pg_extension SET extversion = '0.9' WHERE extname = 'txcache'");
+    assertThat(doctor(url, 0)).contains("has version 0.9", "ALTER EXTENSION txcache UPDATE");
 
     assertThat(doctor(database.url() + "s3cret", 1)).contains("password authentication failed");
     assertThat(doctor("mysql://me:s3cret@localhost", 2)).contains("not a PostgreSQL URL");
@@ -55,7 +58,7 @@ class DoctorTest {
     try (Cluster standby = cluster.standby()) {
       assertThat(doctor(standby.admin().url(), 1)).contains("this is a replica");
     }
-    cluster.restartWith("shared_preload_libraries = auto_explain");
+    cluster.restartWith("txcache.feed_size = 2048", "shared_preload_libraries = auto_explain");
     assertThat(doctor(database.url(), 1)).contains("add txcache to shared_preload_libraries");
     database.execute("CREATE ROLE rds_superuser");
     assertThat(doctor(database.url(), 1))

@@ -153,14 +153,6 @@ class ExperimentsTest {
   }
 
   @Test
-  void theHitBenchmarkTimesHits() throws IOException {
-    Results results = results("hit");
-    assertThat(results.get("TxCache", Turn.HIT_RATE).samples()).containsOnly(100.0);
-    assertThat(results.get("Caffeine", Turn.HIT_RATE).samples()).containsOnly(100.0);
-    assertThat(results.get("No cache", Turn.HIT_RATE).samples()).containsOnly(0.0);
-  }
-
-  @Test
   void theOverheadBenchmarkTimesEachCase() throws IOException {
     assertThat(results("overhead").all("", "ratio").samples())
         .hasSize(3)

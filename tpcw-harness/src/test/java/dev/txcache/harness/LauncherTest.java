@@ -72,15 +72,18 @@ class LauncherTest {
 
   @ParameterizedTest
   @CsvSource({
-    "bench hit, --out",
+    "bench transfer, --out",
     "bench absent --out x, transfer",
-    "bench hit --out /dev/null/x, Cannot write",
+    "bench transfer --out /dev/null/x, Cannot write",
     "bench all --out x, one by one",
     "bench hot --http --out x, 'which is for tpcw, wips'",
     "bench tpcw --rate 0 --out x, --rate takes a number",
     "bench tpcw --mix buying --out x, ORDERING",
     "bench hybrid --database postgres --out /tmp, --database takes a URL",
     "demo --port 80, goes with --serve",
+    "demo --bind 127.0.0.1, go with --serve",
+    "images redis, choose from postgres",
+    "release, takes --out",
     "demo --slow, --slow",
     "db start --dir x --port 80, --port",
     "db stop --dir /dev/null, holds no cluster",

@@ -4,9 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.harness.engine.Child;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
+import org.openqa.selenium.OutputType;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
@@ -50,7 +52,7 @@ class ShopTest {
     }
     ChromeDriverService driver =
         new ChromeDriverService.Builder()
-            .usingDriverExecutable(new java.io.File(Commands.require("chromedriver")))
+            .usingDriverExecutable(new File(Commands.require("chromedriver")))
             .build();
     shop =
         new Child(
@@ -150,7 +152,7 @@ class ShopTest {
     follow(By.cssSelector("main a"));
     assertThat(text(By.id("cost"))).isEqualTo("12.34");
 
-    Server.execute(database, "UPDATE item SET i_cost = 56.78 WHERE i_cost = 12.34");
+    Sql.execute(database, "UPDATE item SET i_cost = 56.78 WHERE i_cost = 12.34");
     await()
         .untilAsserted(
             () -> {
@@ -225,7 +227,6 @@ class ShopTest {
 
   private static void photograph(String page) throws IOException {
     Files.write(
-        Path.of("target", "shop-" + page + ".png"),
-        browser.getScreenshotAs(org.openqa.selenium.OutputType.BYTES));
+        Path.of("target", "shop-" + page + ".png"), browser.getScreenshotAs(OutputType.BYTES));
   }
 }

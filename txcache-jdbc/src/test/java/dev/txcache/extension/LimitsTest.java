@@ -125,7 +125,7 @@ class LimitsTest {
       await()
           .until(
               () -> {
-                Sql.query(subscriber, "SELECT txcache.feed(1, 0, 0, 1)");
+                Sql.query(subscriber, "SELECT txcache.feed(1, 1, 0, 0, 1)");
                 return app.database.query(leased).equals("t");
               });
     }

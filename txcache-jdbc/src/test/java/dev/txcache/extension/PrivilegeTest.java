@@ -57,7 +57,7 @@ class PrivilegeTest {
     Probe value = app.probe("SELECT v FROM open WHERE id = 1").misses("10").misses("10");
     assertThat(app.cache.problem().orElseThrow())
         .contains("GRANT EXECUTE ON FUNCTION txcache.feed");
-    assertDenied(() -> Sql.query(app.pool, "SELECT txcache.feed(1, 0, 0, 0)"));
+    assertDenied(() -> Sql.query(app.pool, "SELECT txcache.feed(1, 1, 0, 0, 0)"));
     assertThat(Sql.query(app.pool, "SELECT txcache.enter(1, 0, 0, 0, true)")).isEqualTo("\\x0103");
 
     grant();
@@ -126,7 +126,7 @@ class PrivilegeTest {
     try (Connection connection = database.connect()) {
       Sql.execute(
           connection,
-          "SELECT txcache.feed(1, 0, 0, 0)",
+          "SELECT txcache.feed(1, 1, 0, 0, 0)",
           "BEGIN",
           "SELECT txcache.enter(1, 0, 0, 0, true)",
           "SELECT id FROM t WHERE id = " + id);

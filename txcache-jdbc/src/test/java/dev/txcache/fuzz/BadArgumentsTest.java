@@ -167,7 +167,7 @@ class BadArgumentsTest {
                 found ->
                     pick(
                         List.of(
-                            "txcache.feed(ANY, ERA, PIN, PIN)",
+                            "txcache.feed(1, ANY, ERA, PIN, PIN)",
                             "txcache.enter(ANY, ERA, PIN, PIN, true)",
                             "txcache.enter(ANY, ERA, PIN, 0, false)",
                             "txcache.enter(ANY, ERA, PIN, PIN, true)",

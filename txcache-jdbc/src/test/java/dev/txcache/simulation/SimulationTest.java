@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -25,7 +26,7 @@ class SimulationTest {
 
   @BeforeAll
   static void hush() {
-    LOG.setLevel(java.util.logging.Level.OFF);
+    LOG.setLevel(Level.OFF);
   }
 
   @AfterAll

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.logging.Level;
 import java.util.logging.Logger;
 
 /**
@@ -61,7 +62,7 @@ public final class World {
 
   /** Takes the first seed, how many to run, and the steps of each. */
   public static void main(String[] arguments) {
-    Logger.getLogger("dev.txcache").setLevel(java.util.logging.Level.OFF);
+    Logger.getLogger("dev.txcache").setLevel(Level.OFF);
     for (int i = 0; i < Integer.parseInt(arguments[1]); i++) {
       new World(Long.parseLong(arguments[0]) + i).run(Integer.parseInt(arguments[2]));
     }

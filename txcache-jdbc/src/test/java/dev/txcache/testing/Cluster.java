@@ -26,6 +26,7 @@ public final class Cluster implements AutoCloseable {
   private int port = freePort();
   private String url;
   private boolean hasSiblings;
+  private Path checkout = CHECKOUT;
 
   /** Returns the one cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster shared() {
@@ -66,6 +67,13 @@ public final class Cluster implements AutoCloseable {
   public Cluster startOn(Path bin) {
     return start(
         List.of(launcher(), "db", "start", "--dir", folder, "--port", port, "--pg-bin", bin));
+  }
+
+  /** Restarts the same data with the extension of another copy of the project. */
+  public void restartFrom(Path other) {
+    stop();
+    checkout = other;
+    start();
   }
 
   private Cluster start(List<Object> command) {
@@ -215,8 +223,8 @@ public final class Cluster implements AutoCloseable {
     return Path.of(Commands.run("cat", home().resolve("pg-bin")).strip());
   }
 
-  private static Path launcher() {
-    return CHECKOUT.resolve("txcache");
+  private Path launcher() {
+    return checkout.resolve("txcache");
   }
 
   public static int freePort() {

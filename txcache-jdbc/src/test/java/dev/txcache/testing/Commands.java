@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
+import org.junit.jupiter.api.Assumptions;
 
 /** Runs real processes. */
 public final class Commands {
@@ -21,7 +22,7 @@ public final class Commands {
   /** Returns an optional program's path. Without it the test is skipped, except in CI. */
   public static String require(String program) {
     Outcome found = attempt(Map.of(), "bash", "-c", "PATH=$PATH:/usr/sbin; command -v " + program);
-    org.junit.jupiter.api.Assumptions.assumeTrue(
+    Assumptions.assumeTrue(
         found.status == 0 || System.getenv("CI") != null, program + " is not installed");
     assertThat(found.status).as(program + " is installed").isZero();
     return found.output.strip();

@@ -8,9 +8,10 @@ import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.util.concurrent.atomic.AtomicInteger;
+import javax.net.SocketFactory;
 
 /** A socket factory for pgjdbc that counts how often a client waits for what it has asked. */
-public final class RoundTrips extends javax.net.SocketFactory {
+public final class RoundTrips extends SocketFactory {
   private static final AtomicInteger COUNT = new AtomicInteger();
 
   public static int count() {

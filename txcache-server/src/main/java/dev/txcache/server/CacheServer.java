@@ -1,11 +1,11 @@
 package dev.txcache.server;
 
 import dev.txcache.internal.tier.TierUrl;
-import dev.txcache.server.net.Ports;
-import dev.txcache.server.net.Service;
-import dev.txcache.server.observe.Monitor;
-import dev.txcache.server.store.Follower;
-import dev.txcache.server.store.SaveFile;
+import dev.txcache.server.internal.net.Ports;
+import dev.txcache.server.internal.net.Service;
+import dev.txcache.server.internal.observe.Monitor;
+import dev.txcache.server.internal.store.Follower;
+import dev.txcache.server.internal.store.SaveFile;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;

@@ -3,6 +3,7 @@ package dev.txcache.server;
 import io.netty.util.ResourceLeakDetector;
 import java.util.concurrent.Callable;
 import java.util.logging.LogManager;
+import java.util.logging.Logger;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -39,7 +40,7 @@ public final class Main implements Callable<Integer> {
     System.setProperty("java.util.logging.manager", LastingLogManager.class.getName());
     System.getProperties()
         .putIfAbsent("java.util.logging.SimpleFormatter.format", "%1$tF %1$tT %4$s %5$s%6$s%n");
-    java.util.logging.Logger.getLogger("").getHandlers();
+    Logger.getLogger("").getHandlers();
     ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
     System.exit(
         new CommandLine(new Main())

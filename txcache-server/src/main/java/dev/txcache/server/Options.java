@@ -1,10 +1,10 @@
 package dev.txcache.server;
 
-import dev.txcache.internal.call.Durations;
-import dev.txcache.internal.call.Sizes;
+import dev.txcache.internal.settings.Durations;
+import dev.txcache.internal.settings.Sizes;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
-import dev.txcache.server.net.Tls;
+import dev.txcache.server.internal.net.Tls;
 import io.netty.handler.ssl.SslContext;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -3,6 +3,7 @@ package dev.txcache.server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ final class Secrets {
   static String read(@Nullable Path file) {
     String secret = System.getenv("TXCACHE_SECRET");
     if (file != null) {
-      try (java.io.InputStream in = Files.newInputStream(file)) {
+      try (InputStream in = Files.newInputStream(file)) {
         secret = new String(in.readNBytes(MAX_BYTES + 1), UTF_8);
       } catch (IOException e) {
         throw new IllegalArgumentException("Cannot read --secret-file: " + e, e);
@@ -27,7 +28,7 @@ final class Secrets {
     if (secret != null
         && (secret.strip().length() < MIN_LENGTH || secret.getBytes(UTF_8).length > MAX_BYTES)) {
       throw new IllegalArgumentException(
-          "The secret must have from %d to %d characters. Make one with: openssl rand -hex 32"
+          "The secret must have from %d to %d bytes. Make one with: openssl rand -hex 32"
               .formatted(MIN_LENGTH, MAX_BYTES));
     }
     return secret == null ? "" : secret.strip();

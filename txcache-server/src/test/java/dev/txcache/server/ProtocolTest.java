@@ -30,6 +30,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -72,7 +73,7 @@ class ProtocolTest {
 
   @Test
   void aMalformedFrameClosesThatConnectionAlone() throws Exception {
-    long[] tooMany = java.util.stream.LongStream.rangeClosed(1, 2 * 4097).toArray();
+    long[] tooMany = LongStream.rangeClosed(1, 2 * 4097).toArray();
     Map<String, ByteBuffer> frames =
         Map.of(
             "kind is unknown", ServerConnection.frame((byte) 9, 0),

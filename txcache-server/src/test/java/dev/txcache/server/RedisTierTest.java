@@ -13,6 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Nested;
@@ -44,13 +46,13 @@ class RedisTierTest {
                       nodes.start(
                           database,
                           Nodes.sharing(url())
-                              .withMaxBytes(64 << 10)
+                              .withMaxSize(64 << 10)
                               .withSharedTimeout(Duration.ofMillis(200))))
               .limit(2)
               .toList();
       AtomicBoolean isRunning = new AtomicBoolean(true);
-      ExecutorService threads = java.util.concurrent.Executors.newCachedThreadPool();
-      List<java.util.concurrent.Future<?>> load = new ArrayList<>();
+      ExecutorService threads = Executors.newCachedThreadPool();
+      List<Future<?>> load = new ArrayList<>();
       readers.forEach(reader -> load.add(threads.submit(() -> audit(reader, isRunning))));
       load.add(threads.submit(() -> transfer(isRunning)));
       try {
@@ -94,7 +96,7 @@ class RedisTierTest {
         isRunning.set(false);
         threads.shutdown();
       }
-      for (java.util.concurrent.Future<?> each : load) {
+      for (Future<?> each : load) {
         each.get();
       }
     }

@@ -29,6 +29,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -245,9 +247,8 @@ class SetUpTest {
       Node node = nodes.start(database, server.url());
       AtomicInteger ids = new AtomicInteger();
       Callable<String> read = () -> node.balance.apply(ids.incrementAndGet());
-      ExecutorService threads = java.util.concurrent.Executors.newFixedThreadPool(6);
-      for (java.util.concurrent.Future<String> each :
-          threads.invokeAll(Collections.nCopies(600, read))) {
+      ExecutorService threads = Executors.newFixedThreadPool(6);
+      for (Future<String> each : threads.invokeAll(Collections.nCopies(600, read))) {
         assertThat(each.get()).isEqualTo("100");
       }
       threads.shutdown();

@@ -193,7 +193,7 @@ abstract class TierContract<N extends TierNode> {
     AtomicInteger hiddenInput = new AtomicInteger();
     List<Probe> probes = new ArrayList<>();
     for (double share : new double[] {0, 1, 0}) {
-      Node node = nodes.start(database, Nodes.sharing(url()).withVerifiedShare(share));
+      Node node = nodes.start(database, Nodes.sharing(url()).withVerify(share));
       probes.add(
           node.app.probe(
               () ->

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotatedTypeMetadata;
@@ -20,7 +21,7 @@ final class Conditions {
         .equalsIgnoreCase("none");
   }
 
-  static final class Enabled implements org.springframework.context.annotation.Condition {
+  static final class Enabled implements Condition {
     @Override
     public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
       Environment environment = context.getEnvironment();
@@ -28,8 +29,15 @@ final class Conditions {
     }
   }
 
+  static final class CarriesTokens implements Condition {
+    @Override
+    public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+      return TxCacheProperties.of(context.getEnvironment()).tokenFilter().enabled();
+    }
+  }
+
   /** The application has not asked Boot for a cache manager, by property or by starter. */
-  static final class NoOtherProvider implements org.springframework.context.annotation.Condition {
+  static final class NoOtherProvider implements Condition {
     @Override
     public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
       boolean configured =

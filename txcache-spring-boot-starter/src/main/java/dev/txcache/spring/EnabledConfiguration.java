@@ -2,6 +2,7 @@ package dev.txcache.spring;
 
 import dev.txcache.TenantScope;
 import dev.txcache.TxCache;
+import dev.txcache.TxCacheOptions;
 import dev.txcache.spring.internal.cache.Calls;
 import dev.txcache.spring.internal.cache.StalenessAdvisor;
 import dev.txcache.spring.internal.cache.TxCacheInterceptor;
@@ -10,6 +11,7 @@ import dev.txcache.spring.internal.observe.HealthRegistrar;
 import dev.txcache.spring.internal.observe.Meters;
 import dev.txcache.spring.internal.observe.TxCacheEndpoint;
 import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Sources;
 import dev.txcache.spring.internal.web.TokenFilter;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +25,6 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
@@ -42,14 +43,27 @@ import org.springframework.util.function.SingletonSupplier;
 @Import(HealthRegistrar.class)
 class EnabledConfiguration {
   @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Sources txCacheSources(ConfigurableListableBeanFactory beans) {
+    return new Sources(beans);
+  }
+
+  @Bean
   static DataSourceWrapper txCacheDataSourceWrapper(
       Environment environment, ConfigurableListableBeanFactory beans) {
     Supplier<TenantScope> tenant =
         SingletonSupplier.of(
             () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    TxCacheProperties properties = TxCacheProperties.of(environment);
+    TxCacheOptions options = properties.options().withTenantScope(() -> tenant.get().current());
     return new DataSourceWrapper(
-        beans,
-        TxCacheProperties.of(environment).options().withTenantScope(() -> tenant.get().current()));
+        // Nothing is injected this early but the factory.
+        beans.getBean(Sources.class),
+        () -> {
+          SharedTierConnectionDetails details =
+              beans.getBeanProvider(SharedTierConnectionDetails.class).getIfAvailable();
+          return details == null ? options : properties.shared().at(details).addTo(options);
+        });
   }
 
   /** The interceptor can be made before post-processors that are beans have been registered. */
@@ -76,7 +90,7 @@ class EnabledConfiguration {
 
   @Bean
   Calls txCacheCalls(
-      ConfigurableListableBeanFactory beans, DataSourceWrapper sources, Environment environment) {
+      ConfigurableListableBeanFactory beans, Sources sources, Environment environment) {
     return new Calls(
         beans,
         sources,
@@ -96,7 +110,7 @@ class EnabledConfiguration {
 
   @Bean
   @ConditionalOnMissingBean
-  TxCache txCache(DataSourceWrapper sources) {
+  TxCache txCache(Sources sources) {
     return sources.primary().dataSource().cache();
   }
 
@@ -105,7 +119,7 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "io.micrometer.core.instrument.binder.MeterBinder")
   static class WithMicrometer {
     @Bean
-    Meters txCacheMeters(DataSourceWrapper sources) {
+    Meters txCacheMeters(Sources sources) {
       return new Meters(sources);
     }
   }
@@ -115,8 +129,7 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
   static class WithActuator {
     @Bean
-    TxCacheEndpoint txCacheEndpoint(
-        DataSourceWrapper sources, ObjectProvider<CacheInterceptor> interceptor) {
+    TxCacheEndpoint txCacheEndpoint(Sources sources, ObjectProvider<CacheInterceptor> interceptor) {
       return new TxCacheEndpoint(
           sources,
           () ->
@@ -127,9 +140,8 @@ class EnabledConfiguration {
   }
 
   @Configuration(proxyBeanMethods = false)
-  @Conditional(Conditions.Enabled.class)
+  @Conditional({Conditions.Enabled.class, Conditions.CarriesTokens.class})
   @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-  @ConditionalOnProperty(name = "txcache.token-filter.enabled", havingValue = "true")
   static class WithTokenFilter {
     @Bean
     TokenFilter txCacheTokenFilter(Environment environment) {

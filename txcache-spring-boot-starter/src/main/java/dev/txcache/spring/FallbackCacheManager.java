@@ -1,5 +1,6 @@
 package dev.txcache.spring;
 
+import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.CacheAspectSupport;
@@ -28,9 +29,6 @@ final class FallbackCacheManager
   }
 
   private static boolean has(ListableBeanFactory beans, Class<?> type) {
-    return org.springframework.beans.factory.BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
-                beans, type, true, false)
-            .length
-        > 0;
+    return BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, type, true, false).length > 0;
   }
 }

@@ -1,7 +1,7 @@
 package dev.txcache.spring;
 
 import dev.txcache.TxCacheOptions;
-import dev.txcache.internal.call.Durations;
+import dev.txcache.internal.settings.Durations;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
@@ -13,6 +13,7 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
 import org.springframework.core.env.Environment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.util.unit.DataSize;
 
 /** The properties under {@code txcache}. They are needed before beans can be injected. */
@@ -36,6 +37,10 @@ record TxCacheProperties(
       @Nullable Duration timeout,
       @Nullable String trust,
       @Nullable String build) {
+    Shared at(SharedTierConnectionDetails details) {
+      return new Shared(details.getUrl(), details.getSecret(), timeout, trust, build);
+    }
+
     /** An empty URL is none, so that a profile can switch sharing off. */
     TxCacheOptions addTo(TxCacheOptions base) {
       if (url == null || url.isBlank()) {
@@ -73,17 +78,15 @@ record TxCacheProperties(
     BindHandler strict =
         new NoUnboundElementsBindHandler(
             BindHandler.DEFAULT,
-            source ->
-                !(source.getUnderlyingSource()
-                    instanceof org.springframework.core.env.SystemEnvironmentPropertySource));
+            source -> !(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource));
     return Binder.get(environment)
         .bindOrCreate("txcache", Bindable.of(TxCacheProperties.class), strict);
   }
 
   TxCacheOptions options() {
-    TxCacheOptions options = shared.addTo(TxCacheOptions.defaults()).withVerifiedShare(verify);
-    options = shadow ? options.withVerifiedShare(1) : options;
-    options = maxSize == null ? options : options.withMaxBytes(maxSize.toBytes());
+    TxCacheOptions options = shared.addTo(TxCacheOptions.defaults()).withVerify(verify);
+    options = shadow ? options.withVerify(1) : options;
+    options = maxSize == null ? options : options.withMaxSize(maxSize.toBytes());
     options = maxLag == null ? options : options.withMaxLag(maxLag);
     return pinRetention == null ? options : options.withPinRetention(pinRetention);
   }

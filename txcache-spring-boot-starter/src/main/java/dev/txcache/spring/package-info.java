@@ -1,4 +1,7 @@
-/** Wires TxCache into Spring Boot. Applications use Spring's annotations, and nothing from here. */
+/**
+ * Wires TxCache into Spring Boot. Applications use Spring's annotations, and seldom anything from
+ * here.
+ */
 @NullMarked
 package dev.txcache.spring;
 

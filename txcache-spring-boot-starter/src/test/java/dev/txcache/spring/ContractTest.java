@@ -7,6 +7,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.txcache.TxCache;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -92,6 +93,19 @@ class ContractTest {
   private Rates start(BootApp node) {
     node.start(List.of(Rates.class), "txcache.max-age.rates=1h");
     return node.bean(Rates.class);
+  }
+
+  @Test
+  void lookingByHandIsNoRecomputation() {
+    app.start("txcache.shadow=true");
+    Cache cache = app.bean(CacheManager.class).getCache("elsewhere");
+    app.accounts.elsewhere(1);
+    assertThat(cache.get(1, Integer.class)).isEqualTo(100);
+    cache.put("greeting", "hello");
+    assertThat(cache.get("greeting", String.class)).isEqualTo("hello");
+    assertThat(app.bean(TxCache.class).statistics().mismatches()).isZero();
+    app.accounts.set(1, 5);
+    assertThat(cache.get(1)).isNull();
   }
 
   @Test

@@ -12,12 +12,16 @@ import java.util.List;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Several data sources, and routing between a primary and its replica. */
 class DataSourcesTest {
@@ -46,9 +50,7 @@ class DataSourcesTest {
     private final JdbcTemplate jdbc;
     private final Bank.Accounts accounts;
 
-    Archive(
-        @org.springframework.beans.factory.annotation.Qualifier("archive") DataSource source,
-        Bank.Accounts accounts) {
+    Archive(@Qualifier("archive") DataSource source, Bank.Accounts accounts) {
       this.jdbc = new JdbcTemplate(source);
       this.accounts = accounts;
     }
@@ -79,6 +81,38 @@ class DataSourcesTest {
       assertThat(assertInvalidated(archive::old)).isEqualTo(2);
       assertThat(assertMiss(archive::both)).isEqualTo(102);
       assertHit(() -> app.accounts.balance(1));
+    }
+  }
+
+  @Test
+  void anEvictionAfterTheCommitReachesTheOtherDatabase() {
+    try (Database other = Cluster.shared().newDatabase()) {
+      other.execute("CREATE TABLE t AS SELECT 1 v");
+      app.start(List.of(Two.class, Archive.class), "other.url=" + other.url());
+      Archive archive = app.bean(Archive.class);
+      Runnable evict = app.bean(CacheManager.class).getCache("archive")::clear;
+      archive.old();
+      archive.old();
+      for (TransactionSynchronization late :
+          List.of(
+              new TransactionSynchronization() {
+                @Override
+                public void afterCommit() {
+                  evict.run();
+                }
+              },
+              new TransactionSynchronization() {
+                @Override
+                public void afterCompletion(int status) {
+                  evict.run();
+                }
+              })) {
+        assertHit(archive::old);
+        app.transaction(false)
+            .executeWithoutResult(
+                status -> TransactionSynchronizationManager.registerSynchronization(late));
+        assertInvalidated(archive::old);
+      }
     }
   }
 

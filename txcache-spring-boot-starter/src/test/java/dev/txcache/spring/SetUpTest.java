@@ -19,6 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.support.NameMatchMethodPointcutAdvisor;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
@@ -185,8 +186,7 @@ class SetUpTest {
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static Advisor audit(DataSource unused) {
-      return new org.springframework.aop.support.NameMatchMethodPointcutAdvisor(
-          (MethodInterceptor) MethodInvocation::proceed);
+      return new NameMatchMethodPointcutAdvisor((MethodInterceptor) MethodInvocation::proceed);
     }
   }
 

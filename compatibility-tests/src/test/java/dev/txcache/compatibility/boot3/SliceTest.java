@@ -2,9 +2,10 @@ package dev.txcache.compatibility.boot3;
 
 import dev.txcache.compatibility.library.Library;
 import dev.txcache.compatibility.library.SliceChecks;
+import org.springframework.boot.test.autoconfigure.orm.jpa.DataJpaTest;
 import org.springframework.test.context.ContextConfiguration;
 
 /** A test slice leaves TxCache out, and must still start. */
-@org.springframework.boot.test.autoconfigure.orm.jpa.DataJpaTest
+@DataJpaTest
 @ContextConfiguration(classes = Library.class)
 class SliceTest extends SliceChecks {}

@@ -5,10 +5,12 @@ import jakarta.persistence.Id;
 import jakarta.persistence.OneToMany;
 import java.util.ArrayList;
 import java.util.List;
+import org.hibernate.annotations.Filter;
+import org.hibernate.annotations.FilterDef;
 
 @Entity
-@org.hibernate.annotations.FilterDef(name = "onlyFirst", defaultCondition = "id = 1")
-@org.hibernate.annotations.Filter(name = "onlyFirst")
+@FilterDef(name = "onlyFirst", defaultCondition = "id = 1")
+@Filter(name = "onlyFirst")
 public class Author {
   @Id Integer id;
   String name;

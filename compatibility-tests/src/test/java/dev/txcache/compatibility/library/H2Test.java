@@ -3,22 +3,23 @@ package dev.txcache.compatibility.library;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.compatibility.Apps;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.context.ApplicationContext;
+import org.springframework.test.context.TestPropertySource;
 import org.springframework.transaction.annotation.Transactional;
 
 /** An application's own tests on H2 keep working, rolled back as usual. */
 @SpringBootTest(properties = "spring.datasource.url=jdbc:h2:mem:library")
-@org.springframework.test.context.TestPropertySource(
-    properties = "spring.jpa.hibernate.ddl-auto=create-drop")
+@TestPropertySource(properties = "spring.jpa.hibernate.ddl-auto=create-drop")
 class H2Test {
   @Autowired Authors authors;
   @Autowired Shelf shelf;
   @Autowired ApplicationContext context;
 
-  @org.junit.jupiter.api.RepeatedTest(2)
+  @RepeatedTest(2)
   @Transactional
   void aRolledBackTestSeesItsOwnRowsAlone() {
     assertThat(authors.countByName("Ann")).isZero();

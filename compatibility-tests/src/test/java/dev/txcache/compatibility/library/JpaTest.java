@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.hibernate.Session;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -213,7 +214,7 @@ class JpaTest {
     Apps.loaded(() -> authors.countByName("Bo"));
     inView(
         session -> {
-          session.unwrap(org.hibernate.Session.class).enableFilter("onlyFirst");
+          session.unwrap(Session.class).enableFilter("onlyFirst");
           assertThat(authors.countByName("Bo")).isZero();
         });
     assertThat(assertHit(() -> authors.countByName("Bo"))).isOne();

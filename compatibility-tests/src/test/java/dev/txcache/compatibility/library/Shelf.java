@@ -2,6 +2,7 @@ package dev.txcache.compatibility.library;
 
 import dev.txcache.Staleness;
 import jakarta.persistence.EntityManager;
+import jakarta.persistence.PersistenceContext;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Service;
@@ -12,7 +13,7 @@ public class Shelf {
   private final Authors authors;
   private final JdbcClient jdbc;
 
-  @jakarta.persistence.PersistenceContext EntityManager jpa;
+  @PersistenceContext EntityManager jpa;
 
   Shelf(Authors authors, JdbcClient jdbc) {
     this.authors = authors;

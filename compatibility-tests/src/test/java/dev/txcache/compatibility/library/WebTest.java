@@ -4,6 +4,8 @@ import static dev.txcache.TxCacheAssertions.assertHit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.jayway.jsonpath.DocumentContext;
+import com.jayway.jsonpath.JsonPath;
 import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
@@ -118,7 +120,7 @@ class WebTest {
   void theEndpointExplainsEachMethodAndShowsNoValue() throws Exception {
     exercise();
     String json = get(first, "/actuator/txcache");
-    com.jayway.jsonpath.DocumentContext report = com.jayway.jsonpath.JsonPath.parse(json);
+    DocumentContext report = JsonPath.parse(json);
     BiFunction<String, String, List<Object>> of =
         (method, path) -> report.read("$.methods[?(@.method == '" + method + "')]." + path);
 
@@ -176,9 +178,7 @@ class WebTest {
       await()
           .untilAsserted(
               () -> assertThat(get(second, health)).contains("DEGRADED", "CREATE EXTENSION"));
-      assertThat(
-              com.jayway.jsonpath.JsonPath.<String>read(
-                  get(second, "/actuator/health"), "$.status"))
+      assertThat(JsonPath.<String>read(get(second, "/actuator/health"), "$.status"))
           .isEqualTo("UP");
     } finally {
       DATABASE.execute("ALTER FUNCTION txcache.gone RENAME TO feed");

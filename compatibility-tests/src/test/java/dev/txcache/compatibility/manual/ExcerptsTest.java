@@ -35,7 +35,10 @@ class ExcerptsTest {
     String code =
         squeezed(
             read(Path.of("src/test/java/dev/txcache/compatibility/manual"))
-                + read(Path.of("../mip-failover/src/test/java/dev/txcache/failover/manual")));
+                + read(Path.of("../mip-failover/src/test/java/dev/txcache/failover/manual"))
+                + read(
+                    Path.of(
+                        "../txcache-testcontainers/src/test/java/dev/txcache/testcontainers/manual")));
     String manual =
         Files.readString(Cluster.CHECKOUT.resolve("README.md"))
             + read(Cluster.CHECKOUT.resolve("docs"));

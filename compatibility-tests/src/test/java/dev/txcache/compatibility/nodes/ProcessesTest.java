@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Applications and cache servers, each a process of its own. */
@@ -196,7 +197,7 @@ class ProcessesTest {
 
   /** Set {@code -Dchaos.rounds} for a longer run. Each round kills, pauses and stops a server. */
   @Test
-  @org.junit.jupiter.api.Timeout(value = 1, unit = TimeUnit.HOURS)
+  @Timeout(value = 1, unit = TimeUnit.HOURS)
   void noSumIsWrongWhileServersAreKilledPausedAndRestarted() throws Exception {
     List<ServerNode> servers =
         Stream.of("a", "b")

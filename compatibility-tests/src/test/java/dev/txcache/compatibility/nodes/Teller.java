@@ -9,6 +9,7 @@ import dev.txcache.TxCache;
 import dev.txcache.spring.TxCacheAutoConfiguration;
 import dev.txcache.testing.App;
 import java.io.BufferedReader;
+import java.io.InputStreamReader;
 import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.util.Arrays;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -141,7 +143,7 @@ class Teller {
   }
 
   private static final LongAdder RIGHT_SUMS = new LongAdder();
-  private static final Queue<String> FAULTS = new java.util.concurrent.ArrayBlockingQueue<>(10);
+  private static final Queue<String> FAULTS = new ArrayBlockingQueue<>(10);
 
   @Bean
   HikariDataSource dataSource() {
@@ -164,7 +166,7 @@ class Teller {
   public static void main(String[] arguments) throws Exception {
     try (ConfigurableApplicationContext context =
         new SpringApplicationBuilder(Teller.class).web(WebApplicationType.NONE).run(arguments)) {
-      BufferedReader commands = new BufferedReader(new java.io.InputStreamReader(System.in, UTF_8));
+      BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
       for (String line; (line = commands.readLine()) != null; ) {
         String[] words = line.split(" ", -1);
         System.out.println(

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.txcache.testing.Commands;
 import dev.txcache.testing.Daemon;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -33,7 +34,7 @@ final class TellerProcess implements AutoCloseable {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 "-cp",
-                classes + java.io.File.pathSeparator + CLASS_PATH,
+                classes + File.pathSeparator + CLASS_PATH,
                 Teller.class.getName()));
     Arrays.stream(properties).forEach(property -> command.add("--" + property));
     daemon = new Daemon(Map.of("DATABASE", databaseUrl), command);

@@ -1,4 +1,6 @@
 package dev.txcache.compatibility.sql;
 
-@org.springframework.data.relational.core.mapping.Table("product")
+import org.springframework.data.relational.core.mapping.Table;
+
+@Table("product")
 record Product(@org.springframework.data.annotation.Id Integer id, String name) {}

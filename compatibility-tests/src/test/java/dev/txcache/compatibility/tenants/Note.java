@@ -2,9 +2,10 @@ package dev.txcache.compatibility.tenants;
 
 import jakarta.persistence.Entity;
 import jakarta.persistence.Id;
+import org.hibernate.annotations.TenantId;
 
 @Entity
 class Note {
   @Id Integer id;
-  @org.hibernate.annotations.TenantId String tenant;
+  @TenantId String tenant;
 }

@@ -2,6 +2,7 @@ package dev.txcache.compatibility.values;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
 import java.util.BitSet;
 
 /**
@@ -10,8 +11,7 @@ import java.util.BitSet;
 public final class Flags {
   private final BitSet bits;
 
-  @com.fasterxml.jackson.annotation.JsonCreator(
-      mode = com.fasterxml.jackson.annotation.JsonCreator.Mode.DELEGATING)
+  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
   public Flags(String text) {
     bits = BitSet.valueOf(text.getBytes(UTF_8));
   }

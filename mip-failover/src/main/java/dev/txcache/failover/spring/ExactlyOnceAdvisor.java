@@ -77,8 +77,16 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     return true;
   }
 
-  void checkSites(SiteBeans sites) {
-    methods.values().forEach(method -> method.sites(sites));
+  /** Takes null if the application has built a coordinator itself. */
+  void checkSites(@Nullable SiteBeans sites) {
+    for (OnceMethod method : methods.values()) {
+      if (sites == null) {
+        throw OnceMethod.misuse(
+            method.method(),
+            "cannot run beside a Coordinator bean of the application's own. Remove that bean, and set txcache.failover.* instead.");
+      }
+      method.sites(sites);
+    }
   }
 
   private @Nullable OnceMethod find(Method method, Class<?> targetClass) {
@@ -98,7 +106,7 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     }
     Parts with = parts.obtain();
     try {
-      return with.coordinator.runGeneric(
+      return with.coordinator.run(
           method.request(target, call.getArguments()),
           method.resultType(),
           instance -> proceed(call, method, instance, with));

@@ -4,15 +4,18 @@ import dev.txcache.failover.Coordinator;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
@@ -27,36 +30,43 @@ public class FailoverAutoConfiguration {
   FailoverAutoConfiguration() {}
 
   @Bean
-  SiteBeans failoverSites(Environment environment, ListableBeanFactory beans) {
-    return SiteBeans.find(FailoverProperties.of(environment).sites(), beans);
-  }
-
-  /** Not lazy, so that a node sweeps before its first request. */
-  @Bean
-  @org.springframework.context.annotation.Lazy(false)
-  Coordinator failoverCoordinator(Environment environment, SiteBeans sites) {
-    Coordinator.Builder builder = FailoverProperties.of(environment).builder();
-    sites.byName().forEach(builder::site);
-    return builder.build();
-  }
-
-  @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static ExactlyOnceAdvisor exactlyOnceAdvisor(ListableBeanFactory beans) {
     return new ExactlyOnceAdvisor(beans);
   }
 
   @Bean
-  SmartInitializingSingleton exactlyOnceCheck(ExactlyOnceAdvisor advisor, SiteBeans sites) {
-    return () -> advisor.checkSites(sites);
+  SmartInitializingSingleton exactlyOnceCheck(
+      ExactlyOnceAdvisor advisor, ObjectProvider<SiteBeans> sites) {
+    return () -> advisor.checkSites(sites.getIfAvailable());
+  }
+
+  /** A second coordinator would sweep by other settings than the application's own. */
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnMissingBean(Coordinator.class)
+  static class FromProperties {
+    @Bean
+    SiteBeans failoverSites(Environment environment, ListableBeanFactory beans) {
+      return SiteBeans.find(FailoverProperties.of(environment).sites(), beans);
+    }
+
+    /** Not lazy, so that a node sweeps before its first request. */
+    @Bean
+    @Lazy(false)
+    Coordinator failoverCoordinator(Environment environment, SiteBeans sites) {
+      Coordinator.Builder builder = FailoverProperties.of(environment).builder();
+      sites.byName().forEach(builder::site);
+      return builder.build();
+    }
   }
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(MeterBinder.class)
   static class Metrics {
     @Bean
-    MeterBinder failoverMeters(Coordinator failoverCoordinator) {
-      return new FailoverMeters(failoverCoordinator);
+    MeterBinder failoverMeters(ObjectProvider<Coordinator> coordinators) {
+      return registry ->
+          coordinators.ifUnique(coordinator -> new FailoverMeters(coordinator).bindTo(registry));
     }
   }
 

@@ -11,6 +11,7 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
 import org.springframework.core.env.Environment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 /** The properties under {@code txcache.failover}. */
 record FailoverProperties(
@@ -25,9 +26,7 @@ record FailoverProperties(
     BindHandler strict =
         new NoUnboundElementsBindHandler(
             BindHandler.DEFAULT,
-            source ->
-                !(source.getUnderlyingSource()
-                    instanceof org.springframework.core.env.SystemEnvironmentPropertySource));
+            source -> !(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource));
     return Binder.get(environment)
         .bindOrCreate("txcache.failover", Bindable.of(FailoverProperties.class), strict);
   }

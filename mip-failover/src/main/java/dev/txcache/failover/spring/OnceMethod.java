@@ -21,6 +21,7 @@ import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.expression.Expression;
 import org.springframework.expression.ParseException;
@@ -52,8 +53,7 @@ record OnceMethod(
     }
     Class<?> returned = method.getReturnType();
     if (Future.class.isAssignableFrom(returned)
-        || org.springframework.core.ReactiveAdapterRegistry.getSharedInstance().getAdapter(returned)
-            != null
+        || ReactiveAdapterRegistry.getSharedInstance().getAdapter(returned) != null
         || CompletionStage.class.isAssignableFrom(returned)) {
       throw misuse(
           method,

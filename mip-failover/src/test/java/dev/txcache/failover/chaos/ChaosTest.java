@@ -23,6 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -87,9 +88,7 @@ class ChaosTest {
     }
     soon().until(() -> sellers.stream().allMatch(SellerProcess::isReady));
     List<CompletableFuture<Void>> clients =
-        java.util.stream.IntStream.range(0, CLIENTS)
-            .mapToObj(i -> Shop.inBackground(() -> client(i)))
-            .toList();
+        IntStream.range(0, CLIENTS).mapToObj(i -> Shop.inBackground(() -> client(i))).toList();
 
     List<Fault> faults = new ArrayList<>();
     List<Fault> required = new ArrayList<>();

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -164,7 +165,7 @@ class RulesTest extends SiblingCase {
   }
 
   @Test
-  void theCrashSwitchIsNotInAnOrdinaryBuild(@org.junit.jupiter.api.io.TempDir Path folder) {
+  void theCrashSwitchIsNotInAnOrdinaryBuild(@TempDir Path folder) {
     Path makefile = Cluster.CHECKOUT.resolve("pg-patches/mip/Makefile");
     Commands.run("cp", "-r", makefile, makefile.resolveSibling("src"), folder);
     Commands.run(

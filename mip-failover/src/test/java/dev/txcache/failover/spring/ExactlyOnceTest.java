@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Request;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.internal.protocol.Strategy;
@@ -32,6 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.cache.annotation.Cacheable;
@@ -39,6 +41,7 @@ import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.env.Environment;
 import org.springframework.dao.DataIntegrityViolationException;
@@ -60,8 +63,7 @@ class ExactlyOnceTest {
   @EnableCaching
   static class Application {
     @Bean
-    JdbcClient ledger(
-        @org.springframework.beans.factory.annotation.Qualifier("second") DataSource second) {
+    JdbcClient ledger(@Qualifier("second") DataSource second) {
       return JdbcClient.create(second);
     }
   }
@@ -316,6 +318,26 @@ class ExactlyOnceTest {
           .isInstanceOf(RequestConflictException.class);
       assertThatThrownBy(() -> two.getBean(Withdrawals.class).serve("r", 5))
           .isInstanceOf(RequestConflictException.class);
+    }
+  }
+
+  static class OwnCoordinator {
+    @Bean
+    Coordinator own(@Qualifier("second") DataSource second) {
+      return Coordinator.builder().site("b", second).build();
+    }
+  }
+
+  @Import({OwnCoordinator.class, Deposits.class})
+  static class OwnCoordinatorAndAnnotations {}
+
+  @Test
+  void anApplicationsOwnCoordinatorIsTheOnlyOne() {
+    try (Shop shop = shop(Strategy.STOCK);
+        ConfigurableApplicationContext context = start(shop, "one", null, OwnCoordinator.class)) {
+      assertThat(context.getBeanNamesForType(Coordinator.class)).containsExactly("own");
+      assertThatThrownBy(() -> start(shop, "two", null, OwnCoordinatorAndAnnotations.class))
+          .hasStackTraceContaining("Remove that bean");
     }
   }
 

@@ -9,6 +9,7 @@ import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import java.nio.file.Path;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Assumptions;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /** Databases that are set up for either strategy. */
@@ -38,7 +39,7 @@ public final class Servers {
   /** Returns an unpatched PostgreSQL that can open the patched one's data, or skips the test. */
   public static Path stockBin() {
     String version = Cluster.shared().admin().query("SHOW server_version_num");
-    org.junit.jupiter.api.Assumptions.assumeTrue(
+    Assumptions.assumeTrue(
         version.startsWith("15") || System.getenv("CI") != null,
         "the installed PostgreSQL is not 15");
     return Cluster.shared().bin();

@@ -2,7 +2,8 @@ package dev.txcache.harness.chaos;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
+import dev.txcache.harness.engine.Waiting;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.Statement;
@@ -144,8 +145,8 @@ public enum Fault {
     Waiting.until(
         "the standby to fall behind",
         () ->
-            Server.query(rig.database.url(), Long.class, commits)
-                > 10 + Server.query(standby.url(), Long.class, commits));
+            Sql.query(rig.database.url(), Long.class, commits)
+                > 10 + Sql.query(standby.url(), Long.class, commits));
     rig.promote(standby);
   }
 
@@ -155,7 +156,7 @@ public enum Fault {
     int batch = 8000;
     int batches =
         1
-            + Server.query(url, Integer.class, "SELECT current_setting('txcache.feed_size')::int")
+            + Sql.query(url, Integer.class, "SELECT current_setting('txcache.feed_size')::int")
                 / batch;
     String evict =
         "SELECT txcache.evict(decode(string_agg(md5(random()::text), ''), 'hex')) FROM generate_series(1, "
@@ -164,7 +165,7 @@ public enum Fault {
     Signals.whileStopped(
         List.of(
             peer(rig, rig.draw.between(0, 1)).get(0), server(rig, rig.draw.between(0, 1)).get(0)),
-        () -> Server.execute(url, Collections.nCopies(batches + 1, evict).toArray(String[]::new)));
+        () -> Sql.execute(url, Collections.nCopies(batches + 1, evict).toArray(String[]::new)));
   }
 
   /** None of these is safe under an old snapshot, to which the table then looks empty. */
@@ -187,7 +188,7 @@ public enum Fault {
     }
   }
 
-  private static void prepared(Rig rig, Waiting.Action meanwhile) throws Exception {
+  private static void prepared(Rig rig, Action meanwhile) throws Exception {
     int version;
     try (Connection connection = DriverManager.getConnection(rig.database.url());
         Statement statement = connection.createStatement()) {
@@ -201,7 +202,7 @@ public enum Fault {
     Waiting.until(
         "hits beside a prepared transaction", () -> rig.peer(0).status().servedAt() > since);
     long sentAt = System.nanoTime();
-    Server.execute(rig.database.url(), "COMMIT PREPARED 'chaos'");
+    Sql.execute(rig.database.url(), "COMMIT PREPARED 'chaos'");
     rig.commits.add(new History.Commit(Rig.FAULTS_LANE, version, sentAt, System.nanoTime()));
   }
 
@@ -214,7 +215,7 @@ public enum Fault {
         "the clocks to jump",
         () -> {
           long database =
-              Server.query(
+              Sql.query(
                   rig.database.url(),
                   Long.class,
                   "SELECT (1000 * extract(epoch FROM now()))::int8");

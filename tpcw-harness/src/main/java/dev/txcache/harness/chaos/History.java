@@ -7,6 +7,7 @@ import java.io.DataOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -142,7 +143,7 @@ final class History {
   }
 
   private <T> void forEach(String kind, Parser<T> parser, Consumer<T> action) throws IOException {
-    try (java.nio.file.DirectoryStream<Path> files = Files.newDirectoryStream(folder, kind + "*")) {
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, kind + "*")) {
       for (Path file : files) {
         try (DataInputStream in =
             new DataInputStream(new BufferedInputStream(Files.newInputStream(file)))) {

@@ -20,6 +20,7 @@ final class LaneWriter {
   private final Consumer<History.Floor> afterCommit;
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
   private final Future<?> writing;
+  private volatile long committedAtNanos = Long.MIN_VALUE;
 
   LaneWriter(
       DataSource source,
@@ -42,12 +43,17 @@ final class LaneWriter {
       long sentAt = System.nanoTime();
       connection.commit();
       recorder.add(new History.Commit(lane, version, sentAt, System.nanoTime()));
+      committedAtNanos = sentAt;
       afterCommit.accept(new History.Floor(lane, version));
     } catch (SQLException e) {
       // The lane's row tells the next attempt whether this one has committed.
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  boolean hasCommittedSince(long nanos) {
+    return committedAtNanos > nanos;
   }
 
   void finish() throws IOException, InterruptedException, ExecutionException {

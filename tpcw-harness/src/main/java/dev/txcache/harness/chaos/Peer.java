@@ -7,7 +7,7 @@ import dev.txcache.TxCache;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.harness.engine.Draws;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -87,7 +87,7 @@ public final class Peer {
 
   /** Without time-outs, a thread whose link has gone silent would wait for ever. */
   static HikariDataSource impatientPool(String url, int size) {
-    HikariDataSource pool = Server.pool(url + "&socketTimeout=3", size);
+    HikariDataSource pool = Sql.pool(url + "&socketTimeout=3", size);
     pool.setConnectionTimeout(500);
     pool.setValidationTimeout(500);
     pool.setInitializationFailTimeout(-1);

@@ -2,7 +2,8 @@ package dev.txcache.harness.chaos;
 
 import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Launcher;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
+import dev.txcache.harness.engine.Waiting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,7 +59,7 @@ final class Postgres {
         "the pin holder",
         () -> {
           long pid =
-              Server.query(url, Long.class, "SELECT coalesce(holder_pid, 0) FROM txcache.status()");
+              Sql.query(url, Long.class, "SELECT coalesce(holder_pid, 0) FROM txcache.status()");
           return found.addAll(
               processes().stream().filter(process -> process.pid() == pid).toList());
         });
@@ -72,7 +73,7 @@ final class Postgres {
   }
 
   void awaitAnswer() throws Exception {
-    Waiting.until("PostgreSQL to answer", () -> Server.query(url, Boolean.class, "SELECT true"));
+    Waiting.until("PostgreSQL to answer", () -> Sql.query(url, Boolean.class, "SELECT true"));
   }
 
   /** Returns a running standby that has stopped receiving. */
@@ -93,8 +94,7 @@ final class Postgres {
             "--dbname=host=127.0.0.1 user=postgres port=" + port)
         .finish();
     standby.start();
-    Server.execute(
-        standby.url, "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()");
+    Sql.execute(standby.url, "ALTER SYSTEM SET primary_conninfo = ''", "SELECT pg_reload_conf()");
     return standby;
   }
 

@@ -7,6 +7,7 @@ import dev.txcache.internal.call.ThreadState;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -133,8 +134,7 @@ final class Reader {
     }
     // 25P03 ends a session that has been silent in a transaction. The pool's time-out may have no
     // state.
-    if (state.matches("08...|57P..|25P03")
-        || error instanceof java.sql.SQLTransientConnectionException) {
+    if (state.matches("08...|57P..|25P03") || error instanceof SQLTransientConnectionException) {
       return History.Ending.UNREACHABLE;
     }
     System.err.println("An unexpected error, " + state + ": " + error);

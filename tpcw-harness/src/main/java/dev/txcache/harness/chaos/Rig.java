@@ -6,8 +6,10 @@ import static java.util.stream.Collectors.joining;
 import dev.txcache.harness.contenders.CacheServer;
 import dev.txcache.harness.engine.Draws;
 import dev.txcache.harness.engine.Launcher;
+import dev.txcache.harness.engine.Machine;
 import dev.txcache.harness.engine.Resources;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
+import dev.txcache.harness.engine.Waiting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -81,7 +83,7 @@ public final class Rig implements AutoCloseable {
     long from = System.nanoTime();
     database.start();
     // A stopped client must not keep its lane's writer, or DDL, waiting for ever.
-    Server.execute(
+    Sql.execute(
         database.url(),
         Cells.TABLES,
         "ALTER SYSTEM SET idle_in_transaction_session_timeout = '5s'",
@@ -165,9 +167,9 @@ public final class Rig implements AutoCloseable {
     Postgres old = database;
     database = standby;
     old.destroy();
-    Server.execute(standby.url(), "SELECT pg_promote()");
+    Sql.execute(standby.url(), "SELECT pg_promote()");
     long sentAt = System.nanoTime();
-    Server.execute(
+    Sql.execute(
         standby.url(),
         "UPDATE lane SET version = %1$d; UPDATE cell SET version = %1$d"
             .formatted(epoch * Cells.EPOCH));
@@ -209,6 +211,9 @@ public final class Rig implements AutoCloseable {
     Waiting.until(
         "the applications to commit",
         () -> statuses().map(Peer.Status::own).noneMatch(promised::contains));
+    Waiting.until(
+        "the outside writers to commit",
+        () -> outsiders.stream().allMatch(outsider -> outsider.hasCommittedSince(mendedAt)));
     return new Recovery(seconds, seconds + more);
   }
 
@@ -225,7 +230,7 @@ public final class Rig implements AutoCloseable {
   }
 
   public String machine() throws IOException, SQLException {
-    return Server.describe(database.url());
+    return Machine.describe(database.url());
   }
 
   /** Ends the applications, and checks all that they have read. */

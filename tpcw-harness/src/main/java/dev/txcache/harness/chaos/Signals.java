@@ -3,6 +3,7 @@ package dev.txcache.harness.chaos;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.harness.engine.Child;
+import dev.txcache.harness.engine.Waiting;
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
@@ -39,8 +40,7 @@ final class Signals {
    * Stops them while the code runs. They go on even if the harness is interrupted, so that they can
    * be ended.
    */
-  static void whileStopped(List<ProcessHandle> processes, Waiting.Action meanwhile)
-      throws Exception {
+  static void whileStopped(List<ProcessHandle> processes, Action meanwhile) throws Exception {
     String pids = processes.stream().map(process -> "" + process.pid()).collect(joining(" "));
     Child keeper =
         new Child(

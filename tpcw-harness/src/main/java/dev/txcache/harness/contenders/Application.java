@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.txcache.Staleness;
 import java.io.IOException;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.util.List;
@@ -70,11 +72,10 @@ public record Application(
             .count();
   }
 
-  private Stream<java.lang.reflect.AnnotatedElement> annotated(
-      Class<? extends java.lang.annotation.Annotation> annotation) {
+  private Stream<AnnotatedElement> annotated(Class<? extends Annotation> annotation) {
     return Stream.concat(
             Stream.of(front), Stream.of(requireNonNull(front.getAnnotation(Import.class)).value()))
-        .<java.lang.reflect.AnnotatedElement>flatMap(
+        .<AnnotatedElement>flatMap(
             type -> Stream.concat(Stream.of(type), Stream.of(type.getDeclaredMethods())))
         .filter(element -> element.isAnnotationPresent(annotation));
   }

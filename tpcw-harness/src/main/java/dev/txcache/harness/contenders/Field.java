@@ -9,6 +9,7 @@ import dev.txcache.harness.engine.PrivateServer;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.caffeine.CaffeineCache;
 
@@ -41,9 +43,8 @@ public final class Field implements AutoCloseable {
     this.settings = settings;
   }
 
-  /** Takes properties of the application, and beans that it should have besides its own. */
-  public Node enter(Contender contender, List<Class<?>> moreBeans, String... properties)
-      throws IOException, SQLException {
+  /** Takes properties of the application. */
+  public Node enter(Contender contender, String... properties) throws IOException, SQLException {
     Application application = workload.application();
     boolean needsExtension = contender.isTxCache() || contender == Contender.NO_CACHE_EXTENSION;
     String url =
@@ -51,7 +52,6 @@ public final class Field implements AutoCloseable {
             .copyOf(workload);
 
     List<Object> beans = new ArrayList<>(List.of(application, application.front()));
-    beans.addAll(moreBeans);
     List<String> all = new ArrayList<>(List.of(Node.POOL_SIZE + "=" + setup.clients()));
     if (setup.http()) {
       all.add(Node.SERVES_HTTP);
@@ -67,7 +67,7 @@ public final class Field implements AutoCloseable {
       beans.addAll(List.of(Peers.TwoPools.class, Peers.CountingCaffeine.class));
     }
     if (contender.needsEvictions()) {
-      Server.execute(url, application.evictionIndexes().toArray(String[]::new));
+      Sql.execute(url, application.evictionIndexes().toArray(String[]::new));
       beans.addAll(
           List.of(application.evictions(), Peers.CaffeineTimeOuts.class, Peers.RedisAsJson.class));
     }
@@ -76,10 +76,6 @@ public final class Field implements AutoCloseable {
     Node node = resources.add(new Node(contender, url, beans, all.toArray(String[]::new)));
     nodes.add(node);
     return node;
-  }
-
-  public Node enter(Contender contender, String... properties) throws IOException, SQLException {
-    return enter(contender, List.of(), properties);
   }
 
   private Server server(PrivateServer.Kind kind) throws IOException, SQLException {
@@ -108,7 +104,7 @@ public final class Field implements AutoCloseable {
     // TxCache.
     for (Node node : nodes) {
       if (node.contender().caches() || node.contender() == Contender.NO_CACHE_INDEXED) {
-        Server.execute(node.url(), workload.fillingIndexes().toArray(String[]::new));
+        Sql.execute(node.url(), workload.fillingIndexes().toArray(String[]::new));
       }
     }
     CacheManager primed = null;
@@ -147,7 +143,7 @@ public final class Field implements AutoCloseable {
   private static void copy(CacheManager from, CacheManager to) {
     for (String name : from.getCacheNames()) {
       CaffeineCache source = (CaffeineCache) requireNonNull(from.getCache(name));
-      org.springframework.cache.Cache target = requireNonNull(to.getCache(name));
+      Cache target = requireNonNull(to.getCache(name));
       source.getNativeCache().asMap().entrySet().parallelStream()
           .forEach(entry -> target.put(entry.getKey(), entry.getValue()));
     }

@@ -8,6 +8,7 @@ import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Usage;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.tier.TierUrl;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -155,8 +156,10 @@ public final class Node implements AutoCloseable {
   }
 
   public Optional<String> address() {
-    return Optional.ofNullable(context.getEnvironment().getProperty("local.server.port"))
-        .map(port -> "http://127.0.0.1:" + port);
+    String host = context.getEnvironment().getRequiredProperty("server.address");
+    return Optional.ofNullable(
+            context.getEnvironment().getProperty("local.server.port", Integer.class))
+        .map(port -> "http://" + new TierUrl.Host(host, port));
   }
 
   /** Returns the application's interactions: over HTTP if it serves that, and else in process. */

@@ -3,12 +3,14 @@ package dev.txcache.harness.contenders;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.zaxxer.hikari.HikariDataSource;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.time.Duration;
 import javax.sql.DataSource;
 import org.springframework.boot.autoconfigure.cache.CacheManagerCustomizer;
+import org.springframework.boot.autoconfigure.cache.RedisCacheManagerBuilderCustomizer;
 import org.springframework.cache.caffeine.CaffeineCacheManager;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
 import org.springframework.core.env.Environment;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.serializer.Jackson2JsonRedisSerializer;
@@ -38,7 +40,7 @@ public final class Peers {
     }
 
     @Bean
-    @org.springframework.context.annotation.Primary
+    @Primary
     DataSource dataSource(HikariDataSource writers, HikariDataSource readers) {
       LazyConnectionDataSourceProxy both = new LazyConnectionDataSourceProxy(writers);
       both.setReadOnlyDataSource(readers);
@@ -46,7 +48,7 @@ public final class Peers {
     }
 
     private static HikariDataSource pool(Environment settings) {
-      return Server.pool(
+      return Sql.pool(
           settings.getRequiredProperty("spring.datasource.url"),
           settings.getProperty(Node.POOL_SIZE, Integer.class, 10));
     }
@@ -82,8 +84,7 @@ public final class Peers {
    */
   static class RedisAsJson {
     @Bean
-    org.springframework.boot.autoconfigure.cache.RedisCacheManagerBuilderCustomizer asJson(
-        Application application) {
+    RedisCacheManagerBuilderCustomizer asJson(Application application) {
       ObjectMapper json = new ObjectMapper().findAndRegisterModules();
       return builder ->
           application

@@ -2,9 +2,9 @@ package dev.txcache.harness.contenders;
 
 import dev.txcache.harness.engine.Client;
 import dev.txcache.harness.engine.Load;
+import dev.txcache.harness.engine.Machine;
 import dev.txcache.harness.engine.Pace;
 import dev.txcache.harness.engine.Round;
-import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Usage;
 import dev.txcache.harness.report.Row;
 import java.lang.management.ManagementFactory;
@@ -39,7 +39,7 @@ public record Turn(
   private static final double LEAST_CPU_SECONDS = 0.01;
 
   public static Turn take(Node node, List<? extends Client> clients, Pace pace) throws Exception {
-    ProcessHandle postmaster = Server.postmaster(node.url()).orElse(null);
+    ProcessHandle postmaster = Machine.postmaster(node.url()).orElse(null);
     Tally lookups = node.lookups();
     Usage cache = node.cacheUsage();
     Usage database = postmaster == null ? Usage.NONE : Usage.of(postmaster);

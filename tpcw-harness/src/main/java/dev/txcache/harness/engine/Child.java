@@ -12,10 +12,19 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** A process that ends with this one. */
 public final class Child implements AutoCloseable {
+  private static final Set<Child> LIVING = ConcurrentHashMap.newKeySet();
+
+  static {
+    Runtime.getRuntime()
+        .addShutdownHook(new Thread(() -> LIVING.parallelStream().forEach(Child::close)));
+  }
+
   private final Process process;
 
   public Child(String... command) throws IOException {
@@ -27,7 +36,8 @@ public final class Child implements AutoCloseable {
         new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
     builder.environment().putAll(environment);
     process = builder.start();
-    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+    LIVING.add(this);
+    var unused = process.onExit().thenRun(() -> LIVING.remove(this));
   }
 
   /** Runs a class of this program in a JVM of its own. */

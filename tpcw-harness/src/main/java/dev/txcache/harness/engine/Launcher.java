@@ -12,6 +12,10 @@ public final class Launcher {
 
   private Launcher() {}
 
+  public static boolean isPresent() {
+    return System.getenv("TXCACHE_LAUNCHER") != null;
+  }
+
   /** Returns the folder that the launcher clears afterwards. */
   public static Path scratch() {
     return Path.of(variable("TXCACHE_SCRATCH"));

@@ -121,7 +121,7 @@ public final class PrivateServer implements Server {
     }
     String copy = createFrom(template);
     if (kind == Kind.EXTENSION) {
-      Server.execute(copy, "CREATE EXTENSION IF NOT EXISTS txcache");
+      Sql.execute(copy, "CREATE EXTENSION IF NOT EXISTS txcache");
     }
     return copy;
   }
@@ -129,8 +129,7 @@ public final class PrivateServer implements Server {
   /** A copy of files takes checkpoints, and so leaves no writes for a later round to pay for. */
   private String createFrom(String template) throws SQLException {
     String name = "place" + ++places;
-    Server.execute(
-        url, "CREATE DATABASE " + name + " TEMPLATE " + template + " STRATEGY FILE_COPY");
+    Sql.execute(url, "CREATE DATABASE " + name + " TEMPLATE " + template + " STRATEGY FILE_COPY");
     return url.replace("/postgres?", "/" + name + "?");
   }
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import org.postgresql.Driver;
 
 /** The user's own database. Each place is a new schema, which is dropped at the end. */
 public final class UsersServer implements Server {
@@ -11,7 +12,7 @@ public final class UsersServer implements Server {
    * For each client, in the pools of all the contenders; and as many again for feeds and
    * statistics.
    */
-  private static final int CONNECTIONS = 12;
+  private static final int CONNECTIONS = 13;
 
   private final String url;
   private final String prefix =
@@ -25,26 +26,46 @@ public final class UsersServer implements Server {
 
   public UsersServer(String url, int clients) {
     this.url = url;
-    if (org.postgresql.Driver.parseURL(url, null) == null) {
+    check(url);
+    requireConnections(clients);
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+  }
+
+  /**
+   * Throws unless the URL leads to a database that has the extension, and in which its role can
+   * make a schema.
+   */
+  public static void check(String url) {
+    if (Driver.parseURL(url, null) == null) {
       throw new IllegalArgumentException(
           "--database takes a URL such as 'jdbc:postgresql://localhost/app?user=app'.");
     }
     try {
-      Server.execute(url);
+      Sql.execute(url);
     } catch (SQLException e) {
       throw new IllegalArgumentException("Cannot connect to --database: " + e.getMessage(), e);
     }
-    if (!Server.query(
+    if (Sql.query(
+        url,
+        Boolean.class,
+        "SELECT NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'txcache')")) {
+      throw new IllegalArgumentException(
+          "--database lacks the txcache extension. ./txcache doctor URL says how to install it.");
+    }
+    if (!Sql.query(
         url, Boolean.class, "SELECT has_database_privilege(current_database(), 'CREATE')")) {
       throw new IllegalArgumentException(
-          "The role cannot make a schema for the benchmark. Run: "
-              + Server.query(
+          "The role cannot make a schema. Run: "
+              + Sql.query(
                   url,
                   String.class,
                   "SELECT format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user)"));
     }
+  }
+
+  private void requireConnections(int clients) {
     int free =
-        Server.query(
+        Sql.query(
             url,
             Integer.class,
             """
@@ -60,7 +81,6 @@ public final class UsersServer implements Server {
                   free,
                   free < 2 * CONNECTIONS ? "" : ", or give --clients " + (free / CONNECTIONS - 1)));
     }
-    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
   }
 
   @Override
@@ -74,15 +94,14 @@ public final class UsersServer implements Server {
       throw new SQLException("The benchmark has been stopped.");
     }
     String schema = prefix + schemas.size();
-    Server.execute(url, "CREATE SCHEMA " + schema);
+    Sql.execute(url, "CREATE SCHEMA " + schema);
     schemas.add(schema);
-    // The last of a repeated parameter holds.
-    return url
-        + (url.contains("?") ? "&" : "?")
-        + "currentSchema="
-        + schema
-        + "&ApplicationName="
-        + prefix;
+    return inSchema(url, schema) + "&ApplicationName=" + prefix;
+  }
+
+  /** The last of a repeated parameter holds. */
+  public static String inSchema(String url, String schema) {
+    return url + (url.contains("?") ? "&" : "?") + "currentSchema=" + schema;
   }
 
   @Override
@@ -99,7 +118,7 @@ public final class UsersServer implements Server {
       String drop = "DROP SCHEMA " + String.join(", ", schemas) + " CASCADE";
       for (int attempt = 1; !isClosed; attempt++) {
         try {
-          Server.execute(
+          Sql.execute(
               url,
               "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '"
                   + prefix

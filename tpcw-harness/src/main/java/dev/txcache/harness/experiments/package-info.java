@@ -1,6 +1,4 @@
-/**
- * The demo and the benchmarks. Each runs its contenders in turn, round after round, in one process.
- */
+/** The demo and the benchmarks. Each has a process of its own. */
 @NullMarked
 package dev.txcache.harness.experiments;
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.txcache.internal.share.SharedKey;
 import java.io.IOException;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 
 /** How one make of server is written to and read from. Replies have a length known beforehand. */
@@ -12,7 +13,7 @@ interface Dialect {
   int VALUE_BYTES = 400;
 
   /** Does whatever a new connection must do first. */
-  default void greet(java.net.Socket socket) throws IOException {}
+  default void greet(Socket socket) throws IOException {}
 
   void put(byte[] key, byte[] value, ByteBuffer request);
 

@@ -3,6 +3,7 @@ package dev.txcache.harness.report;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Locale;
+import org.springframework.web.util.HtmlUtils;
 
 /** How numbers and text are written in reports. */
 public final class Figures {
@@ -35,6 +36,6 @@ public final class Figures {
   }
 
   static String escape(String text) {
-    return org.springframework.web.util.HtmlUtils.htmlEscape(text, "UTF-8");
+    return HtmlUtils.htmlEscape(text, "UTF-8");
   }
 }

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 
 /**
  * The bids that have been confirmed, against which bidders check how old a page is. Thread-safe.
@@ -13,9 +14,7 @@ final class Ledger {
   private final Map<Integer, NavigableMap<Long, Integer>> counts = new ConcurrentHashMap<>();
 
   void confirm(int item, int bids) {
-    counts
-        .computeIfAbsent(item, key -> new java.util.concurrent.ConcurrentSkipListMap<>())
-        .put(System.nanoTime(), bids);
+    counts.computeIfAbsent(item, key -> new ConcurrentSkipListMap<>()).put(System.nanoTime(), bids);
   }
 
   /** Returns how many bids a page that is asked for now must show. */

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** Holds up a coordinator's thread as it is about to make one of its statements. */
 final class Gate {
@@ -32,7 +33,7 @@ final class Gate {
   }
 
   DataSource before(DataSource source) {
-    return new org.springframework.jdbc.datasource.DelegatingDataSource(source) {
+    return new DelegatingDataSource(source) {
       @Override
       public Connection getConnection() throws SQLException {
         return before(source.getConnection());

@@ -1,14 +1,13 @@
 package dev.txcache.harness.sites;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
+import dev.txcache.harness.engine.Waiting;
 import dev.txcache.harness.tpcw.Scale;
 import dev.txcache.harness.tpcw.Tpcw;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
@@ -27,9 +26,9 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
     SplitStore store =
         new SplitStore(orders.copyOf(tpcw), stock.copyOf(tpcw), scale.items(), scale.orders());
     for (String url : List.of(store.ordersUrl, store.stockUrl)) {
-      Server.execute(url, setUp);
+      Sql.execute(url, setUp);
     }
-    Server.execute(
+    Sql.execute(
         store.ordersUrl,
         "INSERT INTO shopping_cart (sc_id, sc_c_id) SELECT id, 1 + id * %d::int8 %% %d FROM generate_series(1, %d) id"
             .formatted(STRIDE, scale.customers(), carts),
@@ -45,7 +44,7 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
 
   /** Takes the orders back to those that were loaded. */
   public void forgetPurchases() throws SQLException {
-    Server.execute(
+    Sql.execute(
         ordersUrl,
         "DELETE FROM order_line WHERE ol_o_id > " + firstOrders,
         "DELETE FROM orders WHERE o_id > " + firstOrders,
@@ -58,7 +57,7 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
     return Stream.of(ordersUrl, stockUrl)
         .mapToLong(
             url ->
-                Server.query(
+                Sql.query(
                     url,
                     Long.class,
                     "SELECT sessions_killed FROM pg_stat_database WHERE datname = current_database()"))
@@ -68,16 +67,18 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
   /**
    * Returns the WAL syncs of both servers, once every other session has ended and reported its own.
    */
-  public long walSyncs() throws SQLException {
+  public long walSyncs() throws Exception {
     long syncs = 0;
     for (String url : List.of(ordersUrl, stockUrl)) {
       JdbcClient jdbc = JdbcClient.create(new DriverManagerDataSource(url));
-      while (jdbc.sql("SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
-              .query(Integer.class)
-              .single()
-          > 1) {
-        LockSupport.parkNanos(MILLISECONDS.toNanos(10));
-      }
+      Waiting.until(
+          "the sessions to end",
+          () ->
+              jdbc.sql(
+                          "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'")
+                      .query(Integer.class)
+                      .single()
+                  == 1);
       syncs += jdbc.sql("SELECT wal_sync FROM pg_stat_wal").query(Long.class).single();
     }
     return syncs;

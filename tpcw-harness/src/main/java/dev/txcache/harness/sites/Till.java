@@ -7,7 +7,7 @@ import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Request;
 import dev.txcache.harness.bookstore.AdminConfirm;
 import dev.txcache.harness.bookstore.BuyConfirm;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -77,8 +77,8 @@ public final class Till implements AutoCloseable {
   Till(String name, SplitStore store, @Nullable Gate gate) {
     this.name = name;
     this.items = store.items();
-    this.ordersPool = Server.pool(store.ordersUrl(), 1);
-    this.stockPool = Server.pool(store.stockUrl(), 1);
+    this.ordersPool = Sql.pool(store.ordersUrl(), 1);
+    this.stockPool = Sql.pool(store.stockUrl(), 1);
     this.coordinator =
         Coordinator.builder()
             .site("orders", gate == null ? ordersPool : gate.before(ordersPool))

@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -16,7 +17,7 @@ class LoadTest {
     Client stallsOnce =
         () ->
             requests.getAndIncrement() > 0
-                || !new CountDownLatch(1).await(400, java.util.concurrent.TimeUnit.MILLISECONDS);
+                || !new CountDownLatch(1).await(400, TimeUnit.MILLISECONDS);
     Round round = Load.run(List.of(stallsOnce), Pace.atRate(100, Duration.ofMillis(500)));
 
     assertThat(round.answered() + round.unsent()).isEqualTo(50);

@@ -19,8 +19,9 @@ import org.jspecify.annotations.Nullable;
  * Keeps this process's knowledge of the database current. Thread-safe.
  *
  * <p>A thread of its own connects and polls. A caller that needs a fresher pin polls by itself,
- * which saves two thread switches; callers that queue behind it find their need already met. No
- * caller waits for longer than the maximum lag and one poll, and none waits once a poll has failed.
+ * which saves two thread switches; callers that queue behind it find their need already met. After
+ * the first connection, no caller waits for longer than the maximum lag and one poll, and none
+ * waits once a poll has failed.
  */
 public final class Feed implements AutoCloseable {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
@@ -91,10 +92,15 @@ public final class Feed implements AutoCloseable {
     return leases;
   }
 
-  /** Returns why the last poll failed, or null if it did not. */
+  /** Returns why it gives no pins, or null if it does or has not been started. */
   public @Nullable String problem() {
     UnavailableException current = problem;
-    return closed ? "TxCache is closed" : current == null ? null : current.getMessage();
+    if (closed) {
+      return "TxCache is closed";
+    } else if (current != null) {
+      return current.getMessage();
+    }
+    return era == null && host.feeds().contains(this) ? "the feed has yet to connect" : null;
   }
 
   /** Returns whether the database has said that it serves no feed, as opposed to not answering. */
@@ -160,6 +166,14 @@ public final class Feed implements AutoCloseable {
     long since = since(nowNanos, askedSinceNanos);
     Era.Head head = of.head();
     return head.askedAtNanos() >= since && head.pin() >= atLeast ? head : null;
+  }
+
+  /** Returns whether the era's log has this pin, polling once if it has not. */
+  public boolean reaches(Era of, long pin) {
+    if (of.head().pin() < pin) {
+      head(of, now(), Long.MIN_VALUE, pin);
+    }
+    return of.log().head() >= pin;
   }
 
   private long since(long nowNanos, long askedSinceNanos) {
@@ -285,13 +299,28 @@ public final class Feed implements AutoCloseable {
 
   private void follow() {
     while (!closed) {
-      LockSupport.parkNanos(tend());
+      LockSupport.parkNanos(tendWhateverHappens());
     }
     lock.lock();
     try {
       source.close();
     } finally {
       lock.unlock();
+    }
+  }
+
+  /** Only this thread can reconnect, so it must outlive a moment without memory. */
+  private long tendWhateverHappens() {
+    try {
+      return tend();
+    } catch (RuntimeException | OutOfMemoryError e) {
+      doubt();
+      try {
+        LOG.log(Level.ERROR, "TxCache's feed has met an error, and goes on", e);
+      } catch (OutOfMemoryError ignored) {
+        // The next round matters more.
+      }
+      return IDLE_POLL_NANOS;
     }
   }
 

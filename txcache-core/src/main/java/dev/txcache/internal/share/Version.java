@@ -6,6 +6,7 @@ import dev.txcache.internal.bytes.Output;
 import dev.txcache.internal.log.ChangeLog;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 
 /**
  * One entry as one array, the same in a server's memory, on the wire, in Redis and in a saved file:
@@ -21,7 +22,7 @@ public final class Version {
   private static final int MAX_SPAN = Integer.MAX_VALUE;
   private static final long MAX_PIN = 1L << 62;
   private static final VarHandle SPAN =
-      MethodHandles.byteArrayViewVarHandle(int[].class, java.nio.ByteOrder.BIG_ENDIAN);
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
 
   private Version() {}
 

@@ -28,7 +28,7 @@ public final class VersionList {
     return null;
   }
 
-  public static boolean mayOverlap(byte[] version, ChangeLog log, long oldest, long newest) {
+  private static boolean mayOverlap(byte[] version, ChangeLog log, long oldest, long newest) {
     if (Version.from(version) > newest) {
       return false;
     }

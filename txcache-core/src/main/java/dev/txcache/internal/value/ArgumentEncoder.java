@@ -6,12 +6,16 @@ import java.lang.reflect.Modifier;
 import java.sql.Timestamp;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * never share an encoding. The bytes are a copy: a method may alter its arguments afterwards.
  */
 public final class ArgumentEncoder {
-  public static final int MAX_BYTES = 64 * 1024;
+  private static final int MAX_BYTES = 64 * 1024;
 
   private static final int MAX_DEPTH = 32;
   private static final int MAX_SIMPLE_LENGTH = 128;
@@ -114,12 +118,18 @@ public final class ArgumentEncoder {
       value(optional.orElse(null), depth);
     } else if (value instanceof Collection<?> elements && !shape.isLazy) {
       // In order of iteration even for sets, since the method's result may depend on it.
+      if (value instanceof SortedSet<?> sorted) {
+        order(sorted.comparator());
+      }
       header(value instanceof List ? 'L' : value instanceof Set ? 'S' : 'C', elements.size());
       for (Object element : elements) {
         value(element, depth);
       }
       extraFields(value, shape, depth);
     } else if (value instanceof Map<?, ?> map && !shape.isLazy) {
+      if (value instanceof SortedMap<?, ?> sorted) {
+        order(sorted.comparator());
+      }
       header('M', map.size());
       for (Map.Entry<?, ?> entry : map.entrySet()) {
         value(entry.getKey(), depth);
@@ -131,6 +141,20 @@ public final class ArgumentEncoder {
     } else {
       fields(value, shape, depth);
     }
+  }
+
+  /**
+   * It decides what a sorted collection contains. The JDK's that have no state are known by name.
+   */
+  private void order(@Nullable Comparator<?> comparator) throws UnfitException {
+    Class<?> type = comparator == null ? Comparable.class : comparator.getClass();
+    if (!Shape.isJdk(type)
+        || type.isHidden()
+        || !Stream.of(type.getDeclaredFields())
+            .allMatch(field -> Modifier.isStatic(field.getModifiers()))) {
+      throw new UnfitException("is sorted by a comparator that cannot be told from another");
+    }
+    text('<', type.getName());
   }
 
   @SuppressWarnings("JavaUtilDate") // the caller's choice of type
@@ -148,7 +172,7 @@ public final class ArgumentEncoder {
     text('o', value.getClass().getName());
     for (Field field : fields) {
       // Other transient fields can hold all of a class's state, as in Guava's multimaps.
-      if (!isTransient(field) || !field.getName().startsWith("hash")) {
+      if (!isTransient(field) || !isHashCode(field)) {
         field(field, value, depth);
       }
     }
@@ -172,6 +196,11 @@ public final class ArgumentEncoder {
     } catch (UnfitException e) {
       throw e.in(field);
     }
+  }
+
+  private static boolean isHashCode(Field field) {
+    return field.getName().startsWith("hash")
+        && (field.getType() == int.class || field.getType() == Integer.class);
   }
 
   private static boolean isTransient(Field field) {

@@ -8,6 +8,7 @@ import java.math.BigInteger;
 import java.net.InetAddress;
 import java.net.URI;
 import java.net.UnknownHostException;
+import java.sql.Time;
 import java.sql.Timestamp;
 import java.time.Duration;
 import java.time.Instant;
@@ -94,7 +95,7 @@ final class Atoms {
               (at, out) -> out.varint(at.getTime()).varint(at.getNanos()),
               Atoms::timestamp),
           number(java.sql.Date.class, Date::getTime, java.sql.Date::new),
-          number(java.sql.Time.class, Date::getTime, java.sql.Time::new),
+          number(Time.class, Date::getTime, Time::new),
           number(Date.class, Date::getTime, Date::new));
 
   private Atoms() {}

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the constants that a class declares of itself, such as a Kotlin object. Callers may compare
- * one by identity, so on another JVM it must be that JVM's own.
+ * one by identity, so it is never copied, and on another JVM it must be that JVM's own.
  */
 final class Constants {
   private static final ClassValue<List<Field>> CANDIDATES =

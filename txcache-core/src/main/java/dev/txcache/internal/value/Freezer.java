@@ -135,6 +135,10 @@ final class Freezer {
   }
 
   private Object object(Object value, List<Field> fields) throws UnfitException {
+    // Every caller of the method itself gets this one object, and may compare it by identity.
+    if (Constants.holding(value) != null) {
+      return value;
+    }
     Mold.Filled filled = new Mold.Filled(value.getClass(), fields);
     if (!(value instanceof Record)) {
       seen.put(value, filled);

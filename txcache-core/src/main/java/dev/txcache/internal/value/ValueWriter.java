@@ -5,6 +5,7 @@ import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Proxy;
 import java.util.Collection;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -68,7 +69,7 @@ final class ValueWriter {
     } else if (value instanceof Optional<?> optional) {
       out.octet(ValueFormat.OPTIONAL);
       part(optional.orElse(null));
-    } else if (value instanceof java.util.Date && Shape.isJdk(value.getClass())) {
+    } else if (value instanceof Date && Shape.isJdk(value.getClass())) {
       out.octet(ValueFormat.DATE);
       Atoms.write(value, out);
     } else if (Containers.isSupported(value)) {

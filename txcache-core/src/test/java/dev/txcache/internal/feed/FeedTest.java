@@ -1,14 +1,17 @@
 package dev.txcache.internal.feed;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.txcache.internal.feed.PinSource.Common;
 import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.log.Changes;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 
 class FeedTest {
@@ -36,7 +39,28 @@ class FeedTest {
         .isEqualTo(2);
   }
 
+  @Test
+  void theThreadOutlivesAnError() {
+    AtomicLong rounds = new AtomicLong();
+    try (Feed feed =
+        follow(
+            new Host(System::nanoTime, new CopyOnWriteArrayList<>(), true),
+            unused -> {
+              if (rounds.incrementAndGet() == 1) {
+                throw new OutOfMemoryError("for a moment");
+              }
+              return false;
+            })) {
+      await().until(() -> rounds.get() > 1);
+      assertThat(feed.problem()).isNull();
+    }
+  }
+
   private Feed follow() {
+    return follow(host, unused -> false);
+  }
+
+  private Feed follow(Host on, Predicate<Era> upkeep) {
     PinSource source =
         new PinSource() {
           @Override
@@ -60,10 +84,7 @@ class FeedTest {
         };
     Feed feed =
         new Feed(
-            source,
-            host,
-            new Feed.Terms(Duration.ofSeconds(1), Duration.ZERO, 16, false),
-            unused -> false);
+            source, on, new Feed.Terms(Duration.ofSeconds(1), Duration.ZERO, 16, false), upkeep);
     assertThat(feed.era()).isNotNull();
     return feed;
   }

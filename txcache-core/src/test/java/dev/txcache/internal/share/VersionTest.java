@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
@@ -49,7 +50,7 @@ class VersionTest {
     }
     long[] pairs =
         tags.entrySet().stream()
-            .flatMapToLong(tag -> java.util.stream.LongStream.of(tag.getKey(), tag.getValue()))
+            .flatMapToLong(tag -> LongStream.of(tag.getKey(), tag.getValue()))
             .toArray();
 
     long[] read = Version.tags(Version.begin(3, 9, pairs).toArray());

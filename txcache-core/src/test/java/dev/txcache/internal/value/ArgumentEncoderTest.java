@@ -8,11 +8,14 @@ import java.sql.Timestamp;
 import java.time.DayOfWeek;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import org.junit.jupiter.api.Test;
 
 class ArgumentEncoderTest {
@@ -44,6 +47,31 @@ class ArgumentEncoderTest {
     }
   }
 
+  static final class Post {
+    final transient String hashtag;
+
+    Post(String hashtag) {
+      this.hashtag = hashtag;
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof Post that && that.hashtag.equals(hashtag);
+    }
+
+    @Override
+    public int hashCode() {
+      return hashtag.hashCode();
+    }
+  }
+
+  @Test
+  void aSetThatIsSortedByALambdaIsUnfit() {
+    Object[] sorted = {new TreeSet<>(Comparator.comparing(String::length))};
+    assertThatThrownBy(() -> ArgumentEncoder.encode(Map.of(), sorted))
+        .hasMessageContaining("comparator");
+  }
+
   private static List<Object[]> calls() {
     return List.of(
         new Object[] {},
@@ -52,6 +80,12 @@ class ArgumentEncoderTest {
         new Object[] {new Labelled("b")},
         new Object[] {new Fleeting(1)},
         new Object[] {new Fleeting(2)},
+        new Object[] {new Post("a")},
+        new Object[] {new Post("b")},
+        new Object[] {new TreeSet<String>()},
+        new Object[] {new TreeSet<>(String.CASE_INSENSITIVE_ORDER)},
+        new Object[] {new TreeMap<String, String>()},
+        new Object[] {new TreeMap<>(String.CASE_INSENSITIVE_ORDER)},
         new Object[] {"null"},
         new Object[] {""},
         new Object[] {"a,b", "c"},

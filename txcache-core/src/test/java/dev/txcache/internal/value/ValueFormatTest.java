@@ -10,6 +10,10 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.net.InetAddress;
 import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.sql.Time;
+import java.sql.Timestamp;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -24,6 +28,7 @@ import java.time.YearMonth;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.util.AbstractSet;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -97,7 +102,7 @@ class ValueFormatTest {
 
   record Prehashed(Object part, int hash) {}
 
-  static final class OwnSet extends java.util.AbstractSet<Colour> {
+  static final class OwnSet extends AbstractSet<Colour> {
     final Colour[] table = {Colour.RED};
 
     @Override
@@ -118,7 +123,7 @@ class ValueFormatTest {
 
   @Test
   void valuesComeBackEqualAndInTheirOwnClass() throws Exception {
-    java.sql.Timestamp stamp = new java.sql.Timestamp(-1500);
+    Timestamp stamp = new Timestamp(-1500);
     stamp.setNanos(123_456_789);
     for (Object value :
         List.of(
@@ -159,7 +164,7 @@ class ValueFormatTest {
             MonthDay.of(2, 29),
             stamp,
             new java.sql.Date(5),
-            new java.sql.Time(6),
+            new Time(6),
             new Date(7),
             Colour.GREEN,
             Line.class,
@@ -260,8 +265,7 @@ class ValueFormatTest {
                     return supplierOf((String) encoded, type.getClassLoader());
                   }
                 }));
-    try (java.net.URLClassLoader child =
-        new java.net.URLClassLoader(new java.net.URL[0], getClass().getClassLoader())) {
+    try (URLClassLoader child = new URLClassLoader(new URL[0], getClass().getClassLoader())) {
       ValueFormat inChild = new ValueFormat(own, child, 1000, 1000);
       Output out = new Output();
       inChild.write(Value.of(supplierOf("name", getClass().getClassLoader()), 1000, own), out);

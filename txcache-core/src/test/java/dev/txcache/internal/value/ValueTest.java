@@ -65,6 +65,18 @@ class ValueTest {
     assertThat(hit(null)).isNull();
   }
 
+  static final class Status {
+    static final Status ACTIVE = new Status();
+    String label;
+  }
+
+  @Test
+  void aConstantIsNotCopiedThoughItCouldChange() throws UnfitException {
+    assertThat(hit(new ArrayList<>(List.of(Status.ACTIVE)))).isEqualTo(List.of(Status.ACTIVE));
+    Status other = new Status();
+    assertThat(hit(other)).isNotSameAs(other);
+  }
+
   @Test
   void theRestIsCopiedAtEveryDepth() throws UnfitException {
     Corner original = new Corner();

@@ -12,6 +12,11 @@ public interface Body<E extends Throwable> {
     return true;
   }
 
+  /** Returns false if it only looks, so that running it says nothing of a hit. */
+  default boolean canRecompute() {
+    return true;
+  }
+
   /** Returns the tags by which the result can be evicted by hand. It is asked before it runs. */
   default long[] evictionTags() {
     return new long[0];

@@ -88,7 +88,7 @@ final class Call<E extends Throwable> {
   }
 
   private @Nullable Object lookUp(Era era, Key key) throws E {
-    boolean verifies = engine.drawsVerification();
+    boolean verifies = body.canRecompute() && engine.drawsVerification();
     // A hit that is the whole of its transaction needs no pin to stay enterable.
     boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
     boolean needsLease = !isAlone && !engine.ignoresConsistency;
@@ -305,10 +305,6 @@ final class Call<E extends Throwable> {
   /** The frame still gives the call its snapshot, and its tags to the calls around it. */
   private @Nullable Object runUncached(String reason) throws E {
     callee.bypassed(reason, thread);
-    return runWithoutFilling();
-  }
-
-  private @Nullable Object runWithoutFilling() throws E {
     return runIn(
         new Frame(this, thread.frame, null), thread.frame == null ? NO_TAGS : body.evictionTags());
   }

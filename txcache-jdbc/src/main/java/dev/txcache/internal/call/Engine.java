@@ -3,6 +3,7 @@ package dev.txcache.internal.call;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.PinSource;
+import dev.txcache.internal.settings.Settings;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.NearCache;
 import dev.txcache.internal.store.Versions;

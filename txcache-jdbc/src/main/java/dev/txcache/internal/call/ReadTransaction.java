@@ -450,10 +450,7 @@ public final class ReadTransaction {
     if (otherEra != eraId || in.id() != eraId || pin < newest) {
       return false;
     }
-    if (in.head().pin() < pin) {
-      engine.feed().head(in, engine.feed().now(), Long.MIN_VALUE, pin);
-    }
-    return in.log().head() >= pin && lastValidPin(in.log(), pin) == pin;
+    return engine.feed().reaches(in, pin) && lastValidPin(in.log(), pin) == pin;
   }
 
   /** Extends a range that SQL has not fixed over the pins that have come since. */

@@ -20,6 +20,8 @@ import java.lang.System.Logger.Level;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
@@ -47,6 +49,7 @@ final class Sharing implements AutoCloseable {
   private final Engine engine;
   private final Tier tier;
   private final @Nullable String statedBuild;
+  private final Set<ClassLoader> unreadable = ConcurrentHashMap.newKeySet();
   private final Builds builds = new Builds();
   private final Map<String, SharedName> names = new HashMap<>();
   private final ExecutorService encoder;
@@ -120,8 +123,9 @@ final class Sharing implements AutoCloseable {
 
   private @Nullable String buildOf(ClassLoader loader) {
     try {
-      return statedBuild == null ? builds.of(loader) : statedBuild;
+      return statedBuild != null || unreadable.contains(loader) ? statedBuild : builds.of(loader);
     } catch (IOException e) {
+      unreadable.add(loader);
       LOG.log(
           Level.WARNING,
           "TxCache cannot tell which build this is, so set txcache.shared.build: {0}",
@@ -147,8 +151,9 @@ final class Sharing implements AutoCloseable {
       Seal seal = name.seal(era, key);
       Tier.Answer answer = tier.lookUp(era, seal.key(), oldest, newest);
       byte[] version = answer.version();
+      // Another process may have seen a newer pin, and a poll is cheaper than the call.
       return new Found(
-          version != null && reaches(era, Version.from(version))
+          version != null && engine.feed().reaches(era, Version.from(version))
               ? seal.open(version, name.format)
               : null,
           answer.miss());
@@ -158,14 +163,6 @@ final class Sharing implements AutoCloseable {
       explain(callee, "found an entry that it cannot read: " + e.getMessage());
     }
     return NOTHING;
-  }
-
-  /** Another process may have seen a newer pin, and a poll is cheaper than the call. */
-  private boolean reaches(Era era, long pin) {
-    if (era.head().pin() < pin) {
-      engine.feed().head(era, engine.feed().now(), Long.MIN_VALUE, pin);
-    }
-    return era.head().pin() >= pin;
   }
 
   /** Sends an entry in the background, or drops it if too many wait. */

@@ -1,6 +1,7 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Host;
+import dev.txcache.internal.settings.Settings;
 import dev.txcache.internal.tier.Tier;
 import dev.txcache.internal.tier.TierSettings;
 import java.util.concurrent.ArrayBlockingQueue;

@@ -6,6 +6,7 @@ import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.jdbc.KnownPools;
 import dev.txcache.internal.postgres.Connector;
 import dev.txcache.internal.postgres.ExtensionPinSource;
+import dev.txcache.internal.postgres.Urls;
 import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.TreeMap;
+import java.util.logging.LogManager;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a database as the application's own role, and prints the fix for each fault. */
@@ -49,7 +51,7 @@ public final class Doctor {
   /** Takes the URL from {@code TXCACHE_URL}, where other users cannot read its password. */
   public static void main(String[] arguments) {
     // pgjdbc would log a URL that it cannot read.
-    java.util.logging.LogManager.getLogManager().reset();
+    LogManager.getLogManager().reset();
     String url = Urls.toJdbc(Objects.requireNonNullElse(System.getenv("TXCACHE_URL"), ""));
     if (url == null) {
       System.err.println(
@@ -99,7 +101,7 @@ public final class Doctor {
             + " nothing is cached here."
             + fix("send the reads that you want cached to the primary."));
 
-    boolean isLoaded = holds("current_setting('txcache.feed_size', true) IS NOT NULL");
+    boolean isLoaded = holds("EXISTS (SELECT FROM pg_settings WHERE name = 'txcache.feed_size')");
     String service = isLoaded ? null : managedService();
     if (service == null) {
       checkExtension(isLoaded, role);
@@ -142,14 +144,39 @@ public final class Doctor {
         "it has been created in this database",
         "it has not been created in this database."
             + fix("as a superuser, run: CREATE EXTENSION txcache;"));
+    if (isCreated) {
+      checkDefinitions();
+    }
     check(
         "grants",
         isCreated
-            && holds("has_function_privilege('txcache.feed(int8, int8, int8, int8)', 'EXECUTE')"),
+            && holds(
+                "has_function_privilege('txcache.feed(int4, int8, int8, int8, int8)', 'EXECUTE')"),
         role + " may read the feed",
         role
             + " may not read the feed."
             + fix("as a superuser, run: GRANT EXECUTE ON FUNCTION txcache.feed TO " + role + ";"));
+  }
+
+  /** Older definitions go on working with a newer library, so they are no fault. */
+  private void checkDefinitions() throws SQLException {
+    String created = text("SELECT extversion FROM pg_extension WHERE extname = 'txcache'");
+    String offered =
+        text(
+            "SELECT coalesce(max(default_version), '') FROM pg_available_extensions WHERE name = 'txcache'");
+    if (offered.isEmpty() || offered.equals(created)) {
+      print("ok", "update", "the extension is at version " + created);
+    } else {
+      print(
+          "note",
+          "update",
+          "this database has version "
+              + created
+              + ", and the server "
+              + offered
+              + "."
+              + fix("as a superuser, run: ALTER EXTENSION txcache UPDATE;"));
+    }
   }
 
   private void checkFeed() {

@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.util.Properties;
 import java.util.Set;
 import javax.sql.DataSource;
+import org.postgresql.Driver;
 
 /** What is known of particular data sources. None of their libraries need be present. */
 public final class KnownPools {
@@ -93,7 +94,7 @@ public final class KnownPools {
   public static Connection connectFeed(String url, Properties properties) throws SQLException {
     properties.setProperty("ApplicationName", FEED_APPLICATION_NAME);
     properties.putIfAbsent("loginTimeout", "10");
-    Connection connection = new org.postgresql.Driver().connect(url, properties);
+    Connection connection = new Driver().connect(url, properties);
     if (connection == null) {
       throw new SQLException("pgjdbc does not accept the pool's URL", "08001");
     }

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.call.Settings;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.Connector;
 import dev.txcache.internal.postgres.ExtensionPinSource;
+import dev.txcache.internal.settings.Settings;
 import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -135,6 +135,7 @@ public final class Pool implements Connections {
   }
 
   private static Connection standingAside(Connector connector) throws SQLException {
+    Boolean outer = BORROWING.get();
     BORROWING.set(true);
     try {
       return connector.connect();
@@ -142,7 +143,7 @@ public final class Pool implements Connections {
       ThreadState.current().spoil("could not borrow a connection");
       throw e;
     } finally {
-      BORROWING.set(null);
+      BORROWING.set(outer);
     }
   }
 

@@ -19,6 +19,8 @@ import org.postgresql.jdbc.PgConnection;
  * after each poll, so that the application loses none.
  */
 public final class ExtensionPinSource implements PinSource {
+  private static final String POLL = "SELECT txcache.feed(" + Replies.VERSION + ",?,?,?,?)";
+
   private final Connector connector;
   private final long subscriber;
   private final int timeoutMillis;
@@ -84,7 +86,7 @@ public final class ExtensionPinSource implements PinSource {
     int timeout = current.getNetworkTimeout();
     current.setAutoCommit(true);
     current.setNetworkTimeout(Runnable::run, timeoutMillis);
-    try (PreparedStatement statement = current.prepareStatement("SELECT txcache.feed(?,?,?,?)")) {
+    try (PreparedStatement statement = current.prepareStatement(POLL)) {
       statement.setLong(1, subscriber);
       statement.setLong(2, era);
       statement.setLong(3, since);
@@ -111,7 +113,7 @@ public final class ExtensionPinSource implements PinSource {
             statement.executeQuery(
                 """
                 SELECT pg_catalog.has_function_privilege(p.oid, 'EXECUTE'),
-                       pg_catalog.current_setting('txcache.feed_size', true) IS NOT NULL
+                       EXISTS (SELECT FROM pg_catalog.pg_settings WHERE name = 'txcache.feed_size')
                 FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
                 WHERE n.nspname = 'txcache' AND p.proname = 'feed'
                 """)) {

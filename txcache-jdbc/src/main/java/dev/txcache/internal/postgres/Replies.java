@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decodes what the extension's functions return. The formats are in docs/protocol.md. */
 final class Replies {
-  private static final int VERSION = 1;
+  static final int VERSION = 1;
 
   /** By status code. */
   private static final List<String> REFUSALS =

@@ -1,5 +1,8 @@
 package dev.txcache.internal.tier;
 
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -64,11 +67,10 @@ final class Breaker {
     while (root.getCause() != null) {
       root = root.getCause();
     }
-    if (root instanceof java.net.UnknownHostException) {
+    if (root instanceof UnknownHostException) {
       return "its name does not resolve";
     }
-    if (root instanceof java.util.concurrent.TimeoutException
-        || root instanceof java.net.SocketTimeoutException) {
+    if (root instanceof TimeoutException || root instanceof SocketTimeoutException) {
       return "it does not answer in time";
     }
     return root.getMessage() == null ? root.getClass().getSimpleName() : root.getMessage();

@@ -2,6 +2,7 @@ package dev.txcache.internal.tier;
 
 import dev.txcache.internal.bytes.Output;
 import dev.txcache.internal.share.Seal;
+import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
@@ -17,6 +18,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,6 +30,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
+import java.util.zip.ZipException;
 
 /**
  * Names the application's build by all that is on its class path, so that two builds share no
@@ -58,7 +61,7 @@ public final class Builds {
           add(entry, seen, all);
         }
       }
-      name = java.util.HexFormat.of().formatHex(Seal.digest(all.toArray()), 0, 16);
+      name = HexFormat.of().formatHex(Seal.digest(all.toArray()), 0, 16);
       names.put(loader, name);
     }
     return name;
@@ -76,9 +79,7 @@ public final class Builds {
       for (String property : List.of("jdk.module.path", "java.class.path")) {
         String path = System.getProperty(property);
         if (path != null && !(path.isEmpty() && System.getProperty("jdk.module.main") != null)) {
-          Arrays.stream(path.split(java.io.File.pathSeparator, -1))
-              .map(Path::of)
-              .forEach(entries::add);
+          Arrays.stream(path.split(File.pathSeparator, -1)).map(Path::of).forEach(entries::add);
         }
       }
     } else {
@@ -133,7 +134,7 @@ public final class Builds {
         more.add(pathOf(new URL(path.toUri().toURL(), name).toString()));
       }
       return more;
-    } catch (java.util.zip.ZipException notAJar) {
+    } catch (ZipException notAJar) {
       return List.of();
     }
   }

@@ -16,6 +16,7 @@ import io.lettuce.core.resource.ClientResources;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -198,7 +199,7 @@ final class RedisTier implements Tier {
 
   private static byte[] name(SharedKey key) {
     byte[] bytes = key.writeTo(ByteBuffer.allocate(SharedKey.BYTES)).array();
-    return ("txcache:" + java.util.Base64.getUrlEncoder().withoutPadding().encodeToString(bytes))
+    return ("txcache:" + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes))
         .getBytes(UTF_8);
   }
 

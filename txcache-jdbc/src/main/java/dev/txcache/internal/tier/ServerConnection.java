@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.InetSocketAddress;
+import java.net.Proxy;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
@@ -42,7 +43,7 @@ public final class ServerConnection implements AutoCloseable {
   public static ServerConnection open(
       TierUrl.Host host, @Nullable SSLSocketFactory tls, String secret) throws IOException {
     int patience = (int) TierSettings.PATIENCE.toMillis();
-    Socket socket = new Socket(java.net.Proxy.NO_PROXY);
+    Socket socket = new Socket(Proxy.NO_PROXY);
     try {
       socket.setTcpNoDelay(true);
       socket.setKeepAlive(true);

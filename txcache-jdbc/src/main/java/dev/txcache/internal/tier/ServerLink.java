@@ -5,6 +5,8 @@ import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
 import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -93,7 +95,7 @@ final class ServerLink {
         throw new TierException(TierException.OTHER_ERA);
       }
       return answer;
-    } catch (IOException | MalformedException | java.nio.BufferUnderflowException e) {
+    } catch (IOException | MalformedException | BufferUnderflowException e) {
       drop(connection);
       if (!closed && breaker.failed(e)) {
         connections.forEach(this::drop);
@@ -132,7 +134,7 @@ final class ServerLink {
       }
     }
     if (connection == null) {
-      throw new java.net.SocketTimeoutException();
+      throw new SocketTimeoutException();
     }
     return connection;
   }
@@ -219,7 +221,7 @@ final class ServerLink {
   }
 
   private ServerConnection connect() throws IOException {
-    ServerConnection connection = ServerConnection.open(host, tls, settings.secret());
+    ServerConnection connection = ServerConnection.open(host, tls, settings.secret().strip());
     connections.add(connection);
     return connection;
   }

@@ -3,6 +3,7 @@ package dev.txcache.internal.call;
 import dev.txcache.internal.feed.Host;
 import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.settings.Settings;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.tier.Tier;
 import java.util.concurrent.ExecutorService;

@@ -1,6 +1,7 @@
 package dev.txcache.internal.tier;
 
 import dev.txcache.internal.bytes.MalformedException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 
 /** Lets the fuzzer at the client's side of the wire. */
@@ -11,7 +12,7 @@ public final class TierReplies {
   public static boolean isAnswer(byte[] reply) {
     try {
       return ServerLink.answer(ByteBuffer.wrap(reply)) != null;
-    } catch (MalformedException | java.nio.BufferUnderflowException e) {
+    } catch (MalformedException | BufferUnderflowException e) {
       return false;
     }
   }

@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.Driver;
 import org.postgresql.ds.PGSimpleDataSource;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -31,7 +32,7 @@ public final class FailoverCommand {
       for (String site : sites) {
         // The text is not repeated in the error, since it may hold a password.
         String[] parts = site.replace("=jdbc:txcache:", "=jdbc:").split("=", 2);
-        if (parts.length < 2 || org.postgresql.Driver.parseURL(parts[1], null) == null) {
+        if (parts.length < 2 || Driver.parseURL(parts[1], null) == null) {
           throw new IllegalArgumentException(
               "--site takes a name and a URL, as in 'main=jdbc:postgresql://localhost/app?user=app'.");
         }

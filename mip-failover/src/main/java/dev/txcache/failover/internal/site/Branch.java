@@ -35,7 +35,7 @@ public final class Branch {
     this.link = link;
     this.gid = family.gid(token, link);
     this.connection = link.forWork();
-    this.enlisted = EnlistedConnection.of(this, connection);
+    this.enlisted = EnlistedConnection.of(this, link, connection);
   }
 
   /** Returns the connection that the work gets. */

@@ -30,15 +30,17 @@ final class EnlistedConnection implements InvocationHandler {
           "setTransactionIsolation");
 
   private final Branch branch;
+  private final Link link;
   private final Connection connection;
 
-  private EnlistedConnection(Branch branch, Connection connection) {
+  private EnlistedConnection(Branch branch, Link link, Connection connection) {
+    this.link = link;
     this.branch = branch;
     this.connection = connection;
   }
 
-  static Connection of(Branch branch, Connection connection) {
-    return Proxies.of(Connection.class, new EnlistedConnection(branch, connection));
+  static Connection of(Branch branch, Link link, Connection connection) {
+    return Proxies.of(Connection.class, new EnlistedConnection(branch, link, connection));
   }
 
   @Override
@@ -72,6 +74,9 @@ final class EnlistedConnection implements InvocationHandler {
 
   private @Nullable Object forward(Method method, Object[] arguments) throws Throwable {
     branch.checkWorking();
+    if (method.getName().equals("setTransactionIsolation")) {
+      link.keepIsolation();
+    }
     if (!branch.hasBegun() && !NEED_NO_INSTANCE.contains(method.getName())) {
       if (method.getName().equals("prepareStatement")
           && arguments.length == 1

@@ -66,7 +66,7 @@ public final class Family implements AutoCloseable {
       }
       if (!facts.canPrepare() && !commitsInOnePhase()) {
         throw site.notReady(
-            "cannot prepare transactions. Set max_prepared_transactions to max_connections, and restart it.");
+            "cannot prepare transactions. Set max_prepared_transactions to twice max_connections, and restart it.");
       }
       databases.append(facts.identity()).append(' ');
     }

@@ -1,5 +1,6 @@
 package dev.txcache.failover.internal.site;
 
+import java.io.Closeable;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.sql.Connection;
@@ -98,7 +99,7 @@ final class FirstStatement implements InvocationHandler {
         && arguments.length > 1
         && arguments[0] instanceof Integer index
         && index > 0
-        && !(arguments[1] instanceof java.io.Closeable);
+        && !(arguments[1] instanceof Closeable);
   }
 
   private void set(Method method, Object[] arguments) throws Throwable {

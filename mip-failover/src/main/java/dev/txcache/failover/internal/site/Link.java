@@ -41,6 +41,7 @@ public final class Link implements AutoCloseable {
   private @Nullable Connection connection;
   private boolean autoCommitAsLent;
   private int timeoutMillisAsLent;
+  private @Nullable Integer isolationAsLent;
 
   public Link(Site site, Duration timeout) {
     this.site = site;
@@ -56,6 +57,13 @@ public final class Link implements AutoCloseable {
     open.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
     open.setAutoCommit(false);
     return open;
+  }
+
+  /** Not every pool sets it back. Asking takes a round trip, so only work that changes it pays. */
+  void keepIsolation() throws SQLException {
+    if (isolationAsLent == null) {
+      isolationAsLent = requireNonNull(connection).getTransactionIsolation();
+    }
   }
 
   /** Returns the connection of the work, whose transaction is now to end. */
@@ -208,6 +216,7 @@ public final class Link implements AutoCloseable {
       // It is closed, as it should be.
     }
     connection = null;
+    isolationAsLent = null;
   }
 
   @Override
@@ -215,6 +224,10 @@ public final class Link implements AutoCloseable {
     try {
       if (connection != null) {
         rollBack(connection);
+        if (isolationAsLent != null) {
+          connection.setTransactionIsolation(isolationAsLent);
+          isolationAsLent = null;
+        }
         connection.setAutoCommit(autoCommitAsLent);
         connection.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
         connection.close();

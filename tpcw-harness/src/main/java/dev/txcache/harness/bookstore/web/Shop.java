@@ -16,9 +16,11 @@ import java.math.BigDecimal;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
+import org.springframework.beans.TypeMismatchException;
 import org.springframework.http.HttpStatus;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Controller;
+import org.springframework.web.bind.ServletRequestBindingException;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -171,8 +173,8 @@ public class Shop {
 
   @ExceptionHandler({
     NumberFormatException.class,
-    org.springframework.beans.TypeMismatchException.class,
-    org.springframework.web.bind.ServletRequestBindingException.class
+    TypeMismatchException.class,
+    ServletRequestBindingException.class
   })
   ModelAndView refuse() {
     return refuse(new Refusal("A field is missing, or is not of the kind that the form asks for."));

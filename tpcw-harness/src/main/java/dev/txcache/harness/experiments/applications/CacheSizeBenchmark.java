@@ -12,6 +12,7 @@ import dev.txcache.harness.engine.PrivateServer;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
@@ -75,7 +76,7 @@ public final class CacheSizeBenchmark {
         Resources cold = new Resources()) {
       List<Node> nodes = enter(field);
       for (Server server : field.servers()) {
-        Server.execute(server.url(), "CHECKPOINT");
+        Sql.execute(server.url(), "CHECKPOINT");
         cold.add(new ColdFiles(((PrivateServer) server).data().resolve("base")));
       }
       race(results, DISK, large, nodes, 1.8, 3.2);

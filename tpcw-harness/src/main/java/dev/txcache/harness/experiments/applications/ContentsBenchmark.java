@@ -48,6 +48,8 @@ public final class ContentsBenchmark {
           1,
           pace,
           Turn::addSpeed);
+      results.judgeNone("No anomaly", results.all("The run", Turn.ANOMALIES));
+      results.judgeNone("No error", results.all("The run", Turn.ERRORS));
       Map<String, Double> metrics = new HashMap<>();
       node.cacheServers()
           .forEach(

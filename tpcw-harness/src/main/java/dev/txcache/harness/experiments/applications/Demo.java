@@ -1,7 +1,6 @@
 package dev.txcache.harness.experiments.applications;
 
 import dev.txcache.harness.bookstore.Storefront;
-import dev.txcache.harness.bookstore.web.Shop;
 import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Field;
 import dev.txcache.harness.contenders.Node;
@@ -16,15 +15,10 @@ import dev.txcache.harness.report.Table;
 import dev.txcache.harness.tpcw.Mix;
 import dev.txcache.harness.tpcw.Scale;
 import dev.txcache.harness.tpcw.Tpcw;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CountDownLatch;
 
-/** The bookstore under three contenders, or open to a person. */
+/** The bookstore under three contenders. */
 public final class Demo {
   private static final List<Contender> CONTENDERS =
       List.of(Contender.NO_CACHE, Contender.CAFFEINE, Contender.TXCACHE);
@@ -34,8 +28,11 @@ public final class Demo {
 
   public Demo(Setup setup) {
     this.setup = setup;
-    this.tpcw =
-        new Tpcw(setup.size() == Size.FULL ? new Scale(10_000, 10) : Scale.TOY, setup.seed());
+    this.tpcw = store(setup);
+  }
+
+  static Tpcw store(Setup setup) {
+    return new Tpcw(setup.size() == Size.FULL ? new Scale(10_000, 10) : Scale.TOY, setup.seed());
   }
 
   /** Returns whether TxCache served every request, and with no anomaly. */
@@ -71,38 +68,6 @@ public final class Demo {
       print(results);
       String name = Contender.TXCACHE.label();
       return results.get(name, Turn.ANOMALIES).sum() + results.get(name, Turn.ERRORS).sum() == 0;
-    }
-  }
-
-  /** Serves until the process is ended. */
-  public void serve(int port) throws IOException, SQLException, InterruptedException {
-    try (ServerSocket free = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    } catch (IOException e) {
-      throw new IllegalArgumentException(
-          "Cannot listen on port " + port + ": " + e.getMessage() + ". Choose another with --port.",
-          e);
-    }
-    try (Field field = new Field(setup, tpcw)) {
-      Node node =
-          field.enter(
-              Contender.TXCACHE,
-              List.of(Shop.class),
-              Node.SERVES_HTTP,
-              "server.port=" + port,
-              "server.servlet.session.tracking-modes=cookie",
-              "server.servlet.session.cookie.same-site=strict");
-      System.out.printf(
-          """
-
-          Its database is %s
-          Change a price there with psql, and load the book's page again.
-
-          The bookstore is open at %s
-          Press Ctrl-C to close it.
-          """,
-          node.url(), node.address().orElseThrow());
-      new CountDownLatch(1).await();
     }
   }
 

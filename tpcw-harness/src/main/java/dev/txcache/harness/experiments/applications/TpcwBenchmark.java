@@ -5,8 +5,8 @@ import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Field;
 import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.contenders.Setup;
-import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
 import dev.txcache.harness.tpcw.Mix;
@@ -48,8 +48,7 @@ public final class TpcwBenchmark {
           row.add(
               LATER_SCANS,
               Math.max(
-                  0,
-                  Server.query(node.url(), Double.class, WORD_SCANS) - tpcw.scale().titleWords()));
+                  0, Sql.query(node.url(), Double.class, WORD_SCANS) - tpcw.scale().titleWords()));
           comparison
               .results()
               .judge(

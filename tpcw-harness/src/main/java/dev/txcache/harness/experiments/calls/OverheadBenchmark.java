@@ -5,6 +5,7 @@ import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Results;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -98,7 +99,7 @@ public final class OverheadBenchmark {
                 .formatted(BATCH, batches, rounds, warmUps),
             server.describe());
     String url = server.create();
-    Server.execute(
+    Sql.execute(
         url,
         "CREATE TABLE product (id int PRIMARY KEY, name text)",
         "INSERT INTO product SELECT id, 'name ' || id FROM generate_series(0, %d) id"

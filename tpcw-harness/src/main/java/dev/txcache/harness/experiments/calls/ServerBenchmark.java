@@ -7,6 +7,7 @@ import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.lookups.LoadedServer;
 import dev.txcache.harness.report.Results;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
 
 /** The cache server's CPU and memory, beside Redis's and memcached's. */
 public final class ServerBenchmark {
@@ -65,7 +67,7 @@ public final class ServerBenchmark {
                     warmUps),
             server.describe());
     String url = server.create();
-    Server.execute(
+    Sql.execute(
         url,
         "CREATE TABLE account (id int PRIMARY KEY, balance int)",
         "INSERT INTO account SELECT id, 0 FROM generate_series(1, 10000) id",
@@ -118,7 +120,7 @@ public final class ServerBenchmark {
     if (round < 0) {
       return;
     }
-    java.util.function.ToDoubleFunction<String> rate = name -> requireNonNull(rates.get(name));
+    ToDoubleFunction<String> rate = name -> requireNonNull(rates.get(name));
     servers.keySet().forEach(name -> results.add(at(name, depth), RATE, rate.applyAsDouble(name)));
     results.add(
         at(TXCACHE, depth), TO_REDIS, rate.applyAsDouble(TXCACHE) / rate.applyAsDouble(REDIS));

@@ -10,6 +10,7 @@ import dev.txcache.harness.engine.Pace;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Results;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -83,7 +84,7 @@ public final class TransferBenchmark {
                     length.toSeconds()),
             server.describe());
     String url = server.create();
-    Server.execute(
+    Sql.execute(
         url,
         "CREATE TABLE account (id int PRIMARY KEY, balance int)",
         "INSERT INTO account SELECT id, %d FROM generate_series(1, %d) id"

@@ -5,6 +5,7 @@ import dev.txcache.harness.engine.PrivateServer;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
@@ -83,7 +84,7 @@ public final class HotBenchmark {
         for (Pins pins : Pins.values()) {
           String url = server.copyOf(tables);
           if (hot.equals("off")) {
-            Server.execute(url, "CREATE INDEX ON pgbench_accounts (abalance)");
+            Sql.execute(url, "CREATE INDEX ON pgbench_accounts (abalance)");
           }
           Case made =
               new Case(
@@ -129,20 +130,19 @@ public final class HotBenchmark {
     String statistics = " FROM pg_stat_user_tables WHERE relname = 'pgbench_accounts'";
     // A session reports its counts as it ends, which is a moment after pgbench does.
     for (int wait = 0;
-        wait < 100 && Server.query(of.url, Long.class, "SELECT n_tup_upd" + statistics) < updates;
+        wait < 100 && Sql.query(of.url, Long.class, "SELECT n_tup_upd" + statistics) < updates;
         wait++) {
       LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
     }
     of.row.add(
         HOT,
-        Server.query(
-            of.url, Double.class, "SELECT 100.0 * n_tup_hot_upd / n_tup_upd" + statistics));
+        Sql.query(of.url, Double.class, "SELECT 100.0 * n_tup_hot_upd / n_tup_upd" + statistics));
     of.row.add(TABLE, (double) (pages(of.url, "pgbench_accounts") - of.tablePages));
     of.row.add(INDEXES, (double) (pages(of.url, "pgbench_accounts_pkey") - of.indexPages));
   }
 
   private static long pages(String url, String relation) {
-    return Server.query(
+    return Sql.query(
         url,
         Long.class,
         "SELECT pg_relation_size('" + relation + "') / current_setting('block_size')::int");

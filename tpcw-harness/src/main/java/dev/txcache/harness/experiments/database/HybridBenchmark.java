@@ -15,6 +15,7 @@ import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Round;
 import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
@@ -226,13 +227,13 @@ public final class HybridBenchmark {
   private static DataSource open(
       Way way, Server server, int customers, Setup setup, Resources resources) throws SQLException {
     String url = server.create();
-    Server.execute(
+    Sql.execute(
         url,
         "CREATE TABLE account (id int PRIMARY KEY, balance int, version int) WITH (fillfactor = 90)",
         "INSERT INTO account SELECT id, %d, 0 FROM generate_series(1, %d) id"
             .formatted(BALANCE, customers * ACCOUNTS),
         "VACUUM ANALYZE account");
-    HikariDataSource pool = resources.add(Server.pool(url, setup.clients()));
+    HikariDataSource pool = resources.add(Sql.pool(url, setup.clients()));
     pool.setTransactionIsolation(
         way == Way.SERIALIZABLE ? "TRANSACTION_SERIALIZABLE" : "TRANSACTION_READ_COMMITTED");
     if (way != Way.PINS) {

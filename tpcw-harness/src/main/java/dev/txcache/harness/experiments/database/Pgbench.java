@@ -16,6 +16,7 @@ import java.util.Properties;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.postgresql.Driver;
 
 /** Runs the pgbench that belongs to a private server. */
 final class Pgbench {
@@ -66,7 +67,7 @@ final class Pgbench {
   }
 
   private String run(String url, String... arguments) throws IOException {
-    Properties place = requireNonNull(org.postgresql.Driver.parseURL(url, null));
+    Properties place = requireNonNull(Driver.parseURL(url, null));
     Map<String, String> environment =
         Map.of(
             "PGHOST",

@@ -5,13 +5,14 @@ import dev.txcache.SqlFunction;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.harness.engine.Draws;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.internal.call.Engine;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.springframework.jdbc.core.simple.JdbcClient;
 
 /**
@@ -26,7 +27,7 @@ final class Subscriber implements AutoCloseable {
 
   /** The database must have pgbench's tables. */
   Subscriber(String url, Duration pinRetention) throws SQLException {
-    pool = Server.pool(url, 1);
+    pool = Sql.pool(url, 1);
     source = new TxCacheDataSource(pool, TxCacheOptions.defaults().withPinRetention(pinRetention));
     JdbcClient jdbc = JdbcClient.create(source);
     SqlFunction<Integer, Integer> balance =
@@ -52,7 +53,7 @@ final class Subscriber implements AutoCloseable {
             },
             0,
             100,
-            java.util.concurrent.TimeUnit.MILLISECONDS);
+            TimeUnit.MILLISECONDS);
   }
 
   /**

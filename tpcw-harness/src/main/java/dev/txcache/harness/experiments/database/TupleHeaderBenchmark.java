@@ -4,6 +4,7 @@ import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.engine.PrivateServer;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
 import dev.txcache.harness.tpcw.Loader;
@@ -106,12 +107,12 @@ public final class TupleHeaderBenchmark {
       throws IOException, SQLException {
     String stockUrl = stock.create();
     String patchedUrl = patched.create();
-    Server.execute(patchedUrl, "CREATE EXTENSION mip");
+    Sql.execute(patchedUrl, "CREATE EXTENSION mip");
     Loader.loadWithoutIndexes(stockUrl, scale, seed);
     Loader.loadWithoutIndexes(patchedUrl, scale, seed);
     List<Stored> sums = Collections.nCopies(3, Stored.NOTHING);
     for (Published table : TABLES) {
-      Server.execute(
+      Sql.execute(
           stockUrl,
           "DROP TABLE IF EXISTS wider",
           "CREATE TABLE wider AS SELECT 0::int8 header, * FROM " + table.table);

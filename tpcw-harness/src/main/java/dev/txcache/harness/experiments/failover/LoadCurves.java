@@ -179,6 +179,9 @@ final class LoadCurves {
                   "sessions ended a request",
                   (double) (store.sessionsEnded() - ended)
                       / (double) Math.max(1, round.answered()));
+            } else if (round.wrong() + round.errors() > 0) {
+              throw new IllegalStateException(
+                  curve.label + " failed while warming up, for the reason above.");
             }
           }
           progress.advance(1);

@@ -7,6 +7,7 @@ import dev.txcache.harness.chaos.Fault;
 import dev.txcache.harness.chaos.Rig;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.engine.Progress;
+import dev.txcache.harness.engine.Waiting;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
@@ -57,7 +58,8 @@ public final class ChaosBenchmark {
         progress.advance(1);
       }
       while (rig.completed() < transactions + transactions / 50) {
-        Thread.sleep(CALM_MILLIS);
+        long before = rig.completed();
+        Waiting.until("more transactions", () -> rig.completed() > before);
       }
       Checker checker = rig.finish();
       progress.advance(1);

@@ -8,10 +8,11 @@ import dev.txcache.harness.contenders.Node;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.contenders.Turn;
 import dev.txcache.harness.engine.Client;
+import dev.txcache.harness.engine.Machine;
 import dev.txcache.harness.engine.Pace;
 import dev.txcache.harness.engine.Progress;
-import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
+import dev.txcache.harness.engine.Sql;
 import dev.txcache.harness.engine.Usage;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
@@ -21,6 +22,8 @@ import dev.txcache.harness.tpcw.Scale;
 import dev.txcache.harness.tpcw.Tpcw;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
+import java.lang.management.MemoryUsage;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -55,7 +58,7 @@ public final class SoakBenchmark {
             "txcache.lease_timeout = " + StalledClients.LEASE_TIMEOUT.toMillis())) {
       Node node =
           field.enter(Contender.TXCACHE_SERVERS, "txcache.max-size=16MB", Node.SMALL_SERVERS);
-      Server.execute(node.url(), tpcw.fillingIndexes().toArray(String[]::new));
+      Sql.execute(node.url(), tpcw.fillingIndexes().toArray(String[]::new));
       Results results =
           Results.begin(
               "soak",
@@ -113,9 +116,9 @@ public final class SoakBenchmark {
     now.put(
         "heap MB",
         ManagementFactory.getMemoryPoolMXBeans().stream()
-                .map(java.lang.management.MemoryPoolMXBean::getCollectionUsage)
+                .map(MemoryPoolMXBean::getCollectionUsage)
                 .filter(Objects::nonNull)
-                .mapToLong(java.lang.management.MemoryUsage::getUsed)
+                .mapToLong(MemoryUsage::getUsed)
                 .sum()
             / MEGABYTE);
     // The load's own threads are still ending.
@@ -130,11 +133,11 @@ public final class SoakBenchmark {
     }
     now.put(
         "connections",
-        Server.query(
+        Sql.query(
             node.url(),
             Double.class,
             "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"));
-    List<ProcessHandle> backends = Server.postmaster(node.url()).orElseThrow().children().toList();
+    List<ProcessHandle> backends = Machine.postmaster(node.url()).orElseThrow().children().toList();
     now.put(
         "shared memory MB",
         (double) backends.stream().mapToLong(SoakBenchmark::sharedBytes).max().orElseThrow()

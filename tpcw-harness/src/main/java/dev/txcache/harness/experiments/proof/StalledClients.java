@@ -3,9 +3,9 @@ package dev.txcache.harness.experiments.proof;
 import dev.txcache.SqlFunction;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.harness.chaos.Link;
-import dev.txcache.harness.chaos.Waiting;
 import dev.txcache.harness.engine.Resources;
-import dev.txcache.harness.engine.Server;
+import dev.txcache.harness.engine.Sql;
+import dev.txcache.harness.engine.Waiting;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
 import java.net.URI;
@@ -32,7 +32,7 @@ final class StalledClients {
   private static void measure(
       String url, boolean goesSilent, Results results, String name, Duration limit)
       throws Exception {
-    Server.execute(
+    Sql.execute(
         url,
         "DROP TABLE IF EXISTS doomed",
         "CREATE TABLE doomed WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 1000) id");
@@ -43,7 +43,7 @@ final class StalledClients {
           resources.add(
               new TxCacheDataSource(
                   resources.add(
-                      Server.pool(url.replace(":" + port + "/", ":" + link.port() + "/"), 1))));
+                      Sql.pool(url.replace(":" + port + "/", ":" + link.port() + "/"), 1))));
       resources.add(link);
       SqlFunction<Integer, Integer> rows =
           source
@@ -67,15 +67,15 @@ final class StalledClients {
       if (goesSilent) {
         link.silence();
       }
-      Server.execute(url, "DELETE FROM doomed");
+      Sql.execute(url, "DELETE FROM doomed");
       Row row = results.row(PART, name);
       row.add(
           HELD,
           Waiting.until(
               "VACUUM",
               () -> {
-                Server.execute(url, "VACUUM doomed");
-                return Server.query(url, Long.class, "SELECT pg_relation_size('doomed')") == 0;
+                Sql.execute(url, "VACUUM doomed");
+                return Sql.query(url, Long.class, "SELECT pg_relation_size('doomed')") == 0;
               }));
       row.add("the server's limit, s", (double) limit.toSeconds());
       // Less than half would mean that it had held nothing in the first place.

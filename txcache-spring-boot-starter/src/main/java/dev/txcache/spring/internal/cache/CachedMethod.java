@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CachePutOperation;
 import org.springframework.cache.interceptor.CacheableOperation;
+import org.springframework.core.KotlinDetector;
 import org.springframework.util.StringUtils;
 
 /** What is fixed about one method that has caching annotations. Immutable. */
@@ -53,8 +54,7 @@ final class CachedMethod {
     this.isCachedElsewhere =
         own.size() < operations.stream().filter(CacheableOperation.class::isInstance).count();
     this.isAsynchronous =
-        isAsynchronous(method.getReturnType())
-            || org.springframework.core.KotlinDetector.isSuspendingFunction(method);
+        isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
     this.puts = operations.stream().anyMatch(CachePutOperation.class::isInstance);
   }
 

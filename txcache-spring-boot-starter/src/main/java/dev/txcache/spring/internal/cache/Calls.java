@@ -12,8 +12,8 @@ import dev.txcache.internal.value.Codec;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
 import dev.txcache.spring.internal.mapping.Mapper;
 import dev.txcache.spring.internal.mapping.ProjectionCodec;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
 import dev.txcache.spring.internal.source.Source;
+import dev.txcache.spring.internal.source.Sources;
 import java.lang.System.Logger.Level;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -45,7 +45,7 @@ public final class Calls {
   private record Ready(Engine primary, List<Mapper> mappers) {}
 
   private final ListableBeanFactory beans;
-  private final DataSourceWrapper sources;
+  private final Sources sources;
   private final Map<String, Duration> maxAges;
   private final String variant;
 
@@ -54,7 +54,7 @@ public final class Calls {
 
   public Calls(
       ListableBeanFactory beans,
-      DataSourceWrapper sources,
+      Sources sources,
       Map<String, Duration> maxAges,
       List<String> profiles) {
     this.beans = beans;
@@ -146,12 +146,16 @@ public final class Calls {
     for (Source source : sources.all()) {
       Engine engine = source.engine();
       if (TransactionSynchronizationManager.isActualTransactionActive()
+          && TransactionSynchronizationManager.isSynchronizationActive()
           && !engine.seesTransaction()) {
         TransactionSynchronizationManager.registerSynchronization(
             new TransactionSynchronization() {
+              // Unlike afterCommit, this is called even if it is registered from within that.
               @Override
-              public void afterCommit() {
-                publish(engine, changes);
+              public void afterCompletion(int status) {
+                if (status != STATUS_ROLLED_BACK) {
+                  publish(engine, changes);
+                }
               }
             });
       } else {
@@ -186,6 +190,11 @@ public final class Calls {
     @Override
     public boolean allowsStoring(@Nullable Object result) {
       return invocation.allowsStoring(result);
+    }
+
+    @Override
+    public boolean canRecompute() {
+      return invocation.canRecompute();
     }
 
     @Override

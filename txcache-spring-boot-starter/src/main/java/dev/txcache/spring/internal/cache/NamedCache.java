@@ -180,10 +180,7 @@ final class NamedCache implements Cache {
       ThreadState.current().vary("reads a cache that is filled by hand");
     }
     boolean spreads = key instanceof SimpleKey && sites.getOrDefault(site, false);
-    return run(
-        site,
-        spreads ? arguments((SimpleKey) key) : new Object[] {key},
-        new ByHand(key, () -> ABSENT));
+    return run(site, spreads ? arguments((SimpleKey) key) : new Object[] {key}, new Peek(key));
   }
 
   private static Object[] arguments(SimpleKey key) {
@@ -192,7 +189,7 @@ final class NamedCache implements Cache {
     return (Object[]) requireNonNull(ReflectionUtils.getField(parameters, key));
   }
 
-  private @Nullable Object run(Site site, Object[] arguments, ByHand invocation) {
+  private @Nullable Object run(Site site, Object[] arguments, Calls.Invocation invocation) {
     try {
       return calls.call(site, arguments, invocation);
     } catch (Throwable e) {
@@ -211,10 +208,22 @@ final class NamedCache implements Cache {
     public @Nullable Object run() throws Exception {
       return loader.call();
     }
+  }
+
+  private record Peek(Object springKey) implements Calls.Invocation {
+    @Override
+    public Object run() {
+      return ABSENT;
+    }
+
+    @Override
+    public boolean canRecompute() {
+      return false;
+    }
 
     @Override
     public boolean allowsStoring(@Nullable Object result) {
-      return result != ABSENT;
+      return false;
     }
   }
 }

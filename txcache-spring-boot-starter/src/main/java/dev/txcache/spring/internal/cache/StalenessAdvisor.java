@@ -3,8 +3,8 @@ package dev.txcache.spring.internal.cache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.Staleness;
-import dev.txcache.internal.call.Durations;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.settings.Durations;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -6,14 +6,21 @@ import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.value.Value;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
+import jakarta.persistence.PersistenceException;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
 import org.hibernate.SessionBuilder;
+import org.hibernate.SessionEventListener;
+import org.hibernate.SessionFactory;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
+import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.proxy.HibernateProxy;
 import org.jspecify.annotations.Nullable;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -54,7 +61,7 @@ final class HibernateMapper implements Mapper {
   static @Nullable Mapper of(EntityManagerFactory factory) {
     try {
       return new HibernateMapper(factory, factory.unwrap(SessionFactoryImplementor.class));
-    } catch (jakarta.persistence.PersistenceException e) {
+    } catch (PersistenceException e) {
       return null;
     }
   }
@@ -119,7 +126,7 @@ final class HibernateMapper implements Mapper {
       EntityManagerHolder outer, Mapper.Miss miss, Body<Throwable> body) throws Throwable {
     long commits = ThreadState.current().commits();
     boolean inTransaction = session(outer).isJoinedToTransaction();
-    org.hibernate.Session inner = open(session(outer), inTransaction);
+    Session inner = open(session(outer), inTransaction);
     boolean outlivesCall = false;
     TransactionSynchronizationManager.unbindResource(key);
     TransactionSynchronizationManager.bindResource(key, new Inner(inner, inTransaction));
@@ -146,7 +153,7 @@ final class HibernateMapper implements Mapper {
       if (outlivesCall) {
         session(outer)
             .addEventListeners(
-                new org.hibernate.SessionEventListener() {
+                new SessionEventListener() {
                   @Override
                   public void end() {
                     close(inner);
@@ -159,7 +166,7 @@ final class HibernateMapper implements Mapper {
   }
 
   /** Without clearing, its proxies could still load through the shared connection. */
-  private static void close(org.hibernate.Session inner) {
+  private static void close(Session inner) {
     if (inner.isOpen()) {
       try (inner) {
         inner.clear();
@@ -168,21 +175,21 @@ final class HibernateMapper implements Mapper {
   }
 
   private boolean isEntity(@Nullable Object argument) {
-    return argument instanceof org.hibernate.proxy.HibernateProxy
+    return argument instanceof HibernateProxy
         || (argument != null && entities.contains(argument.getClass()))
         || (argument instanceof Collection<?> elements
             && elements.stream().anyMatch(this::isEntity));
   }
 
   /** It never borrows a second connection while its caller holds one, which could deadlock. */
-  private org.hibernate.Session open(SessionImplementor outer, boolean inTransaction) {
+  private Session open(SessionImplementor outer, boolean inTransaction) {
     if (inTransaction) {
-      org.hibernate.Session inner = outer.sessionWithOptions().connection().openSession();
+      Session inner = outer.sessionWithOptions().connection().openSession();
       inner.setDefaultReadOnly(true);
-      inner.setHibernateFlushMode(org.hibernate.FlushMode.MANUAL);
+      inner.setHibernateFlushMode(FlushMode.MANUAL);
       return inner;
     }
-    SessionBuilder builder = ((org.hibernate.SessionFactory) factory).withOptions();
+    SessionBuilder builder = ((SessionFactory) factory).withOptions();
     if (outer.getTenantIdentifierValue() != null) {
       builder = builder.tenantIdentifier(outer.getTenantIdentifierValue());
     }
@@ -202,8 +209,8 @@ final class HibernateMapper implements Mapper {
     return holder.getEntityManager().unwrap(SessionImplementor.class);
   }
 
-  private static boolean isEmpty(org.hibernate.Session session) {
-    org.hibernate.engine.spi.PersistenceContext context =
+  private static boolean isEmpty(Session session) {
+    PersistenceContext context =
         session.unwrap(SessionImplementor.class).getPersistenceContextInternal();
     return context.getNumberOfManagedEntities() == 0 && context.getCollectionEntriesSize() == 0;
   }

@@ -1,8 +1,8 @@
 package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.feed.Feed;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
 import dev.txcache.spring.internal.source.Source;
+import dev.txcache.spring.internal.source.Sources;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
@@ -17,7 +17,7 @@ public record FeedReport(
     List<String> sharedTierProblems) {
 
   /** Leaves out the data sources that no cacheable method has used. */
-  static List<FeedReport> of(DataSourceWrapper sources) {
+  static List<FeedReport> of(Sources sources) {
     Source primary = sources.primary();
     return sources.all().stream()
         .filter(source -> source.equals(primary) || !source.engine().counters().isEmpty())

@@ -1,6 +1,6 @@
 package dev.txcache.spring.internal.observe;
 
-import dev.txcache.spring.internal.source.DataSourceWrapper;
+import dev.txcache.spring.internal.source.Sources;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class HealthRegistrar implements ImportBeanDefinitionRegistrar {
   }
 
   private Object indicator(Class<?> type, Class<?> health) {
-    DataSourceWrapper sources = beans.getBean(DataSourceWrapper.class);
+    Sources sources = beans.getBean(Sources.class);
     return Proxy.newProxyInstance(
         type.getClassLoader(),
         new Class<?>[] {type},
@@ -62,7 +62,7 @@ public final class HealthRegistrar implements ImportBeanDefinitionRegistrar {
         });
   }
 
-  private static Object check(Class<?> health, DataSourceWrapper sources)
+  private static Object check(Class<?> health, Sources sources)
       throws ReflectiveOperationException {
     List<FeedReport> feeds = FeedReport.of(sources);
     String status =

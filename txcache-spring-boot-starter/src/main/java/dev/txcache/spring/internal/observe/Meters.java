@@ -4,8 +4,8 @@ import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.call.Totals;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.store.Miss;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
 import dev.txcache.spring.internal.source.Source;
+import dev.txcache.spring.internal.source.Sources;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -22,9 +22,9 @@ import java.util.function.ToDoubleFunction;
 public final class Meters implements MeterBinder {
   private static final double NANOS_A_SECOND = 1e9;
 
-  private final DataSourceWrapper sources;
+  private final Sources sources;
 
-  public Meters(DataSourceWrapper sources) {
+  public Meters(Sources sources) {
     this.sources = sources;
   }
 

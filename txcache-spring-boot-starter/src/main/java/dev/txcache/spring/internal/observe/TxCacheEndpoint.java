@@ -4,8 +4,8 @@ import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.postgres.Catalog;
 import dev.txcache.spring.internal.cache.Ownership;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
 import dev.txcache.spring.internal.source.Source;
+import dev.txcache.spring.internal.source.Sources;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -29,10 +29,10 @@ import org.springframework.util.function.SingletonSupplier;
 public class TxCacheEndpoint {
   public record Overview(List<FeedReport> feeds, List<MethodReport> methods) {}
 
-  private final DataSourceWrapper sources;
+  private final Sources sources;
   private final Supplier<List<Ownership.Declared>> declared;
 
-  public TxCacheEndpoint(DataSourceWrapper sources, Supplier<List<Ownership.Declared>> declared) {
+  public TxCacheEndpoint(Sources sources, Supplier<List<Ownership.Declared>> declared) {
     this.sources = sources;
     this.declared = SingletonSupplier.of(declared);
   }

@@ -5,25 +5,19 @@ import static java.util.Objects.requireNonNull;
 import dev.txcache.TxCacheDataSource;
 import dev.txcache.TxCacheOptions;
 import java.lang.reflect.Modifier;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Consumer;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
-import org.aopalliance.intercept.MethodInterceptor;
-import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
-import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
+import org.springframework.beans.factory.support.AbstractBeanFactory;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
@@ -34,13 +28,12 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
  */
 public final class DataSourceWrapper
     implements DestructionAwareBeanPostProcessor, BeanFactoryPostProcessor {
-  private final TxCacheOptions options;
-  private final ListableBeanFactory beans;
-  private final List<Source> sources = new CopyOnWriteArrayList<>();
-  private final List<Consumer<Source>> listeners = new ArrayList<>();
+  private final Supplier<TxCacheOptions> options;
+  private final Sources sources;
 
-  public DataSourceWrapper(ListableBeanFactory beans, TxCacheOptions options) {
-    this.beans = beans;
+  /** The options are asked for late, since they may come from beans. */
+  public DataSourceWrapper(Sources sources, Supplier<TxCacheOptions> options) {
+    this.sources = sources;
     this.options = options;
   }
 
@@ -51,9 +44,7 @@ public final class DataSourceWrapper
    */
   @Override
   public void postProcessBeanFactory(ConfigurableListableBeanFactory factory) {
-    List<BeanPostProcessor> registered =
-        ((org.springframework.beans.factory.support.AbstractBeanFactory) factory)
-            .getBeanPostProcessors();
+    List<BeanPostProcessor> registered = ((AbstractBeanFactory) factory).getBeanPostProcessors();
     DataSourceWrapper wrapper = this;
     factory.addBeanPostProcessor(
         new DestructionAwareBeanPostProcessor() {
@@ -76,64 +67,14 @@ public final class DataSourceWrapper
         });
   }
 
-  public List<Source> all() {
-    return Collections.unmodifiableList(sources);
-  }
-
-  /** Runs the action for each data source, also for those that are made later. */
-  public synchronized void forEach(Consumer<Source> action) {
-    listeners.add(action);
-    sources.forEach(action);
-  }
-
-  /** Returns the primary data source, or if none is, the first. */
-  public Source primary() {
-    DataSource unique = beans.getBeanProvider(DataSource.class).getIfUnique();
-    TxCacheDataSource wrapper =
-        find(unique == null ? beans.getBeanProvider(DataSource.class).iterator().next() : unique);
-    return sources.stream()
-        .filter(source -> source.dataSource().equals(wrapper))
-        .findAny()
-        .orElseThrow(
-            () ->
-                new IllegalStateException(
-                    "TxCache could not wrap the data source, which was made too early or registered as a ready object. Declare it with @Bean and inject it lazily, or set txcache.enabled=false."));
-  }
-
-  private synchronized void add(String name, TxCacheDataSource wrapper) {
-    if (sources.stream().noneMatch(known -> known.dataSource().equals(wrapper))) {
-      Source source = Source.of(name, wrapper);
-      sources.add(source);
-      listeners.forEach(listener -> listener.accept(source));
-    }
-  }
-
-  /** Returns the wrapper that is this bean's own. {@code unwrap} could reach a router's target. */
-  private static @Nullable TxCacheDataSource find(@Nullable DataSource bean) {
-    if (bean instanceof TransactionAwareDataSourceProxy aware) {
-      return find(aware.getTargetDataSource());
-    }
-    if (bean instanceof org.springframework.aop.framework.Advised proxy) {
-      for (Advisor advisor : proxy.getAdvisors()) {
-        if (advisor.getAdvice() instanceof Redirect redirect) {
-          return redirect.wrapper;
-        }
-      }
-      return AopProxyUtils.getSingletonTarget(bean) instanceof DataSource inner
-          ? find(inner)
-          : null;
-    }
-    return bean instanceof TxCacheDataSource wrapper ? wrapper : null;
-  }
-
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
     if (!(bean instanceof DataSource source)) {
       return bean;
     }
-    TxCacheDataSource existing = find(source);
+    TxCacheDataSource existing = Redirect.find(source);
     if (existing != null) {
-      add(name, existing);
+      sources.add(name, existing);
       return bean;
     }
     // Transaction managers go straight to its target.
@@ -147,8 +88,9 @@ public final class DataSourceWrapper
   private DataSource wrap(DataSource source, String name) {
     DataSource feed = routersUsualTarget(source);
     TxCacheDataSource wrapper =
-        new TxCacheDataSource(source, feed == null ? options : options.withFeedDataSource(feed));
-    add(name, wrapper);
+        new TxCacheDataSource(
+            source, feed == null ? options.get() : options.get().withFeedDataSource(feed));
+    sources.add(name, wrapper);
 
     ProxyFactory factory = new ProxyFactory(source);
     factory.setProxyTargetClass(canSubclass(source.getClass()));
@@ -196,26 +138,6 @@ public final class DataSourceWrapper
 
   @Override
   public void postProcessBeforeDestruction(Object bean, String name) {
-    List<Source> ended = sources.stream().filter(source -> source.name().equals(name)).toList();
-    sources.removeAll(ended);
-    ended.forEach(source -> source.dataSource().close());
-  }
-
-  private record Redirect(TxCacheDataSource wrapper) implements MethodInterceptor {
-    @Override
-    public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-      Object[] arguments = call.getArguments();
-      return switch (call.getMethod().getName()) {
-        case "getConnection" ->
-            switch (arguments.length) {
-              case 0 -> wrapper.getConnection();
-              case 2 -> wrapper.getConnection((String) arguments[0], (String) arguments[1]);
-              default -> call.proceed();
-            };
-        case "unwrap" -> wrapper.unwrap((Class<?>) arguments[0]);
-        case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
-        default -> call.proceed();
-      };
-    }
+    sources.close(name);
   }
 }

@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2154  # root and pg_bin are set elsewhere
+# The linters and the tests.
+
+lint_scripts() {
+  has shellcheck || install_packages shellcheck ShellCheck
+  (cd "$root" && shellcheck --external-sources txcache launcher/*.sh docker/{install-packages,start-postgres} \
+    .ci/{run,*.sh,check-*,podman}) || fail "shellcheck has found the problems above"
+}
+
+# Takes arguments for Maven.
+test_without_containers() {
+  require_tools ''
+  lint_scripts
+  make_extension txcache --always-make COPT=-Werror
+  export TXCACHE_PG_BIN=$pg_bin
+  TXCACHE_PG_ASSERTIONS=1 require_patched ''
+  make_extension mip --always-make COPT=-Werror
+  maven -Plint verify "$@"
+}
+
+test_containers() {
+  build_images >/dev/null
+  run_container_tests 'dev.txcache.testcontainers.**.*Test'
+}
+
+run_tests() {
+  [[ ! -d $root/programs ]] || fail "this is a release, whose programs are built already. Run the tests in a clone"
+  require_jdk
+  if [[ ${1:-} == --containers ]]; then
+    [[ $# -eq 1 ]] || misuse "test --containers takes nothing more"
+    test_containers
+    return
+  fi
+  [[ $# -gt 0 || -z ${CI:-} ]] || has_engine ||
+    fail "CI skips no test, and no container engine answers. Start Docker, or set DOCKER_HOST"
+  test_without_containers "$@"
+  if [[ $# -gt 0 ]]; then
+    say "skipped the container tests, since only some tests were asked for"
+  elif has_engine; then
+    test_containers
+  else
+    say "all passed, but skipped the container tests, since no container engine answers"
+  fi
+}

@@ -1,0 +1,85 @@
+package dev.txcache.failover;
+
+/** What one coordinator has done since it was built. Immutable. */
+public final class RequestStatistics {
+  private final long committed;
+  private final long replayed;
+  private final long failed;
+  private final long unknown;
+  private final long conflicts;
+  private final long expired;
+  private final long reruns;
+  private final long settledCommitted;
+  private final long settledRolledBack;
+  private final long abandoned;
+  private final long unreachable;
+
+  RequestStatistics(Counters counters) {
+    committed = counters.committed.sum();
+    replayed = counters.replayed.sum();
+    failed = counters.failed.sum();
+    unknown = counters.unknown.sum();
+    conflicts = counters.conflicts.sum();
+    expired = counters.expired.sum();
+    reruns = counters.reruns.sum();
+    settledCommitted = counters.settledCommitted.sum();
+    settledRolledBack = counters.settledRolledBack.sum();
+    abandoned = counters.abandoned;
+    unreachable = counters.unreachable;
+  }
+
+  /** Returns the calls whose own instance won. */
+  public long committed() {
+    return committed;
+  }
+
+  /** Returns the calls that found another instance's result. */
+  public long replayed() {
+    return replayed;
+  }
+
+  /** Returns the calls that threw, with nothing committed. */
+  public long failed() {
+    return failed;
+  }
+
+  /** Returns the calls that threw {@link OutcomeUnknownException}. */
+  public long unknown() {
+    return unknown;
+  }
+
+  /** Returns the calls that threw {@link RequestConflictException}. */
+  public long conflicts() {
+    return conflicts;
+  }
+
+  /** Returns the calls that threw {@link RequestExpiredException}. */
+  public long expired() {
+    return expired;
+  }
+
+  /** Returns the further instances that calls began, after another had been in the way. */
+  public long reruns() {
+    return reruns;
+  }
+
+  /** Returns the abandoned requests that it has committed. */
+  public long settledCommitted() {
+    return settledCommitted;
+  }
+
+  /** Returns the abandoned requests that it has rolled back. */
+  public long settledRolledBack() {
+    return settledRolledBack;
+  }
+
+  /** Returns the requests that the last sweep found abandoned and could not settle. */
+  public long abandoned() {
+    return abandoned;
+  }
+
+  /** Returns the sites that the last sweep could not read, and whose requests it cannot count. */
+  public long unreachable() {
+    return unreachable;
+  }
+}

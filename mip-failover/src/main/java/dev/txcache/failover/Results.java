@@ -1,0 +1,87 @@
+package dev.txcache.failover;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import java.lang.reflect.Type;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The stored form of a request's result. */
+final class Results {
+  private static final int MAX_BYTES = 256 * 1024;
+
+  /** It passes over unknown properties, since the reader may be another build than the writer. */
+  private static final ObjectMapper MAPPER =
+      plainMapper()
+          .findAndAddModules()
+          .disable(
+              DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES,
+              DeserializationFeature.ADJUST_DATES_TO_CONTEXT_TIME_ZONE)
+          .enable(SerializationFeature.WRITE_DATES_WITH_ZONE_ID)
+          .build();
+
+  private Results() {}
+
+  /** It writes ASCII, which every database can hold. */
+  static JsonMapper.Builder plainMapper() {
+    return JsonMapper.builder()
+        .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+        .disable(
+            SerializationFeature.WRITE_DATES_AS_TIMESTAMPS,
+            SerializationFeature.WRITE_DURATIONS_AS_TIMESTAMPS);
+  }
+
+  static String write(@Nullable Object result, Type type) {
+    String json;
+    try {
+      // Only the declared type tells whether elements need their type written beside them.
+      json =
+          result instanceof Collection<?>
+                  || result instanceof Map<?, ?>
+                  || result instanceof Optional<?>
+              ? MAPPER.writerFor(MAPPER.constructType(type)).writeValueAsString(result)
+              : MAPPER.writeValueAsString(result);
+    } catch (JsonProcessingException e) {
+      throw notStorable(type, e);
+    }
+    if (json.length() > MAX_BYTES) {
+      throw new IllegalArgumentException(
+          "A request's result can have "
+              + MAX_BYTES
+              + " bytes as JSON, not "
+              + json.length()
+              + ". Return a key to the data instead.");
+    }
+    return json;
+  }
+
+  static @Nullable Object read(String json, Type type) throws JsonProcessingException {
+    return MAPPER.readValue(json, MAPPER.constructType(type));
+  }
+
+  /**
+   * The first caller gets what every retry will, and nothing commits that a retry could not read.
+   */
+  static @Nullable Object readBack(String json, Type type) {
+    try {
+      return read(json, type);
+    } catch (JsonProcessingException e) {
+      throw notStorable(type, e);
+    }
+  }
+
+  private static IllegalArgumentException notStorable(Type type, JsonProcessingException cause) {
+    return new IllegalArgumentException(
+        "A request's result must go to JSON and back, as a record does, and this "
+            + type.getTypeName()
+            + " does not: "
+            + cause.getOriginalMessage(),
+        cause);
+  }
+}

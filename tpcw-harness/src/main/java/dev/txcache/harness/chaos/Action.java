@@ -1,0 +1,6 @@
+package dev.txcache.harness.chaos;
+
+/** What happens while a fault lasts. */
+interface Action {
+  void run() throws Exception;
+}

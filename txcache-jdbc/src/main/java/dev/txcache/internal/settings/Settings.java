@@ -1,0 +1,51 @@
+package dev.txcache.internal.settings;
+
+import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.tier.TierSettings;
+import dev.txcache.internal.tier.TierUrl;
+import dev.txcache.internal.value.Codec;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code TxCacheOptions} holds, with the defaults. Not changed once an engine has it. */
+public final class Settings {
+  public long maxBytes = Math.min(Runtime.getRuntime().maxMemory() / 8, 1L << 30);
+  public Duration maxLag = Duration.ofSeconds(1);
+  public Duration pinRetention = Duration.ZERO;
+  public @Nullable Connector feed;
+  public Supplier<Map<String, String>> tenant = Map::of;
+  public final List<Codec> codecs = new ArrayList<>();
+  public double verifiedShare;
+  public @Nullable TierUrl sharedUrl;
+  public String sharedSecret = "";
+  public Duration sharedTimeout = Duration.ofMillis(100);
+  public @Nullable Path sharedTrust;
+  public @Nullable String sharedBuild;
+
+  public TierSettings tier() {
+    return new TierSettings(sharedUrl, sharedSecret, sharedTimeout, sharedTrust, sharedBuild);
+  }
+
+  public Settings copy() {
+    Settings copy = new Settings();
+    copy.maxBytes = maxBytes;
+    copy.maxLag = maxLag;
+    copy.pinRetention = pinRetention;
+    copy.feed = feed;
+    copy.tenant = tenant;
+    copy.codecs.addAll(codecs);
+    copy.verifiedShare = verifiedShare;
+    copy.sharedUrl = sharedUrl;
+    copy.sharedSecret = sharedSecret;
+    copy.sharedTimeout = sharedTimeout;
+    copy.sharedTrust = sharedTrust;
+    copy.sharedBuild = sharedBuild;
+
+    return copy;
+  }
+}

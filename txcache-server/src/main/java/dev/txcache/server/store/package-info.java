@@ -1,5 +1,0 @@
-/** The entries of each database, kept valid by its feed. Not public API. */
-@NullMarked
-package dev.txcache.server.store;
-
-import org.jspecify.annotations.NullMarked;

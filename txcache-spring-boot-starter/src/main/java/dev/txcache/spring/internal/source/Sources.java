@@ -1,0 +1,60 @@
+package dev.txcache.spring.internal.source;
+
+import dev.txcache.TxCacheDataSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.ListableBeanFactory;
+
+/** The application's data sources, as they are wrapped. Thread-safe. */
+public final class Sources {
+  private final ListableBeanFactory beans;
+  private final List<Source> sources = new CopyOnWriteArrayList<>();
+  private final List<Consumer<Source>> listeners = new ArrayList<>();
+
+  public Sources(ListableBeanFactory beans) {
+    this.beans = beans;
+  }
+
+  public List<Source> all() {
+    return Collections.unmodifiableList(sources);
+  }
+
+  /** Runs the action for each data source, also for those that are made later. */
+  public synchronized void forEach(Consumer<Source> action) {
+    listeners.add(action);
+    sources.forEach(action);
+  }
+
+  /** Returns the primary data source, or if none is, the first. */
+  public Source primary() {
+    DataSource unique = beans.getBeanProvider(DataSource.class).getIfUnique();
+    TxCacheDataSource wrapper =
+        Redirect.find(
+            unique == null ? beans.getBeanProvider(DataSource.class).iterator().next() : unique);
+    return sources.stream()
+        .filter(source -> source.dataSource().equals(wrapper))
+        .findAny()
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "TxCache could not wrap the data source, which was made too early or registered as a ready object. Declare it with @Bean and inject it lazily, or set txcache.enabled=false."));
+  }
+
+  synchronized void add(String name, TxCacheDataSource wrapper) {
+    if (sources.stream().noneMatch(known -> known.dataSource().equals(wrapper))) {
+      Source source = Source.of(name, wrapper);
+      sources.add(source);
+      listeners.forEach(listener -> listener.accept(source));
+    }
+  }
+
+  void close(String name) {
+    List<Source> ended = sources.stream().filter(source -> source.name().equals(name)).toList();
+    sources.removeAll(ended);
+    ended.forEach(source -> source.dataSource().close());
+  }
+}

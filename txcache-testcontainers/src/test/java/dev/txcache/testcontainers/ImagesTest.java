@@ -1,0 +1,115 @@
+package dev.txcache.testcontainers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.github.dockerjava.api.DockerClient;
+import dev.txcache.testing.Polls;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.containers.startupcheck.StartupCheckStrategy;
+import org.testcontainers.images.builder.Transferable;
+
+/** The images as an operator meets them. */
+class ImagesTest {
+  private static final String FIRST_SCRIPTS = "/docker-entrypoint-initdb.d/";
+
+  /** Returns a container that is expected to stop by itself. */
+  private static GenericContainer<?> doomed(String image) {
+    GenericContainer<?> container = new GenericContainer<>(Containers.image(image));
+    Containers.setUp(container);
+    return container.withStartupCheckStrategy(
+        new StartupCheckStrategy() {
+          @Override
+          public StartupStatus checkStartupState(DockerClient client, String id) {
+            return getCurrentState(client, id).getRunning()
+                ? StartupStatus.NOT_YET_KNOWN
+                : StartupStatus.SUCCESSFUL;
+          }
+        });
+  }
+
+  private static String lastWords(GenericContainer<?> container) {
+    Polls.soon().until(() -> !container.isRunning());
+    assertThat(container.getCurrentContainerInfo().getState().getExitCodeLong()).isPositive();
+    return container.getLogs();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "postgres, Set POSTGRES_PASSWORD",
+    "postgres-mip, Set POSTGRES_PASSWORD",
+    "server, set TXCACHE_SECRET",
+    "bookstore, Give --database"
+  })
+  void eachIsNotRootHasAHealthCheckAndNamesWhatItLacks(String image, String message) {
+    try (GenericContainer<?> container = doomed(image)) {
+      container.start();
+      assertThat(lastWords(container)).contains(message).doesNotContain("\tat ");
+      assertThat(container.getContainerInfo().getConfig().getUser())
+          .matches("[1-9][0-9]*:[1-9][0-9]*");
+      assertThat(container.getContainerInfo().getConfig().getHealthcheck().getTest()).isNotEmpty();
+    }
+  }
+
+  @Test
+  void firstScriptsRunOnceAndDataOutlivesAKill() throws Exception {
+    try (TxCachePostgresContainer database =
+        new TxCachePostgresContainer()
+            .withCopyToContainer(
+                Transferable.of("CREATE TABLE t AS SELECT 1 AS n;"), FIRST_SCRIPTS + "1.sql")
+            .withCopyToContainer(
+                Transferable.of("psql -U \"$POSTGRES_USER\" -c 'INSERT INTO t VALUES (2)'"),
+                FIRST_SCRIPTS + "2.sh")) {
+      database.start();
+      assertThat(database.getContainerInfo().getNetworkSettings().getPorts().getBindings().values())
+          .isNotEmpty()
+          .allSatisfy(
+              bindings ->
+                  assertThat(bindings)
+                      .allMatch(binding -> binding.getHostIp().equals("127.0.0.1")));
+      database.getDockerClient().killContainerCmd(database.getContainerId()).exec();
+      Polls.soon().until(() -> !database.isRunning());
+      database.getDockerClient().startContainerCmd(database.getContainerId()).exec();
+      Polls.soon()
+          .untilAsserted(
+              () ->
+                  assertThat(
+                          database
+                              .execInContainer(
+                                  "psql",
+                                  "-U",
+                                  "test",
+                                  "-Atc",
+                                  "SELECT sum(n), (SELECT capture FROM txcache.status()) FROM t")
+                              .getStdout())
+                      .isEqualTo("3|t\n"));
+    }
+  }
+
+  @Test
+  void aDatabaseWhoseFirstScriptFailedIsNotServed() {
+    try (GenericContainer<?> database = doomed("postgres")) {
+      database
+          .withEnv("POSTGRES_PASSWORD", "secret")
+          .withCopyToContainer(Transferable.of("SELECT * FROM absent;"), FIRST_SCRIPTS + "1.sql")
+          .start();
+      assertThat(lastWords(database)).contains("\"absent\" does not exist");
+      database.getDockerClient().startContainerCmd(database.getContainerId()).exec();
+      assertThat(lastWords(database)).contains("the first start did not finish");
+    }
+  }
+
+  @Test
+  void anImageThatHasNotBeenBuiltIsNamedWithTheFix() {
+    try (TxCachePostgresContainer database =
+        new TxCachePostgresContainer(Containers.image("postgres").withTag("absent"))) {
+      assertThatThrownBy(database::start)
+          .rootCause()
+          .hasMessageContaining("postgres:absent has not been built")
+          .hasMessageContaining("./txcache images");
+    }
+  }
+}
