@@ -10,6 +10,7 @@ import javax.sql.DataSource;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
+import org.springframework.jdbc.core.simple.JdbcClient;
 
 /** A read-only transaction of ten hits. */
 @SuppressWarnings("NullAway.Init") // JMH runs the set-up
@@ -48,7 +49,7 @@ public class TenHits extends Sides<TenHits.Side> {
     // A count of zero means something only if a borrow would be counted.
     Caller witness = new Caller();
     witness.begin();
-    node.bean(DataSource.class).unwrap(HikariDataSource.class).getConnection().close();
+    JdbcClient.create(node.bean(DataSource.class)).sql("SELECT 1").query().singleValue();
     if (witness.borrows() != 1) {
       throw new IllegalStateException("The pool's loans are not being counted.");
     }

@@ -56,9 +56,15 @@ class LauncherTest {
     try (Stream<Path> made = Files.list(folder)) {
       scratch = made.findFirst().orElseThrow();
     }
-    long server =
-        Long.parseLong(
-            Files.readAllLines(scratch.resolve("server2/cluster/data/postmaster.pid")).get(0));
+    Path pidFile;
+    try (Stream<Path> made = Files.list(scratch)) {
+      pidFile =
+          made.map(each -> each.resolve("cluster/data/postmaster.pid"))
+              .filter(Files::exists)
+              .findAny()
+              .orElseThrow();
+    }
+    long server = Long.parseLong(Files.readAllLines(pidFile).get(0));
     List<ProcessHandle> children = demo.descendants().toList();
 
     Commands.run("bash", "-c", "kill -INT " + demo.pid());

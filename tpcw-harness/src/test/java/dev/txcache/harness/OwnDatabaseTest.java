@@ -58,7 +58,9 @@ class OwnDatabaseTest {
       Commands.Outcome outcome = bench(own.url(), "hybrid", "--clients=2");
 
       assertThat(outcome.status()).isNotZero();
-      assertThat(outcome.output()).contains("CREATE EXTENSION txcache").doesNotContain("\tat ");
+      assertThat(outcome.output())
+          .contains("lacks the txcache extension", "./txcache doctor")
+          .doesNotContain("\tat ");
       assertThat(own.query("SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'txcache_bench%'"))
           .isEqualTo("0");
     }

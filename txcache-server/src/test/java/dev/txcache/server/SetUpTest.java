@@ -154,7 +154,7 @@ class SetUpTest {
     assertThat(refusal("--database", database.url() + "wrong"))
         .contains("password authentication failed");
     assertThat(refusal("--file", folder.resolve("no/such"))).contains("--file must name");
-    assertThat(refusal("--database", database.url().replace("jdbc:", "") + "hidden"))
+    assertThat(refusal("--database", database.url().replace("postgresql:", "mysql:") + "hidden"))
         .contains("jdbc:postgresql://")
         .doesNotContain("hidden");
     try (Database bare = Cluster.shared().newDatabase()) {
