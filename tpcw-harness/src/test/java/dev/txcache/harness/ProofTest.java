@@ -44,7 +44,12 @@ class ProofTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"DROPPED_TAG, STALE", "INTERVAL_ENDS_LATE, TORN", "LEASE_RELEASED_EARLY, LOST"})
+  @CsvSource({
+    "DROPPED_TAG, STALE",
+    "INTERVAL_ENDS_LATE, TORN",
+    "LEASE_RELEASED_EARLY, LOST",
+    "KEYS_CONFUSED, NEVER_WRITTEN"
+  })
   void theCheckerCatches(Bug bug, Checker.Violation expected) throws IOException {
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
     // The applications are started with the harness's own class path.

@@ -8,6 +8,7 @@ import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
+import dev.txcache.testing.TestOptions;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -32,8 +33,8 @@ import org.junit.jupiter.api.Timeout;
  * Set {@code oracle.seed} and {@code oracle.rounds} to search further.
  */
 class OracleTest {
-  private static final long SEED = Long.getLong("oracle.seed", 1);
-  private static final int ROUNDS = Integer.getInteger("oracle.rounds", 8);
+  private static final long SEED = TestOptions.seed("oracle.seed");
+  private static final int ROUNDS = TestOptions.count("oracle.rounds", 8);
   private static final int QUERIES = 60;
   private static final int PASSES = 25;
 

@@ -7,6 +7,7 @@ import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
+import dev.txcache.testing.TestOptions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -73,7 +74,7 @@ class BadArgumentsTest {
           "VACUUM item",
           "ALTER TABLE item SET (fillfactor = 90)");
 
-  private final Random random = new Random(Long.getLong("fuzz.seed", 1));
+  private final Random random = new Random(TestOptions.seed("fuzz.seed"));
 
   @Test
   @Timeout(86_400)
@@ -110,7 +111,7 @@ class BadArgumentsTest {
   private void assault(Database database, String era) throws SQLException {
     List<Connection> sessions = new ArrayList<>();
     Deque<String> recent = new ArrayDeque<>();
-    int runs = Integer.getInteger("fuzz.runs", 10_000);
+    int runs = TestOptions.count("fuzz.runs", 10_000);
     int succeeded = 0;
     try (Connection watcher = database.connect()) {
       while (sessions.size() < SESSIONS) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.testing.Bug;
 import dev.txcache.testing.Commands;
+import dev.txcache.testing.TestOptions;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -37,8 +38,8 @@ class SimulationTest {
   @Test
   @Timeout(86_400)
   void everyTransactionSeesOneStateThatIsFreshEnough() {
-    long first = Long.getLong("simulation.seed", 1);
-    int seeds = Integer.getInteger("simulation.seeds", 200);
+    long first = TestOptions.seed("simulation.seed");
+    int seeds = TestOptions.count("simulation.seeds", 200);
     Map<String, Long> counts = new TreeMap<>();
     for (long seed = first; seed < first + seeds; seed++) {
       new World(seed)

@@ -20,6 +20,8 @@ public enum Bug {
       "log.validFrom(tags, from) - 1;"),
   LEASE_RELEASED_EARLY(
       "txcache-core", "feed/Leases", "from = Math.min(from, claim.pin);", "claim.release();"),
+  KEYS_CONFUSED(
+      "txcache-core", "value/ArgumentEncoder", "header('i', number);", "header('i', number & ~1);"),
   GAP_IGNORED("txcache-core", "log/ChangeLog", "floor = changes.from();", ""),
   OWN_COMMIT_IGNORED("txcache-core", "feed/Feed", "current.require(token.pin());", ""),
   MAX_LAG_IGNORED(

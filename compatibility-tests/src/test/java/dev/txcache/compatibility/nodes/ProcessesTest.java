@@ -9,6 +9,7 @@ import dev.txcache.testing.Polls;
 import dev.txcache.testing.RedisNode;
 import dev.txcache.testing.Relay;
 import dev.txcache.testing.ServerNode;
+import dev.txcache.testing.TestOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -239,7 +240,7 @@ class ProcessesTest {
                     script,
                     database.cluster().connectionString(database.name()))));
 
-    int rounds = Integer.getInteger("chaos.rounds", 2);
+    int rounds = TestOptions.count("chaos.rounds", 2);
     for (int round = 0; round < rounds; round++) {
       ServerNode victim = servers.get(round % 2);
       ServerNode other = servers.get(1 - round % 2);

@@ -10,6 +10,7 @@ import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
+import dev.txcache.testing.TestOptions;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -33,7 +34,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * retry elsewhere after a time-out. {@code -Dchaos.requests} makes the run longer.
  */
 class ChaosTest {
-  private static final int REQUESTS = Integer.getInteger("chaos.requests", 300);
+  private static final int REQUESTS = TestOptions.count("chaos.requests", 300);
   private static final int CLIENTS = 4;
   private static final int ITEMS = 50;
   private static final long RETRY_AFTER_MILLIS = 200;

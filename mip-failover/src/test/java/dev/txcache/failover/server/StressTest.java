@@ -14,6 +14,7 @@ import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
+import dev.txcache.testing.TestOptions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -38,8 +39,8 @@ import org.junit.jupiter.api.Timeout;
  * fixes each actor's choices, not their timing. {@code -Dstress.kills} makes the run longer.
  */
 class StressTest {
-  private static final long SEED = Long.getLong("stress.seed", 1);
-  private static final int KILLS = Integer.getInteger("stress.kills", 4);
+  private static final long SEED = TestOptions.seed("stress.seed");
+  private static final int KILLS = TestOptions.count("stress.kills", 4);
   private static final int REQUESTS_PER_KILL = 60;
   private static final int ACCOUNTS = 12;
   private static final String TORN =

@@ -22,7 +22,7 @@ public final class Checker {
   private static final int SHOWN = 5;
 
   /** A pool finds its dead connections one by one. */
-  private static final long POOLS_RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(5);
+  static final long POOLS_RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   public enum Violation {
     NEVER_WRITTEN("values that were never written"),
@@ -43,6 +43,11 @@ public final class Checker {
 
   private final List<TreeMap<Integer, History.Commit>> commits =
       Stream.generate(TreeMap<Integer, History.Commit>::new).limit(Cells.LANES).toList();
+
+  /** By lane and version, when each commit was first sent, whether or not it was answered. */
+  private final List<Map<Integer, Long>> attempts =
+      Stream.<Map<Integer, Long>>generate(HashMap::new).limit(Cells.LANES).toList();
+
   private final Map<History.Read, Integer> overwriters = new HashMap<>();
   private final Map<Violation, Long> violations = new EnumMap<>(Violation.class);
   private final Map<String, Long> counts = new TreeMap<>();
@@ -62,8 +67,11 @@ public final class Checker {
   }
 
   void learn(History.Commit commit) {
-    counts.merge("commits", 1L, Long::sum);
-    commits.get(commit.lane()).put(commit.version(), commit);
+    attempts.get(commit.lane()).merge(commit.version(), commit.sentAt(), Math::min);
+    if (commit.answeredAt() != History.Commit.UNANSWERED) {
+      counts.merge("commits", 1L, Long::sum);
+      commits.get(commit.lane()).put(commit.version(), commit);
+    }
   }
 
   /** Every commit must have been learned. What a transaction read before it failed counts too. */
@@ -74,6 +82,15 @@ public final class Checker {
     } else {
       checkState(done, done.reads());
     }
+    checkEnding(done);
+  }
+
+  void checkFailedWrite(History.Transaction failed) {
+    counts.merge("failed writes", 1L, Long::sum);
+    checkEnding(failed);
+  }
+
+  private void checkEnding(History.Transaction done) {
     if (done.ending() == History.Ending.LOST_SNAPSHOT && !isDuringOutage(done, 0)) {
       report(Violation.LOST, done);
     } else if (done.ending() == History.Ending.OTHER_ERROR
@@ -95,7 +112,7 @@ public final class Checker {
     Arrays.fill(missed, Integer.MAX_VALUE);
     boolean meets = true;
     for (History.Read read : reads) {
-      int overwriter = overwriters.computeIfAbsent(read, Checker::overwriterOf);
+      int overwriter = overwriters.computeIfAbsent(read, this::overwriterOf);
       if (overwriter < 0) {
         report(Violation.NEVER_WRITTEN, done);
         return;
@@ -126,8 +143,10 @@ public final class Checker {
   }
 
   /** Returns the next commit to write the cell, or -1 if the value cannot have been in it. */
-  private static int overwriterOf(History.Read read) {
-    if (read.version() < 0 || !Cells.isWrittenBy(read.cell(), read.version())) {
+  private int overwriterOf(History.Read read) {
+    boolean wasSent =
+        read.version() == 0 || attempts.get(Cells.laneOf(read.cell())).containsKey(read.version());
+    if (!wasSent || !Cells.isWrittenBy(read.cell(), read.version())) {
       return -1;
     }
     int next = read.version() + 1;
@@ -137,13 +156,14 @@ public final class Checker {
     return next;
   }
 
-  // A commit whose answer was lost lies between its neighbours.
-
   private long sentAt(int lane, int version) {
-    Map.Entry<Integer, History.Commit> known = commits.get(lane).floorEntry(version);
-    return known == null ? Long.MIN_VALUE : known.getValue().sentAt();
+    History.Commit known = commits.get(lane).get(version);
+    return known == null
+        ? attempts.get(lane).getOrDefault(version, Long.MIN_VALUE)
+        : known.sentAt();
   }
 
+  /** A commit whose answer was lost was visible by the time that the next was answered. */
   private long answeredAt(int lane, int version) {
     Map.Entry<Integer, History.Commit> known = commits.get(lane).ceilingEntry(version);
     return known == null ? Long.MAX_VALUE : known.getValue().answeredAt();

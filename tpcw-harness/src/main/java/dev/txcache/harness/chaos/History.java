@@ -10,6 +10,8 @@ import java.nio.ByteBuffer;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -21,7 +23,10 @@ import java.util.function.Consumer;
  */
 final class History {
   /** It became visible at some moment between the two times. */
-  record Commit(int lane, int version, long sentAt, long answeredAt) {}
+  record Commit(int lane, int version, long sentAt, long answeredAt) {
+    /** For the record that precedes a commit whose answer may be lost. */
+    static final long UNANSWERED = Long.MAX_VALUE;
+  }
 
   /** A cell's value, which is {@link #MISSING} if its row was not found. */
   record Read(int cell, int version) {
@@ -41,6 +46,20 @@ final class History {
     private static final List<Ending> ALL = List.of(values());
 
     final String label = name().toLowerCase(Locale.ROOT).replace('_', ' ');
+
+    static Ending of(SQLException error) {
+      String state = String.valueOf(error.getSQLState());
+      if (state.equals("40001")) {
+        return LOST_SNAPSHOT;
+      }
+      // 25P03 ends a session that has been silent in a transaction. The pool's time-out may have no
+      // state.
+      if (state.matches("08...|57P..|25P03") || error instanceof SQLTransientConnectionException) {
+        return UNREACHABLE;
+      }
+      System.err.println("An unexpected error, " + state + ": " + error);
+      return OTHER_ERROR;
+    }
   }
 
   /**
@@ -55,9 +74,12 @@ final class History {
     static final Floor NONE = new Floor(0, 0);
   }
 
-  /** One thread's file. A process that is killed loses only the transactions in its buffer. */
+  /** One thread's file. A kill loses at most 10 ms of its transactions, and none that failed. */
   static final class Recorder implements AutoCloseable {
+    private static final long FLUSH_NANOS = 10_000_000;
+
     private final DataOutputStream out;
+    private long flushedAt = System.nanoTime();
 
     private Recorder(Path folder, String kind) throws IOException {
       out =
@@ -87,6 +109,10 @@ final class History {
           .putInt(done.floor.version);
       done.reads.forEach(read -> bytes.put((byte) read.cell).putInt(read.version));
       out.write(bytes.array());
+      if (done.ending != Ending.DONE || done.endedAt - flushedAt > FLUSH_NANOS) {
+        out.flush();
+        flushedAt = done.endedAt;
+      }
     }
 
     @Override
@@ -111,6 +137,15 @@ final class History {
 
   Recorder recordTransactions() throws IOException {
     return new Recorder(folder, "transactions");
+  }
+
+  /** Each is recorded as a transaction that has read nothing. */
+  Recorder recordFailedWrites() throws IOException {
+    return new Recorder(folder, "failures");
+  }
+
+  void forEachFailedWrite(Consumer<Transaction> action) throws IOException {
+    forEach("failures", History::transaction, action);
   }
 
   void forEachCommit(Consumer<Commit> action) throws IOException {

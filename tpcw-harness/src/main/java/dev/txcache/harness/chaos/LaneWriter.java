@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -17,6 +18,7 @@ final class LaneWriter {
   private final DataSource source;
   private final int lane;
   private final History.Recorder recorder;
+  private final History.Recorder failures;
   private final Consumer<History.Floor> afterCommit;
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
   private final Future<?> writing;
@@ -32,23 +34,35 @@ final class LaneWriter {
     this.source = source;
     this.lane = lane;
     this.recorder = history.recordCommits();
+    this.failures = history.recordFailedWrites();
     this.afterCommit = afterCommit;
     this.writing = timer.scheduleWithFixedDelay(this::write, 0, pauseMillis, TimeUnit.MILLISECONDS);
   }
 
   private void write() {
+    try {
+      attempt();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void attempt() throws IOException {
+    long beganAt = System.nanoTime();
     try (Connection connection = source.getConnection()) {
       connection.setAutoCommit(false);
       int version = Cells.write(connection, lane);
       long sentAt = System.nanoTime();
+      recorder.add(new History.Commit(lane, version, sentAt, History.Commit.UNANSWERED));
       connection.commit();
       recorder.add(new History.Commit(lane, version, sentAt, System.nanoTime()));
       committedAtNanos = sentAt;
       afterCommit.accept(new History.Floor(lane, version));
     } catch (SQLException e) {
       // The lane's row tells the next attempt whether this one has committed.
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      failures.add(
+          new History.Transaction(
+              History.Ending.of(e), beganAt, System.nanoTime(), 0, History.Floor.NONE, List.of()));
     }
   }
 
@@ -63,5 +77,6 @@ final class LaneWriter {
     timer.shutdown();
     timer.awaitTermination(1, TimeUnit.MINUTES);
     recorder.close();
+    failures.close();
   }
 }

@@ -29,6 +29,9 @@ public final class Peer {
   /** For each reader. The slowest outlasts a restart. */
   private static final List<Integer> DAWDLE_MILLIS = List.of(0, 0, 0, 300, 5000);
 
+  /** A line of input that has it replace its pool's connections. */
+  static final String RENEW_POOL = "renew";
+
   /** A commit, and a token that stands for it. */
   record Promise(History.Floor commit, String token) {
     static final Promise NONE = new Promise(History.Floor.NONE, "none");
@@ -66,6 +69,7 @@ public final class Peer {
     }
   }
 
+  private final HikariDataSource pool;
   final TxCacheDataSource source;
   final Queries queries;
   final LongAdder completed = new LongAdder();
@@ -75,9 +79,10 @@ public final class Peer {
   volatile boolean isEnding;
 
   private Peer(String url, String sharedUrl, Duration pinRetention) throws SQLException {
+    pool = impatientPool(url, DAWDLE_MILLIS.size() + 1);
     source =
         new TxCacheDataSource(
-            impatientPool(url, DAWDLE_MILLIS.size() + 1),
+            pool,
             TxCacheOptions.defaults()
                 .withSharedUrl(sharedUrl)
                 .withSharedBuild("chaos")
@@ -139,7 +144,11 @@ public final class Peer {
             history,
             commit -> own = new Promise(commit, source.cache().token()));
     for (String line; (line = input.readLine()) != null; ) {
-      theirs = Promise.parse(line);
+      if (line.equals(RENEW_POOL)) {
+        pool.getHikariPoolMXBean().softEvictConnections();
+      } else {
+        theirs = Promise.parse(line);
+      }
     }
     isEnding = true;
     writer.finish();

@@ -49,8 +49,16 @@ final class PeerProcess implements AutoCloseable {
   }
 
   void tell(Peer.Promise promise) {
+    send(promise.line());
+  }
+
+  void renewPool() {
+    send(Peer.RENEW_POOL);
+  }
+
+  private synchronized void send(String line) {
     try {
-      input.append(promise.line()).append('\n').flush();
+      input.append(line).append('\n').flush();
     } catch (IOException e) {
       // It has been killed.
     }

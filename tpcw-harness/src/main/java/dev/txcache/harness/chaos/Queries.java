@@ -41,9 +41,7 @@ final class Queries {
     this.engine = source.unwrap(Engine.class);
     TxCache cache = source.cache();
     cell = cache.function("cell", this::sql);
-    across =
-        cache.function(
-            "across", id -> query("id IN (?, ?, ?)", id, after(id, 1), after(id, Cells.PER_LANE)));
+    across = cache.function("across", id -> query("id IN (?, ?, ?)", cellsAcross(id)));
     // No value names a range, so this depends on the whole table.
     range = cache.function("range", id -> query("id >= ? AND id <= ?", id, id + 1));
     page =
@@ -62,15 +60,35 @@ final class Queries {
     return (id + distance) % Cells.COUNT;
   }
 
+  private static int[] cellsAcross(int id) {
+    return new int[] {id, after(id, 1), after(id, Cells.PER_LANE)};
+  }
+
   List<History.Read> call(Draws draw) throws SQLException {
     int kind = draw.between(1, 2000);
     int id = draw.between(0, Cells.COUNT - 1);
     // The wider functions have fewer keys, or the processors would do nothing but miss.
-    return kind == 1
-        ? range.apply(id % 2)
-        : kind <= 1200
-            ? cell.apply(id)
-            : kind <= 1700 ? across.apply(id / 4 * 4) : page.apply(id / 8 * 8);
+    if (kind == 1) {
+      return answer(range.apply(id % 2), id % 2, id % 2 + 1);
+    } else if (kind <= 1200) {
+      return answer(cell.apply(id), id);
+    } else if (kind <= 1700) {
+      return answer(across.apply(id / 4 * 4), cellsAcross(id / 4 * 4));
+    }
+    int first = id / 8 * 8;
+    int[] rest = cellsAcross(after(first, 2 * Cells.PER_LANE));
+    return answer(page.apply(first), first, after(first, 2), rest[0], rest[1], rest[2]);
+  }
+
+  /** Another key's result may be true of its own cells, so it counts as finding none of these. */
+  private static List<History.Read> answer(List<History.Read> result, int... asked) {
+    boolean isTheirs = result.size() == asked.length;
+    for (int i = 0; isTheirs && i < asked.length; i++) {
+      isTheirs = result.get(i).cell() == asked[i];
+    }
+    return isTheirs
+        ? result
+        : IntStream.of(asked).mapToObj(id -> new History.Read(id, History.Read.MISSING)).toList();
   }
 
   List<History.Read> sql(int id) throws SQLException {

@@ -7,7 +7,6 @@ import dev.txcache.internal.call.ThreadState;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.SQLTransientConnectionException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -78,7 +77,7 @@ final class Reader {
                   : STALE.get(
                       mode <= 450 ? work : () -> Freshness.atLeast(theirs.token()).get(work));
     } catch (SQLException e) {
-      ending = endingOf(e);
+      ending = History.Ending.of(e);
     }
     return new History.Transaction(
         ending,
@@ -125,19 +124,5 @@ final class Reader {
       connection.commit();
       return History.Ending.DONE;
     }
-  }
-
-  private static History.Ending endingOf(SQLException error) {
-    String state = String.valueOf(error.getSQLState());
-    if (state.equals("40001")) {
-      return History.Ending.LOST_SNAPSHOT;
-    }
-    // 25P03 ends a session that has been silent in a transaction. The pool's time-out may have no
-    // state.
-    if (state.matches("08...|57P..|25P03") || error instanceof SQLTransientConnectionException) {
-      return History.Ending.UNREACHABLE;
-    }
-    System.err.println("An unexpected error, " + state + ": " + error);
-    return History.Ending.OTHER_ERROR;
   }
 }

@@ -180,9 +180,19 @@ public final class Rig implements AutoCloseable {
   }
 
   public Recovery inflict(Fault fault) throws Exception {
+    if (!fault.isOutage()) {
+      outlastExcuses();
+    }
     long from = System.nanoTime();
     fault.befall(this);
     return recover(from, fault.isOutage(), fault.aftermath());
+  }
+
+  /** Until then, the last outage would explain an error that the next fault must not cause. */
+  private void outlastExcuses() throws InterruptedException {
+    long nanos =
+        outages.get(outages.size() - 1).until() + Checker.POOLS_RECOVERY_NANOS - System.nanoTime();
+    TimeUnit.NANOSECONDS.sleep(nanos);
   }
 
   private Recovery recover(long faultAt, boolean isOutage, Duration aftermath) throws Exception {
@@ -205,6 +215,8 @@ public final class Rig implements AutoCloseable {
                     .isEmpty());
     if (isOutage) {
       outages.add(new Checker.Outage(faultAt, System.nanoTime() + aftermath.toNanos()));
+      // A dead connection that nobody happens to borrow would otherwise fail much later.
+      peers.values().forEach(PeerProcess::renewPool);
     }
     // Without their commits, the checks of tokens and of reading one's own writes could not fail.
     List<Peer.Promise> promised = statuses().map(Peer.Status::own).toList();
@@ -244,6 +256,7 @@ public final class Rig implements AutoCloseable {
     Checker checker = new Checker(outages);
     history.forEachCommit(checker::learn);
     history.forEachTransaction(checker::check);
+    history.forEachFailedWrite(checker::checkFailedWrite);
     return checker;
   }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.testing.Bug;
 import dev.txcache.testing.Commands;
+import dev.txcache.testing.TestOptions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -25,7 +26,7 @@ class FuzzTest {
   @Test
   @Timeout(86_400)
   void noInputBreaksADecoder() throws IOException {
-    int runs = Integer.getInteger("fuzz.runs", 60_000);
+    int runs = TestOptions.count("fuzz.runs", 60_000);
     Commands.Outcome outcome = fuzz(CLASS_PATH, runs);
     System.out.println(outcome.output());
     assertThat(outcome.output()).contains("Done " + runs + " runs");
@@ -64,7 +65,7 @@ class FuzzTest {
         "--custom_hook_includes=dev.txcache.**",
         "--reproducer_path=" + folder,
         "-artifact_prefix=" + folder + "/",
-        "-seed=" + Integer.getInteger("fuzz.seed", 1),
+        "-seed=" + TestOptions.seed("fuzz.seed"),
         "-runs=" + runs,
         "-timeout=20",
         corpus);

@@ -39,7 +39,7 @@ public final class ChaosBenchmark {
           Results.begin(
               "chaos",
               Figures.text(
-                  "Two applications read through two cache servers while four writers commit, two of them unknown to TxCache. %d faults follow one another, each kind once in every %d, with %d ms of calm after hits are back."
+                  "Two applications read through two cache servers while four writers commit, two of them unknown to TxCache. %d faults follow one another, each kind once in every %d, with %d ms of calm after hits are back, and 5 s before a fault that must cause no error."
                       + " A recovery is timed from when the fault is mended. The checker then goes through every recorded transaction.",
                   faults, kinds.size(), CALM_MILLIS),
               rig.machine());
