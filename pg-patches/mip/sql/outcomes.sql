@@ -1,3 +1,5 @@
+CREATE SCHEMA mip;
+
 -- Each request's one committed result.  An instance inserts its row in its own transaction.
 CREATE TABLE mip.outcome (
     request text COLLATE "C" PRIMARY KEY,

@@ -105,7 +105,7 @@ public final class Coordinator implements AutoCloseable {
 
   /** Returns the SQL that sets up a database that lacks the sibling patches. */
   public static String stockSchema() {
-    return "CREATE SCHEMA mip;\n\n" + resource("outcomes.sql") + resource("stock.sql");
+    return resource("outcomes.sql") + resource("stock.sql");
   }
 
   private static String resource(String name) {

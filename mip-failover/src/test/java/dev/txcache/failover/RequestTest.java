@@ -248,7 +248,6 @@ class RequestTest {
       for (Database site : sites) {
         site.execute(
             "DROP EXTENSION mip",
-            "DROP SCHEMA IF EXISTS mip",
             Coordinator.stockSchema(),
             "SELECT mip.purge(now() - interval '1h', '{}', '{}')");
       }

@@ -44,7 +44,7 @@ class UpgradeTest {
     change("txcache.control", "'1.0'", "'1.1'");
     Files.writeString(
         later.resolve(EXTENSION + "/sql/txcache--1.0--1.1.sql"),
-        "CREATE FUNCTION novelty() RETURNS int RETURN 11;");
+        "CREATE FUNCTION txcache.novelty() RETURNS int RETURN 11;");
   }
 
   private static App application(Cluster cluster) {
@@ -110,9 +110,7 @@ class UpgradeTest {
         app.outside("UPDATE item SET n = 3");
         probe.loads("3");
 
-        cluster
-            .admin()
-            .execute("DROP EXTENSION txcache", "DROP SCHEMA txcache", "UPDATE item SET n = 4");
+        cluster.admin().execute("DROP EXTENSION txcache", "UPDATE item SET n = 4");
         Polls.soon()
             .until(
                 () -> app.cache.problem().filter(why -> why.contains("not installed")).isPresent());

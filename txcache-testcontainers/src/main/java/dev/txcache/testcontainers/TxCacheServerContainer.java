@@ -36,7 +36,9 @@ public final class TxCacheServerContainer extends GenericContainer<TxCacheServer
   @Override
   protected void configure() {
     withNetwork(database.getNetwork());
-    addEnv("TXCACHE_DATABASE", database.urlOnNetwork());
+    if (!getEnvMap().containsKey("TXCACHE_DATABASE")) {
+      addEnv("TXCACHE_DATABASE", database.urlOnNetwork());
+    }
   }
 
   /** Returns the value for {@code txcache.shared.url}. */

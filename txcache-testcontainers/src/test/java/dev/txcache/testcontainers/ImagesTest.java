@@ -5,11 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.dockerjava.api.DockerClient;
 import dev.txcache.testing.Polls;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.testcontainers.containers.Container;
 import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.containers.startupcheck.IsRunningStartupCheckStrategy;
 import org.testcontainers.containers.startupcheck.StartupCheckStrategy;
+import org.testcontainers.containers.wait.strategy.Wait;
 import org.testcontainers.images.builder.Transferable;
 
 /** The images as an operator meets them. */
@@ -99,6 +104,84 @@ class ImagesTest {
       assertThat(lastWords(database)).contains("\"absent\" does not exist");
       database.getDockerClient().startContainerCmd(database.getContainerId()).exec();
       assertThat(lastWords(database)).contains("the first start did not finish");
+    }
+  }
+
+  private static String shell(GenericContainer<?> container, String script) throws Exception {
+    Container.ExecResult result =
+        container.execInContainer("bash", "-ec", "export PGUSER=test; " + script);
+    assertThat(result.getExitCode()).as(result.getStderr()).isZero();
+    return result.getStdout();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"postgres", "postgres-mip"})
+  void aDumpServesAsAFirstScript(String image) throws Exception {
+    String dump;
+    try (TxCachePostgresContainer old = new TxCachePostgresContainer(Containers.image(image))) {
+      old.start();
+      dump =
+          shell(
+              old,
+              "psql -qc 'CREATE TABLE t AS SELECT 7 AS n' -c 'GRANT EXECUTE ON FUNCTION txcache.feed TO pg_monitor'; pg_dump");
+    }
+    try (TxCachePostgresContainer next = new TxCachePostgresContainer(Containers.image(image))) {
+      next.withCopyToContainer(Transferable.of(dump), FIRST_SCRIPTS + "dump.sql").start();
+      assertThat(shell(next, "psql -Atc 'TABLE t'; pg_dump"))
+          .startsWith("7\n")
+          .containsPattern("GRANT ALL ON FUNCTION txcache.feed.* TO pg_monitor");
+    }
+  }
+
+  @Test
+  void theUsersOwnLibrariesArePreloadedBesideTheExtension() throws Exception {
+    try (TxCachePostgresContainer database = new TxCachePostgresContainer()) {
+      database.withCommand("-c", "shared_preload_libraries=pg_stat_statements").start();
+      assertThat(
+              shell(
+                  database,
+                  "psql -Atc 'SHOW shared_preload_libraries' -c 'SELECT capture FROM txcache.status()'"))
+          .isEqualTo("pg_stat_statements,txcache\nt\n");
+    }
+  }
+
+  @Test
+  void aMistypedOptionLeavesTheVolumeFitForUse() throws Exception {
+    try (TxCachePostgresContainer database = new TxCachePostgresContainer()) {
+      database
+          .withCommand(
+              "bash",
+              "-c",
+              "PGPORT=5433 start-postgres -c shared_bufers=1GB || exec start-postgres")
+          .start();
+      assertThat(database.getLogs()).contains("shared_bufers");
+      assertThat(shell(database, "psql -Atc 'SELECT capture FROM txcache.status()'"))
+          .isEqualTo("t\n");
+    }
+  }
+
+  @Test
+  void scriptsThatCannotBeListedAreNotSkipped() {
+    try (GenericContainer<?> database = doomed("postgres")) {
+      database
+          .withEnv("POSTGRES_PASSWORD", "secret")
+          .withTmpFs(Map.of("/docker-entrypoint-initdb.d", "mode=700"))
+          .start();
+      assertThat(lastWords(database)).contains("cannot list /docker-entrypoint-initdb.d");
+    }
+  }
+
+  @Test
+  void theFirstStartCanBeStopped() {
+    try (GenericContainer<?> database = doomed("postgres")) {
+      database
+          .withStartupCheckStrategy(new IsRunningStartupCheckStrategy())
+          .withEnv("POSTGRES_PASSWORD", "secret")
+          .withCopyToContainer(Transferable.of("echo slow; sleep 600"), FIRST_SCRIPTS + "1.sh")
+          .waitingFor(Wait.forLogMessage("slow\\s*", 1))
+          .start();
+      database.getDockerClient().stopContainerCmd(database.getContainerId()).exec();
+      assertThat(lastWords(database)).contains("stopped during the first start");
     }
   }
 
