@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.dockerjava.api.DockerClient;
 import dev.txcache.testing.Polls;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -165,7 +164,13 @@ class ImagesTest {
     try (GenericContainer<?> database = doomed("postgres")) {
       database
           .withEnv("POSTGRES_PASSWORD", "secret")
-          .withTmpFs(Map.of("/docker-entrypoint-initdb.d", "mode=700"))
+          .withCreateContainerCmdModifier(create -> create.withUser("0"))
+          .withCommand(
+              "bash",
+              "-c",
+              "chmod 700 "
+                  + FIRST_SCRIPTS
+                  + "; exec setpriv --reuid 70 --regid 70 --clear-groups start-postgres")
           .start();
       assertThat(lastWords(database)).contains("cannot list /docker-entrypoint-initdb.d");
     }
