@@ -34,6 +34,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.springframework.dao.DataAccessException;
 
 /** The bookstore for a long time under a cap on its heap, to see that nothing grows. */
 public final class SoakBenchmark {
@@ -140,7 +141,11 @@ public final class SoakBenchmark {
     List<ProcessHandle> backends = Machine.postmaster(node.url()).orElseThrow().children().toList();
     now.put(
         "shared memory MB",
-        (double) backends.stream().mapToLong(SoakBenchmark::sharedBytes).max().orElseThrow()
+        (double)
+                backends.stream()
+                    .mapToLong(process -> sharedBytes(node, process))
+                    .max()
+                    .orElseThrow()
             / MEGABYTE);
     now.put(
         "backends' own memory MB",
@@ -158,17 +163,25 @@ public final class SoakBenchmark {
     return now;
   }
 
-  /** Counts dynamic segments too, which are all that could grow. */
-  private static long sharedBytes(ProcessHandle backend) {
+  /**
+   * Counts dynamic segments too, which are all that could grow. The server reads the map for us,
+   * since root in a container may not read another user's.
+   */
+  private static long sharedBytes(Node node, ProcessHandle backend) {
     try {
-      return Files.readAllLines(Path.of("/proc/" + backend.pid() + "/maps")).stream()
+      return Sql.query(
+              node.url(), String.class, "SELECT pg_read_file('/proc/" + backend.pid() + "/maps')")
+          .lines()
           .filter(line -> line.contains(" rw-s "))
           .map(line -> line.split("[- ]", 3))
           .mapToLong(
               range -> Long.parseUnsignedLong(range[1], 16) - Long.parseUnsignedLong(range[0], 16))
           .sum();
-    } catch (IOException e) {
-      // It has just ended.
+    } catch (DataAccessException e) {
+      // A process loses its memory as it ends, a moment before it is gone.
+      if (Usage.status(backend, "VmSize") > 0) {
+        throw e;
+      }
       return 0;
     }
   }
