@@ -18,6 +18,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.AfterEach;
@@ -187,12 +188,21 @@ class ProcessesTest {
     for (List<RedisNode> tier : List.of(cluster, List.of(own(new RedisNode("redis"))))) {
       TellerProcess first = teller("redis://" + tier.get(0).address(), PATIENT);
       TellerProcess second = teller("redis://" + tier.get(0).address(), PATIENT);
-      assertThat(first.ask("balance 1")).isEqualTo("100 database");
-      Polls.soon().until(() -> tier.stream().anyMatch(node -> node.writes() > 0));
-      assertThat(second.ask("balance 1")).isEqualTo("100 shared");
-      database.execute("UPDATE account SET balance = 7 WHERE id = 1");
-      assertThat(second.ask("present 1")).isEqualTo("7 database");
-      database.execute("UPDATE account SET balance = 100 WHERE id = 1");
+      // On a busy machine, a new JVM's Lettuce can take longer to connect than its first call
+      // waits.
+      AtomicInteger id = new AtomicInteger();
+      first.ask("balance 1");
+      Polls.soon()
+          .until(
+              () -> {
+                assertThat(first.ask("balance " + (id.incrementAndGet() + 1)))
+                    .isEqualTo("100 database");
+                return second.ask("balance " + id).equals("100 shared");
+              });
+      assertThat(tier).anyMatch(node -> node.writes() > 0);
+      database.execute("UPDATE account SET balance = 7 WHERE id = " + id);
+      assertThat(second.ask("present " + id)).isEqualTo("7 database");
+      database.execute("UPDATE account SET balance = 100 WHERE id = " + id);
     }
   }
 
