@@ -199,7 +199,8 @@ db_stop() {
   pg_bin=$(<"$cluster/pg-bin")
 
   if is_running; then
-    as_server "$pg_bin/pg_ctl" stop -w -t 120 -m fast -D "$cluster/data" >/dev/null ||
+    # One that was already on its way out may be gone by now.
+    as_server "$pg_bin/pg_ctl" stop -w -t 120 -m fast -D "$cluster/data" >/dev/null || ! is_running ||
       fail "PostgreSQL did not stop; see $dir/cluster/server.log"
   fi
   if [[ -L $dir/cluster && $cluster == /var/tmp/txcache-db.* ]]; then
