@@ -191,7 +191,7 @@ class ProcessesTest {
       // On a busy machine, a new JVM's Lettuce can take longer to connect than its first call
       // waits.
       AtomicInteger id = new AtomicInteger();
-      first.ask("balance 1");
+      assertThat(first.ask("balance 1")).isEqualTo("100 database");
       Polls.soon()
           .until(
               () -> {
