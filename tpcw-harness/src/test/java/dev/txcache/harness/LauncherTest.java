@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.txcache.harness.engine.Usage;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
 import java.io.IOException;
@@ -64,16 +65,16 @@ class LauncherTest {
               .findAny()
               .orElseThrow();
     }
-    long server = Long.parseLong(Files.readAllLines(pidFile).get(0));
+    ProcessHandle server =
+        ProcessHandle.of(Long.parseLong(Files.readAllLines(pidFile).get(0))).orElseThrow();
+    assertThat(Usage.hasEnded(server)).isFalse();
     List<ProcessHandle> children = demo.descendants().toList();
 
     Commands.run("bash", "-c", "kill -INT " + demo.pid());
     assertThat(demo.waitFor()).isEqualTo(130);
     assertThat(scratch).doesNotExist();
     assertThat(children).isNotEmpty().noneMatch(ProcessHandle::isAlive);
-    await()
-        .until(
-            () -> ProcessHandle.of(server).flatMap(process -> process.info().command()).isEmpty());
+    await().until(() -> Usage.hasEnded(server));
   }
 
   @ParameterizedTest

@@ -99,9 +99,17 @@ public final class Cluster implements AutoCloseable {
     List<ProcessHandle> all = new ArrayList<>(postmaster.children().toList());
     all.add(postmaster);
     all.forEach(ProcessHandle::destroyForcibly);
-    // One that nobody has reaped yet has no command, and holds nothing but its number.
-    Polls.soon().until(() -> all.stream().allMatch(each -> each.info().command().isEmpty()));
+    Polls.soon().until(() -> all.stream().noneMatch(Cluster::hasMemory));
     Commands.run("rm", data().resolve("postmaster.pid"));
+  }
+
+  /** One that has ended has none, even before it is reaped. Any user may read this file. */
+  private static boolean hasMemory(ProcessHandle process) {
+    try {
+      return Files.readString(Path.of("/proc/" + process.pid() + "/status")).contains("VmSize:");
+    } catch (IOException gone) {
+      return false;
+    }
   }
 
   /** Sets server settings, given as {@code name = value}, and restarts. */

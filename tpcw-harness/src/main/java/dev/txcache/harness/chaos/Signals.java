@@ -3,6 +3,7 @@ package dev.txcache.harness.chaos;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.harness.engine.Child;
+import dev.txcache.harness.engine.Usage;
 import dev.txcache.harness.engine.Waiting;
 import java.io.IOException;
 import java.util.List;
@@ -29,11 +30,8 @@ final class Signals {
     awaitEnd(processes);
   }
 
-  /** One that nobody has reaped yet has no command, and holds nothing but its number. */
   static void awaitEnd(List<ProcessHandle> processes) throws Exception {
-    Waiting.until(
-        "processes to end",
-        () -> processes.stream().allMatch(each -> each.info().command().isEmpty()));
+    Waiting.until("processes to end", () -> processes.stream().allMatch(Usage::hasEnded));
   }
 
   /**

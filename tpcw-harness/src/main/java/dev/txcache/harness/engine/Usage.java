@@ -60,6 +60,14 @@ public record Usage(double cpuSeconds, long bytesFromDevice) {
     }
   }
 
+  /**
+   * Goes by its memory, since Java cannot tell: to Java one that nobody has reaped is alive, and in
+   * a container another user's has no command even while it runs.
+   */
+  public static boolean hasEnded(ProcessHandle process) {
+    return !process.isAlive() || status(process, "VmSize") == 0;
+  }
+
   public Usage plus(Usage other) {
     return new Usage(cpuSeconds + other.cpuSeconds, bytesFromDevice + other.bytesFromDevice);
   }

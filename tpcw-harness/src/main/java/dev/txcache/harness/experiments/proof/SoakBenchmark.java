@@ -35,6 +35,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.springframework.dao.DataAccessException;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** The bookstore for a long time under a cap on its heap, to see that nothing grows. */
 public final class SoakBenchmark {
@@ -139,14 +141,17 @@ public final class SoakBenchmark {
             Double.class,
             "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"));
     List<ProcessHandle> backends = Machine.postmaster(node.url()).orElseThrow().children().toList();
-    now.put(
-        "shared memory MB",
-        (double)
-                backends.stream()
-                    .mapToLong(process -> sharedBytes(node, process))
-                    .max()
-                    .orElseThrow()
-            / MEGABYTE);
+    try (SingleConnectionDataSource reader = new SingleConnectionDataSource(node.url(), true)) {
+      JdbcClient jdbc = JdbcClient.create(reader);
+      now.put(
+          "shared memory MB",
+          (double)
+                  backends.stream()
+                      .mapToLong(process -> sharedBytes(jdbc, process))
+                      .max()
+                      .orElseThrow()
+              / MEGABYTE);
+    }
     now.put(
         "backends' own memory MB",
         (double) backends.stream().mapToLong(process -> Usage.status(process, "RssAnon")).sum()
@@ -167,10 +172,12 @@ public final class SoakBenchmark {
    * Counts dynamic segments too, which are all that could grow. The server reads the map for us,
    * since root in a container may not read another user's.
    */
-  private static long sharedBytes(Node node, ProcessHandle backend) {
+  private static long sharedBytes(JdbcClient jdbc, ProcessHandle backend) {
     try {
-      return Sql.query(
-              node.url(), String.class, "SELECT pg_read_file('/proc/" + backend.pid() + "/maps')")
+      return jdbc.sql("SELECT pg_read_file(?)")
+          .param("/proc/" + backend.pid() + "/maps")
+          .query(String.class)
+          .single()
           .lines()
           .filter(line -> line.contains(" rw-s "))
           .map(line -> line.split("[- ]", 3))
@@ -178,8 +185,7 @@ public final class SoakBenchmark {
               range -> Long.parseUnsignedLong(range[1], 16) - Long.parseUnsignedLong(range[0], 16))
           .sum();
     } catch (DataAccessException e) {
-      // A process loses its memory as it ends, a moment before it is gone.
-      if (Usage.status(backend, "VmSize") > 0) {
+      if (!Usage.hasEnded(backend)) {
         throw e;
       }
       return 0;
