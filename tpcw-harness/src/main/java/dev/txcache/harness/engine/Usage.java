@@ -48,6 +48,15 @@ public record Usage(double cpuSeconds, long bytesFromDevice) {
     return new Usage((double) ticks / TICKS_A_SECOND, bytes);
   }
 
+  /** Another user's do not, even to root in a container. Their bytes count as zero. */
+  public static boolean showsDeviceReads(ProcessHandle process) {
+    try {
+      return Files.readString(Path.of("/proc/" + process.pid() + "/io")).contains("read_bytes");
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   /** Returns a number of /proc's status file, or zero if the process has just ended. */
   public static long status(ProcessHandle process, String field) {
     try {
