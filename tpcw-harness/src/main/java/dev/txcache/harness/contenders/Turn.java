@@ -23,6 +23,7 @@ public record Turn(
     boolean hadRate,
     Tally lookups,
     @Nullable Usage database,
+    boolean showsDeviceReads,
     Usage application,
     Usage cache,
     long compilerMillis) {
@@ -52,6 +53,7 @@ public record Turn(
         pace.perSecond() > 0,
         node.lookups().since(lookups),
         postmaster == null ? null : Usage.of(postmaster).since(database),
+        postmaster != null && Usage.showsDeviceReads(postmaster),
         application,
         node.cacheUsage().since(cache),
         compilerMillisSoFar() - compiled);
@@ -90,7 +92,7 @@ public record Turn(
   }
 
   public void addDeviceReads(Row row) {
-    if (database != null) {
+    if (database != null && showsDeviceReads) {
       row.add(DEVICE_READS, each((double) database.bytesFromDevice() / 1024));
     }
   }

@@ -7,14 +7,12 @@ import dev.txcache.harness.contenders.Race;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.contenders.Turn;
 import dev.txcache.harness.engine.ColdFiles;
-import dev.txcache.harness.engine.Machine;
 import dev.txcache.harness.engine.Pace;
 import dev.txcache.harness.engine.PrivateServer;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
 import dev.txcache.harness.engine.Sql;
-import dev.txcache.harness.engine.Usage;
 import dev.txcache.harness.report.Figures;
 import dev.txcache.harness.report.Results;
 import dev.txcache.harness.report.Row;
@@ -116,8 +114,6 @@ public final class CacheSizeBenchmark {
               : results.row(part, name, megabytes.get(entrants.size() - 1));
       entrants.add(RubisBenchmark.entrant(row, node, rubis, setup));
     }
-    boolean seesDevice =
-        Machine.postmaster(nodes.get(0).url()).filter(Usage::showsDeviceReads).isPresent();
     Race.run(
         entrants,
         warmUp,
@@ -125,9 +121,7 @@ public final class CacheSizeBenchmark {
         pace,
         (turn, row) -> {
           turn.addSpeedAndCost(row);
-          if (seesDevice) {
-            turn.addDeviceReads(row);
-          }
+          turn.addDeviceReads(row);
         });
     for (Race.Entrant entrant : entrants) {
       entrant
