@@ -28,6 +28,7 @@ final class Freezer {
   private long bytes;
   private int sharedMolds;
   private int depth;
+  private boolean holdsEntity;
 
   Freezer(int maxBytes, Codecs codecs) {
     this.codecs = codecs;
@@ -36,7 +37,7 @@ final class Freezer {
 
   Value freeze(@Nullable Object result) throws UnfitException {
     try {
-      Value value = new Value(part(result), sharedMolds, (int) bytes);
+      Value value = new Value(part(result), sharedMolds, (int) bytes, holdsEntity);
       // Constructors and collections can refuse. Better now than on a hit.
       value.get();
       return value;
@@ -67,6 +68,7 @@ final class Freezer {
       mold.sharedAs = sharedMolds++;
     }
     if (known == null) {
+      holdsEntity = holdsEntity || codecs.isEntity(value.getClass());
       depth++;
       try {
         known = composite(value, shape);
@@ -165,6 +167,8 @@ final class Freezer {
 
   private Object encoded(Object value, Codec codec) throws UnfitException {
     Class<?> type = value.getClass();
+    // What the codec returns need not show an entity that it will make again.
+    holdsEntity = holdsEntity || (codecs.hasEntityTypes() && EntitySearch.finds(value, codecs));
     @Nullable Object[] parts = {part(codec.encode(value))};
     return Mold.built(parts, made -> codec.decode(requireNonNull(made[0]), type));
   }

@@ -14,11 +14,13 @@ public final class Value {
   private final @Nullable Object part;
   private final int sharedMolds;
   private final int bytes;
+  private final boolean holdsEntity;
 
-  Value(@Nullable Object part, int sharedMolds, int bytes) {
+  Value(@Nullable Object part, int sharedMolds, int bytes, boolean holdsEntity) {
     this.part = part;
     this.sharedMolds = sharedMolds;
     this.bytes = bytes;
+    this.holdsEntity = holdsEntity;
   }
 
   /** Captures the result as it is now. */
@@ -45,6 +47,11 @@ public final class Value {
   /** Returns whether a result holds the same as this. */
   public boolean isLike(@Nullable Object result, Codecs codecs) {
     return new Likeness(codecs).alike(get(), result);
+  }
+
+  /** Returns whether any object in it, at any depth, is of one of {@link Codecs#addEntityTypes}. */
+  public boolean holdsEntity() {
+    return holdsEntity;
   }
 
   /** Returns an estimate of the heap that this value keeps alive. */
