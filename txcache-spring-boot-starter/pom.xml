@@ -64,8 +64,39 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-webflux</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.security</groupId>
+      <artifactId>spring-security-core</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-actuator</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context-support</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.data</groupId>
+      <artifactId>spring-data-redis</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>javax.cache</groupId>
+      <artifactId>cache-api</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.ehcache</groupId>
+      <artifactId>ehcache</artifactId>
+      <classifier>jakarta</classifier>
       <optional>true</optional>
     </dependency>
     <dependency>
@@ -89,6 +120,16 @@
       <artifactId>spring-boot-test</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-aspects</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>jcache</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -99,6 +140,7 @@
         <configuration>
           <classpathDependencyExcludes>
             <exclude>io.micrometer:micrometer-core</exclude>
+            <exclude>io.projectreactor:reactor-core</exclude>
             <exclude>jakarta.persistence:jakarta.persistence-api</exclude>
             <exclude>jakarta.servlet:jakarta.servlet-api</exclude>
             <exclude>org.hibernate.orm:hibernate-core</exclude>
@@ -106,7 +148,9 @@
             <exclude>org.mybatis:mybatis-spring</exclude>
             <exclude>org.springframework:spring-orm</exclude>
             <exclude>org.springframework:spring-web</exclude>
+            <exclude>org.springframework:spring-webflux</exclude>
             <exclude>org.springframework.boot:spring-boot-actuator</exclude>
+            <exclude>org.springframework.security:spring-security-core</exclude>
           </classpathDependencyExcludes>
         </configuration>
       </plugin>

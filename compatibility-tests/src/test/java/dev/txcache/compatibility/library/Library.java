@@ -1,7 +1,11 @@
 package dev.txcache.compatibility.library;
 
 import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.context.annotation.Bean;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.web.SecurityFilterChain;
 
 /** A Spring Data JPA web application, with open-session-in-view as Boot has it by default. */
 @SpringBootApplication
@@ -14,4 +18,10 @@ public class Library {
     "INSERT INTO author VALUES (1, 'Ann'), (2, 'Bo'), (3, 'Cy')",
     "INSERT INTO book VALUES (1, 'First', 1), (2, 'Second', 1)"
   };
+
+  @Bean
+  @ConditionalOnWebApplication
+  SecurityFilterChain openToAll(HttpSecurity http) throws Exception {
+    return http.csrf(csrf -> csrf.disable()).build();
+  }
 }
