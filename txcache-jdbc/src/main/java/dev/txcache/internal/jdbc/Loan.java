@@ -94,6 +94,10 @@ final class Loan {
     isExposed = true;
   }
 
+  boolean isExposed() {
+    return isExposed;
+  }
+
   /** Catches up on what may have been committed through an unwrapped object. */
   void observeHiddenCommit() {
     if (isExposed) {

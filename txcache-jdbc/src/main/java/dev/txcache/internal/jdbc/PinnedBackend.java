@@ -63,6 +63,19 @@ final class PinnedBackend {
     hasSeenData |= sawData;
   }
 
+  /**
+   * Passes over the statements by which pgjdbc has looked up types and columns since the last
+   * report. It keeps the answers for the life of the connection, so they belong to no snapshot.
+   * They read the catalogs, and so have no tags: a report that has any is of something else, and
+   * leaves a gap in the sequence.
+   */
+  void skipLookUps(Backend backend) {
+    Report report = backend.newReport();
+    if (report != null && report.obstacle() != null) {
+      sequence = report.sequence();
+    }
+  }
+
   /** Returns the scope in mid-transaction, which entering the pin reveals. */
   long scope(Backend backend, ReadTransaction transaction) throws SQLException {
     if (scope == 0 && canEnter(backend, transaction)) {

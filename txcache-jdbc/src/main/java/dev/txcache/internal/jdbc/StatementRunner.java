@@ -67,6 +67,7 @@ final class StatementRunner {
       if (thread.isInAnotherEnginesFrame(session.engine())) {
         thread.leaveSnapshot(session.engine());
       }
+      skipLookUps();
       SqlKind kind = SqlKind.of(sql);
       if (setsDeclaredSetting(thread, sql)) {
         return runUnreported(backend, false, plain);
@@ -270,6 +271,14 @@ final class StatementRunner {
       backend.rollBack();
     } catch (SQLException e) {
       error.addSuppressed(e);
+    }
+  }
+
+  /** Call before a statement or fetch. Through an unwrapped object, anything may have run. */
+  void skipLookUps() {
+    Backend backend = loan.backend();
+    if (backend != null && !loan.isExposed()) {
+      pinned.skipLookUps(backend);
     }
   }
 

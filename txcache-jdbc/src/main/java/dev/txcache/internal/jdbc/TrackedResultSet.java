@@ -7,11 +7,13 @@ import java.sql.Clob;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A result set, watched for the few ways in which it goes back to the database. */
 public final class TrackedResultSet extends ForwardingResultSet {
   private static final String LARGE_OBJECT = "reads a large object";
+  private static final String CURSOR = "reads a cursor that was passed on";
   private static final String UPDATABLE = "uses an updatable result set";
 
   private final TrackedStatement<?> statement;
@@ -45,6 +47,7 @@ public final class TrackedResultSet extends ForwardingResultSet {
 
   private boolean fetch(ReadTransaction transaction, SqlAction<Boolean> move) throws SQLException {
     try {
+      statement.connection.runner().skipLookUps();
       boolean result = Boolean.TRUE.equals(move.run());
       statement.connection.runner().fetched(transaction);
       return result;
@@ -76,11 +79,37 @@ public final class TrackedResultSet extends ForwardingResultSet {
   }
 
   @Override
+  public @Nullable Object getObject(int column) throws SQLException {
+    return watchForCursor(delegate.getObject(column));
+  }
+
+  @Override
+  public @Nullable Object getObject(String column) throws SQLException {
+    return watchForCursor(delegate.getObject(column));
+  }
+
+  @Override
+  public @Nullable Object getObject(int column, Map<String, Class<?>> types) throws SQLException {
+    return watchForCursor(delegate.getObject(column, types));
+  }
+
+  @Override
+  public @Nullable Object getObject(String column, Map<String, Class<?>> types)
+      throws SQLException {
+    return watchForCursor(delegate.getObject(column, types));
+  }
+
+  /** For a column of type refcursor, pgjdbc has just fetched that cursor's rows. */
+  private <T> @Nullable T watchForCursor(@Nullable T value) throws SQLException {
+    return value instanceof ResultSet ? unfollowed(CURSOR, () -> value) : value;
+  }
+
+  @Override
   public <T> @Nullable T getObject(int column, Class<T> type) throws SQLException {
     if (type == Blob.class || type == Clob.class) {
       ThreadState.current().spoil(LARGE_OBJECT);
     }
-    return delegate.getObject(column, type);
+    return watchForCursor(delegate.getObject(column, type));
   }
 
   @Override

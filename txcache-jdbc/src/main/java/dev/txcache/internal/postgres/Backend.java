@@ -8,6 +8,7 @@ import java.sql.Statement;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
+import org.postgresql.core.PGStream;
 import org.postgresql.core.TransactionState;
 
 /**
@@ -63,6 +64,27 @@ public final class Backend {
   /** Returns false if binary transfer is forced, which breaks pgjdbc's joined statements. */
   public boolean canJoinStatements() {
     return postgres.getPrepareThreshold() >= 0;
+  }
+
+  /** Work that uses the connection. */
+  @FunctionalInterface
+  public interface Work<T, E extends Exception> {
+    T run() throws SQLException, E;
+  }
+
+  /** Runs our own SQL, whose replies the application's {@code maxResultBuffer} is not meant for. */
+  public <T, E extends Exception> T withoutResultLimit(Work<T, E> work) throws SQLException, E {
+    PGStream stream = Streams.of(postgres);
+    long limit = stream.getMaxResultBuffer();
+    if (limit < 0) {
+      return work.run();
+    }
+    stream.setMaxResultBuffer(null);
+    try {
+      return work.run();
+    } finally {
+      stream.setMaxResultBuffer(Long.toString(limit));
+    }
   }
 
   /** Returns the scope as of the last commit, or zero if the backend has yet to see an era. */
