@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.postgres.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
@@ -125,7 +126,7 @@ class LimitsTest {
       await()
           .until(
               () -> {
-                Sql.query(subscriber, "SELECT txcache.feed(1, 1, 0, 0, 1)");
+                Sql.query(subscriber, "SELECT txcache.feed(?, 1, 0, 0, 1)", Replies.VERSION);
                 return app.database.query(leased).equals("t");
               });
     }

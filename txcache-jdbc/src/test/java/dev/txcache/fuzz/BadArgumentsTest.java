@@ -2,6 +2,7 @@ package dev.txcache.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.txcache.internal.postgres.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
@@ -168,7 +169,7 @@ class BadArgumentsTest {
                 found ->
                     pick(
                         List.of(
-                            "txcache.feed(1, ANY, ERA, PIN, PIN)",
+                            "txcache.feed(" + Replies.VERSION + ", ANY, ERA, PIN, PIN)",
                             "txcache.enter(ANY, ERA, PIN, PIN, true)",
                             "txcache.enter(ANY, ERA, PIN, 0, false)",
                             "txcache.enter(ANY, ERA, PIN, PIN, true)",

@@ -11,8 +11,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes what the extension's functions return. The formats are in docs/protocol.md. */
-final class Replies {
-  static final int VERSION = 1;
+public final class Replies {
+  /** Of the protocol between the extension and the driver. */
+  public static final int VERSION = 1;
 
   /** By status code. */
   private static final List<String> REFUSALS =

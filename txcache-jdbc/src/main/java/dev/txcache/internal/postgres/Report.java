@@ -10,6 +10,7 @@ import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
 
 /** What the extension says that one pinned statement, or one fetch, has read. */
 public final class Report {
@@ -28,6 +29,12 @@ public final class Report {
   private final @Nullable String obstacle;
   private final List<Map.Entry<String, String>> settings = new ArrayList<>();
   private @Nullable String variation;
+
+  /** Returns the last report that came on a connection, or null if none can be read. */
+  public static @Nullable Report last(PGConnection connection) {
+    String text = connection.getParameterStatus("txcache.reads");
+    return text == null ? null : parse(text);
+  }
 
   /** Returns null if the text is no report, so that its statement counts as not followed. */
   static @Nullable Report parse(String text) {
