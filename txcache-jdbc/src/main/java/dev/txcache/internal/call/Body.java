@@ -17,6 +17,11 @@ public interface Body<E extends Throwable> {
     return true;
   }
 
+  /** Returns false if the caller must not be served an entry that holds an entity. */
+  default boolean acceptsEntities() {
+    return true;
+  }
+
   /** Returns the tags by which the result can be evicted by hand. It is asked before it runs. */
   default long[] evictionTags() {
     return new long[0];

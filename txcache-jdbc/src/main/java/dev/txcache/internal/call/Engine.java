@@ -45,6 +45,9 @@ public final class Engine implements AutoCloseable {
    */
   boolean ignoresConsistency;
 
+  /** Null until the application says how. */
+  volatile @Nullable Supplier<@Nullable Object> callerIdentity;
+
   private final Feed feed;
   private final long subscriber;
   private final Connections pool;
@@ -274,6 +277,27 @@ public final class Engine implements AutoCloseable {
       Session session = ThreadState.current().sessionFor(this);
       (session == null ? pool : session).evict(changes);
     }
+  }
+
+  /** Ends the entries that match, at once or when this thread's transaction commits. */
+  public void evict(long[] changes, boolean immediately) {
+    try {
+      if (immediately) {
+        pool.evict(changes);
+      } else {
+        evict(changes);
+      }
+    } catch (SQLException e) {
+      System.getLogger("dev.txcache").log(System.Logger.Level.WARNING, e.getMessage());
+    }
+  }
+
+  /**
+   * Sets what tells callers apart, for results that have {@linkplain ThreadState#onCallerRead read
+   * that}. What the supplier returns must be fit for a key.
+   */
+  public void identifyCallersBy(Supplier<@Nullable Object> identity) {
+    callerIdentity = identity;
   }
 
   /** Returns a copy, in order of name. */

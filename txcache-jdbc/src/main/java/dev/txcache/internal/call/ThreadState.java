@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 public final class ThreadState {
   public static final long UNSTATED = -1;
 
+  /** Earlier than any reading of the clock, so that it demands nothing. */
+  static final long NO_REQUEST = Long.MIN_VALUE;
+
   private static final ThreadLocal<ThreadState> CURRENT = ThreadLocal.withInitial(ThreadState::new);
 
   /** Oldest first. */
@@ -29,6 +32,12 @@ public final class ThreadState {
 
   /** Any pin that was asked for since this time satisfies the token. */
   long tokenAtNanos;
+
+  /** When the thread's request began, or {@link #NO_REQUEST}. */
+  long requestAtNanos = NO_REQUEST;
+
+  /** The same if that request may write, so that all its reads are exact. */
+  long exactSinceNanos = NO_REQUEST;
 
   private long commits;
   private @Nullable Consumer<Outcome> callObserver;
@@ -76,6 +85,31 @@ public final class ThreadState {
       token = outerToken;
       tokenAtNanos = outerTokenAtNanos;
     }
+  }
+
+  /**
+   * Runs one request. Its exact reads hold every commit that ended before now, and share one check.
+   *
+   * @param mayWrite whether all its reads are exact, or only the results that hold an entity
+   */
+  public <E extends Throwable> @Nullable Object inRequest(boolean mayWrite, Body<E> body) throws E {
+    long outerRequestAtNanos = requestAtNanos;
+    long outerExactSinceNanos = exactSinceNanos;
+    requestAtNanos = Engine.now();
+    if (mayWrite) {
+      exactSinceNanos = requestAtNanos;
+    }
+    try {
+      return body.run();
+    } finally {
+      requestAtNanos = outerRequestAtNanos;
+      exactSinceNanos = outerExactSinceNanos;
+    }
+  }
+
+  /** Keeps the results of the running frames for the present caller alone. */
+  public void onCallerRead() {
+    spoil("reads its caller's identity");
   }
 
   /** Returns the transaction of the running frame, if that is the engine's. */
