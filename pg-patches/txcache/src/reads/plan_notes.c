@@ -12,6 +12,8 @@
 
 #include "access/sysattr.h"
 #include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
@@ -119,15 +121,34 @@ note_verdict(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelO
 		add_note(notes, NOTE_ROW_TYPE, lfirst_oid(cell));
 }
 
+static bool
+find_named_relations(Node *node, void *relations)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, find_named_relations, relations, 0);
+	if (IsA(node, Const) && ((Const *) node)->consttype == REGCLASSOID && !((Const *) node)->constisnull)
+		*(List **) relations = lappend_oid(*(List **) relations,
+										   DatumGetObjectId(((Const *) node)->constvalue));
+	return expression_tree_walker(node, find_named_relations, relations);
+}
+
 static PlannedStmt *
 note_clock_literal(Query *query, const char *text, int options, ParamListInfo params)
 {
 	/* Before planning, which folds the literal into larger constants. */
 	bool		found = enabled && query->commandType == CMD_SELECT &&
 		txc_has_clock_literal(query, text);
+	List	   *named = NIL;
 	PlannedStmt *plan;
+	ListCell   *cell;
 
+	if (enabled)
+		find_named_relations((Node *) query, &named);
 	plan = (next_planner ? next_planner : standard_planner) (query, text, options, params);
+	foreach(cell, named)
+		add_note(&plan->invalItems, NOTE_ROW_TYPE, lfirst_oid(cell));
 	if (found)
 		add_note(&plan->invalItems, NOTE_VARIES, InvalidOid);
 	return plan;

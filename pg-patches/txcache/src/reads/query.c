@@ -161,6 +161,19 @@ is_read_only(PlannedStmt *plan)
 	return plan->commandType == CMD_SELECT && !plan->hasModifyingCTE && plan->rowMarks == NIL;
 }
 
+/* A plan's own list of relations also has every constant of type oid, whatever it means. */
+static List *
+relations_in(PlannedStmt *plan)
+{
+	List	   *relations = NIL;
+	ListCell   *cell;
+
+	foreach(cell, plan->rtable)
+		if (OidIsValid(lfirst_node(RangeTblEntry, cell)->relid))
+			relations = lappend_oid(relations, lfirst_node(RangeTblEntry, cell)->relid);
+	return relations;
+}
+
 /* Called once the query has started, and so holds its locks. */
 void
 txc_query_track(QueryDesc *desc)
@@ -171,7 +184,7 @@ txc_query_track(QueryDesc *desc)
 	ListCell   *cell;
 
 	txc_plan_verdict(desc->plannedstmt, &query->verdict);
-	query->relations = list_concat_copy(desc->plannedstmt->relationOids, query->verdict.row_types);
+	query->relations = list_concat(relations_in(desc->plannedstmt), query->verdict.row_types);
 	if (txc_ddl_log_conflicts(query->relations))
 		txc_report_conflict();
 
@@ -255,7 +268,7 @@ txc_query_report(QueryDesc *desc)
 	for (Tracked *node = query->nodes; node < query->nodes + query->nnodes; node++)
 		if (node->node != NULL)
 			check_node(node->node, node->table);
-	foreach(cell, desc->plannedstmt->relationOids)
+	foreach(cell, relations_in(desc->plannedstmt))
 		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
 			txc_spoil("reads temporary view %s", get_rel_name(lfirst_oid(cell)));
 	if (txc_is_spoiled())

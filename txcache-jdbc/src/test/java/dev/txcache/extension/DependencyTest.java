@@ -56,6 +56,8 @@ class DependencyTest {
         "SELECT v FROM parent, LATERAL (SELECT v FROM t WHERE p = parent.id LIMIT 1) l",
         "SELECT to_jsonb(t) ->> 'v' FROM t",
         "SELECT v FROM t_view WHERE id = 1",
+        "SELECT v FROM t WHERE id::oid <> 3802::oid",
+        "SELECT v FROM t WHERE tableoid = 't'::regclass",
         "SELECT v FROM inlined()",
         "SELECT in_sql()",
         "SELECT in_plpgsql()",

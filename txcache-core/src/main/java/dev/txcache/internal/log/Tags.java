@@ -16,7 +16,25 @@ public final class Tags {
   private static final long ALL_KEYS = 1;
   private static final long SOME_KEY = 2;
 
+  /** Bits 3 to 7 of a tag that ends in 001 are its class. Those below this one are a table's. */
+  private static final int FIRST_OBJECT_CLASS = 3;
+
   private Tags() {}
+
+  /** Returns whether any of these tag and mask pairs belongs to a table or a named cache. */
+  public static boolean namesData(long[] tags) {
+    for (int i = 0; i < tags.length; i += 2) {
+      if (!isObject(tags[i])) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Returns whether it names a definition that is no table's, such as a function or a role. */
+  private static boolean isObject(long tag) {
+    return (tag & 7) == 1 && (tag & 0xFF) >>> 3 >= FIRST_OBJECT_CLASS;
+  }
 
   /** Returns whether, with a full mask, it can stand in for every finer tag of its kind. */
   static boolean isWhole(long tag) {
@@ -47,7 +65,7 @@ public final class Tags {
 
   /** Returns the low 16 bits of the OID of the table that it belongs to, or -1 if there is none. */
   public static int shortRelation(long tag) {
-    if ((tag & 3) == 0 || (tag & 7) == 5) {
+    if ((tag & 3) == 0 || (tag & 7) == 5 || isObject(tag)) {
       return -1;
     }
     return (int) (tag >>> ((tag & 3) == 3 ? 48 : 32)) & 0xFFFF;
