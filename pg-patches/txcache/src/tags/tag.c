@@ -15,6 +15,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
@@ -166,6 +167,12 @@ txc_operand_hasher(Oid type, Oid collation, Oid opno, Oid op_collation,
 
 	op_input_types(opno, &left, &right);
 	if ((column_is_left ? left : right) != entry->hash_opintype)
+		return false;
+
+	/* Only these hash functions are known to obey such a collation.  That of name does not. */
+	if (OidIsValid(collation) && !get_collation_isdeterministic(collation) &&
+		(left != right || (entry->hash_extended_proc != F_HASHTEXTEXTENDED &&
+						   entry->hash_extended_proc != F_HASHBPCHAREXTENDED)))
 		return false;
 
 	hasher->collation = collation;

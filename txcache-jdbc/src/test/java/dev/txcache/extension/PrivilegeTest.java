@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.SqlSupplier;
+import dev.txcache.internal.postgres.Replies;
+import dev.txcache.internal.postgres.Report;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
@@ -14,7 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -58,7 +60,8 @@ class PrivilegeTest {
     assertThat(app.cache.problem().orElseThrow())
         .contains("GRANT EXECUTE ON FUNCTION txcache.feed");
     assertDenied(() -> Sql.query(app.pool, "SELECT txcache.feed(1, 1, 0, 0, 0)"));
-    assertThat(Sql.query(app.pool, "SELECT txcache.enter(1, 0, 0, 0, true)")).isEqualTo("\\x0103");
+    assertThat(Sql.query(app.pool, "SELECT txcache.enter(1, 0, 0, 0, true)"))
+        .isEqualTo("\\x%02x03".formatted(Replies.VERSION));
 
     grant();
     await().untilAsserted(() -> value.hits("10"));
@@ -126,15 +129,13 @@ class PrivilegeTest {
     try (Connection connection = database.connect()) {
       Sql.execute(
           connection,
-          "SELECT txcache.feed(1, 1, 0, 0, 0)",
+          "SELECT txcache.feed(" + Replies.VERSION + ", 1, 0, 0, 0)",
           "BEGIN",
           "SELECT txcache.enter(1, 0, 0, 0, true)",
           "SELECT id FROM t WHERE id = " + id);
-      String report = connection.unwrap(PGConnection.class).getParameterStatus("txcache.reads");
-      return Pattern.compile("(\\w{16})\\w{16}")
-          .matcher(report.substring(report.indexOf('T') + 1))
-          .results()
-          .map(pair -> pair.group(1))
+      long[] words = Report.last(connection.unwrap(PGConnection.class)).tags();
+      return IntStream.range(0, words.length / 2)
+          .mapToObj(i -> Long.toHexString(words[2 * i]))
           .toList();
     }
   }
