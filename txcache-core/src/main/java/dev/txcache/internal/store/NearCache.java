@@ -8,10 +8,14 @@ import java.util.Iterator;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** This process's own entries, bounded in bytes. Thread-safe, except for {@link #sweep}. */
-public final class NearCache {
+/**
+ * The entries of one data source, within its own bound and its share of a {@link HeapBudget}.
+ * Thread-safe, except for {@link #sweep}.
+ */
+public final class NearCache implements AutoCloseable {
   private static final int CAFFEINE_BYTES_PER_KEY = 96;
   private static final int SWEEP_SLICE = 4096;
   private static final int USES_TO_A_RECORD = 16;
@@ -20,16 +24,24 @@ public final class NearCache {
   private final Cache<Object, Versions> byProbe;
   private final long maxBytes;
   private final int maxEntryBytes;
+  private final HeapBudget budget;
+  private final AtomicLong usedBytes = new AtomicLong();
+  private volatile long allowedBytes;
   private volatile boolean hasRoom;
-
-  private final Ghosts ghosts = new Ghosts(1 << 18);
 
   private Iterator<Map.Entry<Key, Versions>> unswept = Collections.emptyIterator();
   private long sweptEra;
   private long sweptAt;
 
-  @SuppressWarnings("unchecked") // a probe equals its key, and is never stored
+  /** Makes a cache that shares its bound with no other. */
   public NearCache(long maxBytes) {
+    this(maxBytes, new HeapBudget());
+  }
+
+  @SuppressWarnings("unchecked") // a probe equals its key, and is never stored
+  public NearCache(long maxBytes, HeapBudget budget) {
+    this.budget = budget;
+    this.allowedBytes = maxBytes;
     this.maxBytes = maxBytes;
     maxEntryBytes = (int) Math.min(maxBytes / 8, 1 << 28);
     cache =
@@ -41,6 +53,28 @@ public final class NearCache {
             .executor(Runnable::run)
             .build();
     byProbe = (Cache<Object, Versions>) (Cache<?, Versions>) cache;
+    budget.add(this);
+  }
+
+  /** Returns how many changes its log may hold at present. Both are powers of two. */
+  public int logCapacity(int wanted) {
+    return Math.min(wanted, budget.logCapacity());
+  }
+
+  long maxBytes() {
+    return maxBytes;
+  }
+
+  long usedBytes() {
+    return usedBytes.get();
+  }
+
+  /** Evicts at once whatever no longer fits. */
+  void allow(long bytes) {
+    if (bytes != allowedBytes) {
+      allowedBytes = bytes;
+      cache.policy().eviction().orElseThrow().setMaximum(bytes);
+    }
   }
 
   /** Returns the size of the largest value worth storing: an eighth of the cache. */
@@ -68,14 +102,17 @@ public final class NearCache {
   }
 
   public void put(Key key, Entry entry) {
+    int incoming = bytesOf(key, entry);
+    if (allowedBytes < maxBytes && usedBytes.get() + incoming > allowedBytes) {
+      budget.makeRoom(this, incoming);
+    }
     cache
         .asMap()
         .compute(
             key,
             (same, old) -> {
               Versions versions = old == null ? new Versions(entry, null) : old.with(entry);
-              key.owner()
-                  .addBytes((long) weigh(key, versions) - (old == null ? 0 : weigh(key, old)));
+              count(key, (long) weigh(key, versions) - (old == null ? 0 : weigh(key, old)));
               return versions;
             });
   }
@@ -83,13 +120,13 @@ public final class NearCache {
   public void remove(Key key) {
     Versions removed = cache.asMap().remove(key);
     if (removed != null) {
-      key.owner().addBytes(-weigh(key, removed));
+      count(key, -weigh(key, removed));
     }
   }
 
   /** Classifies the miss of a key that has no versions. */
   public Miss missOfAbsent(Key key) {
-    return ghosts.missOf(key.hashCode());
+    return budget.ghosts.missOf(key.hashCode());
   }
 
   /** Returns the keys that are used most. */
@@ -101,13 +138,17 @@ public final class NearCache {
     cache.asMap().keySet().forEach(this::remove);
   }
 
-  public long bytes() {
-    cache.cleanUp();
-    return weight();
+  /** Drops the entries, and leaves its share to the other caches. */
+  @Override
+  public void close() {
+    clear();
+    budget.remove(this);
+    allow(0);
   }
 
-  private long weight() {
-    return cache.policy().eviction().orElseThrow().weightedSize().orElseThrow();
+  public long bytes() {
+    cache.cleanUp();
+    return usedBytes.get();
   }
 
   /**
@@ -116,7 +157,7 @@ public final class NearCache {
    * is more to do.
    */
   public boolean sweep(Era era) {
-    hasRoom = weight() < maxBytes / 2;
+    hasRoom = usedBytes.get() < allowedBytes / 2;
     long appended = era.log().appended();
     if (era.id() != sweptEra
         || (!unswept.hasNext() && appended - sweptAt >= era.log().capacity() / 4)) {
@@ -135,14 +176,24 @@ public final class NearCache {
     return unswept.hasNext();
   }
 
+  /** Returns the heap that an entry and its key take. */
+  public static int bytesOf(Key key, Entry entry) {
+    return weigh(key, Versions.of(entry));
+  }
+
+  private void count(Key key, long bytes) {
+    usedBytes.addAndGet(bytes);
+    key.owner().addBytes(bytes);
+  }
+
   private static int weigh(Key key, Versions versions) {
     return CAFFEINE_BYTES_PER_KEY + key.bytes() + versions.bytes();
   }
 
   private void onEviction(@Nullable Key key, @Nullable Versions versions) {
     if (key != null && versions != null) {
-      key.owner().addBytes(-weigh(key, versions));
-      ghosts.add(key.hashCode(), Miss.CAPACITY);
+      count(key, -weigh(key, versions));
+      budget.ghosts.add(key.hashCode(), Miss.CAPACITY);
     }
   }
 }

@@ -20,7 +20,7 @@ class EntityTest {
 
   private record Page(Object content) {}
 
-  private record Sealed(List<Object> content) {}
+  private record Box(List<Object> content) {}
 
   static Stream<UnaryOperator<Object>> holders() {
     return Stream.of(
@@ -29,7 +29,7 @@ class EntityTest {
         Page::new,
         part -> new Object[] {part},
         part -> new Page(Map.of(1, new ArrayList<>(List.of(part)))),
-        part -> new Page(new Sealed(List.of(part))));
+        part -> new Page(new Box(List.of(part))));
   }
 
   @ParameterizedTest
@@ -40,9 +40,9 @@ class EntityTest {
         new Codecs(
             List.of(
                 Codec.of(
-                    Sealed.class,
-                    sealed -> sealed.content.get(0) instanceof Customer,
-                    isCustomer -> new Sealed(List.of(isCustomer ? new Customer() : "Ann")))));
+                    Box.class,
+                    box -> box.content.get(0) instanceof Customer,
+                    isCustomer -> new Box(List.of(isCustomer ? new Customer() : "Ann")))));
     codecs.addEntityTypes(type -> type == Customer.class);
     ValueFormat format = new ValueFormat(codecs, getClass().getClassLoader(), 10_000, 10_000);
 
