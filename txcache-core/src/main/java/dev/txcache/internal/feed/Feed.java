@@ -65,6 +65,7 @@ public final class Feed implements AutoCloseable {
   private volatile boolean used;
   private volatile boolean idle;
   private volatile boolean closed;
+  private volatile boolean stopsWhenUnused;
 
   /** The thread's own. */
   private long usedAtNanos;
@@ -118,6 +119,13 @@ public final class Feed implements AutoCloseable {
         thread.start();
       }
     }
+  }
+
+  /**
+   * While set, a feed that nobody uses gives up its thread and its connection until somebody does.
+   */
+  public void stopWhenUnused(boolean stops) {
+    stopsWhenUnused = stops;
   }
 
   /** Returns the latest era, however stale, or null if the database has no pins to give. */

@@ -22,6 +22,22 @@ public interface Body<E extends Throwable> {
     return true;
   }
 
+  /** Returns whether its result may hold an entity, which makes the call exact from its start. */
+  default boolean mayReturnEntity() {
+    return false;
+  }
+
+  /**
+   * Returns why the result that it has just given cannot be stored, or null. The calls around it
+   * can be stored all the same.
+   */
+  default @Nullable String whyNotStored() {
+    return null;
+  }
+
+  /** Runs in its frame at each read: a statement, a nested hit, or the end of a nested call. */
+  default void onRead() {}
+
   /** Returns the tags by which the result can be evicted by hand. It is asked before it runs. */
   default long[] evictionTags() {
     return new long[0];

@@ -10,6 +10,7 @@ import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -24,12 +25,12 @@ final class Call<E extends Throwable> {
 
   final ReadTransaction transaction;
   final Callee callee;
+  final Body<E> body;
   Map<String, String> tenant = Map.of();
   long scope;
 
   private final Engine engine;
   private final ThreadState thread;
-  private final Body<E> body;
 
   Call(ReadTransaction transaction, ThreadState thread, Callee callee, Body<E> body) {
     this.transaction = transaction;
@@ -47,7 +48,10 @@ final class Call<E extends Throwable> {
     // Learning the scope can enter a pin, and so show that the era has ended.
     Era era = transaction.beginCall();
     if (era == null || scope == 0) {
-      return runUncached(era == null ? transaction.whyNoPins() : Reasons.NO_SCOPE);
+      return runUncached(
+          era == null
+              ? transaction.whyNoPins()
+              : Objects.requireNonNullElse(connections.whyNoScope(), Reasons.NO_SCOPE));
     }
     Key key;
     try {
@@ -178,6 +182,7 @@ final class Call<E extends Throwable> {
 
   private @Nullable Object hit(Key key, Entry entry, boolean isAlone, boolean verifies) throws E {
     callee.counters.savedNanos.add(entry.loadNanos());
+    thread.countRead();
     thread.observed(callee, null, null);
     if (!isAlone) {
       thread.read(transaction, scope, entry.tags(), entry.expiresAtNanos());
@@ -206,6 +211,7 @@ final class Call<E extends Throwable> {
         if (engine.sharing != null
             && era != null
             && frame.obstacle() == null
+            && body.whyNotStored() == null
             && body.allowsStoring(result)) {
           store(era, key, frame, result, era.head().pin(), entry.loadNanos());
         }
@@ -251,7 +257,7 @@ final class Call<E extends Throwable> {
       if (transaction.hasFailed() || !body.allowsStoring(result)) {
         return result;
       }
-      String obstacle = frame.obstacle();
+      String obstacle = frame.obstacle() == null ? body.whyNotStored() : frame.obstacle();
       if (obstacle == null) {
         obstacle = store(era, key, frame, result, startPin, engine.feed().now() - startNanos);
       }

@@ -1,13 +1,19 @@
 package dev.txcache.internal.call;
 
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /** Where a call's SQL would go: a connection that its thread holds, or else the pool. */
 public interface Connections {
   /** Returns the scope in which the next statement would run, or zero if there is no telling. */
   long scope() throws SQLException;
 
-  /** Returns the same if that takes no connection, and else zero. */
+  /** Returns why that was zero, with the fix, if it is known. */
+  default @Nullable String whyNoScope() {
+    return null;
+  }
+
+  /** Returns the scope if that takes no connection, and else zero. */
   default long knownScope() {
     return 0;
   }

@@ -18,6 +18,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +56,7 @@ public final class Engine implements AutoCloseable {
   private final double verifiedShare;
   private final Map<List<String>, Counters> counters = new ConcurrentHashMap<>();
   private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
+  private final List<Consumer<Era>> upkeepers = new CopyOnWriteArrayList<>();
 
   public Engine(PinSource source, long subscriber, Connections pool, Settings settings) {
     this(source, subscriber, pool, settings, Surroundings.real(settings));
@@ -86,7 +88,13 @@ public final class Engine implements AutoCloseable {
     if (sharing != null) {
       sharing.upkeep(era);
     }
+    upkeepers.forEach(upkeeper -> upkeeper.accept(era));
     return cache.sweep(era);
+  }
+
+  /** Has the listener run on the feed's thread, after each of its polls. */
+  public void onUpkeep(Consumer<Era> listener) {
+    upkeepers.add(listener);
   }
 
   /** Connects in the background, so that the first call need not wait for that. */
@@ -202,13 +210,17 @@ public final class Engine implements AutoCloseable {
     long now = feed.now();
     Era.Head head =
         feed.knownHead(
-            era, now, bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound, era.required());
+            era,
+            now,
+            bound == ThreadState.UNSTATED ? thread.exactSinceNanos() : now - bound,
+            era.required());
     Entry entry = head == null ? null : versions.find(era.log(), head.pin(), head.pin(), clock);
     if (entry == null) {
       return null;
     }
     callee.counters.nearHits.increment();
     callee.counters.savedNanos.add(entry.loadNanos());
+    thread.countRead();
     thread.observed(callee, null, null);
     return entry.value();
   }

@@ -22,6 +22,7 @@ final class Frame {
    */
   long hitsValidThrough = Long.MAX_VALUE;
 
+  private final Body<?> body;
   private final long scope;
   private final Loads.@Nullable Load load;
   private final TagSet tags = new TagSet();
@@ -37,6 +38,7 @@ final class Frame {
     this.transaction = call.transaction;
     this.callee = call.callee;
     this.tenant = call.tenant;
+    this.body = call.body;
     this.scope = call.scope;
     this.load = load;
     if (callee.maxAgeNanos > 0) {
@@ -45,6 +47,7 @@ final class Frame {
   }
 
   void add(ReadTransaction reader, long readScope, long[] more, long moreExpireAtNanos) {
+    body.onRead();
     if (reader != transaction) {
       spoil("reads in another transaction or data source");
     } else if (readScope != scope) {

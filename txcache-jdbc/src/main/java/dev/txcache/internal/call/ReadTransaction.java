@@ -115,7 +115,7 @@ public final class ReadTransaction {
     boolean stated = stalenessNanos != ThreadState.UNSTATED;
     // Where the transaction states nothing, a call inside it can ask for more but not for less.
     long bound = stated ? stalenessNanos : thread.stalenessNanos;
-    long since = bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound;
+    long since = bound == ThreadState.UNSTATED ? thread.exactSinceNanos() : now - bound;
     long atLeast = stated ? 0 : in.required();
     Token token = thread.token;
     boolean unproven = token != null && (token.era() != eraId || token.pin() > in.head().pin());
@@ -256,6 +256,7 @@ public final class ReadTransaction {
 
   /** Counts a statement, and returns whether it may run without a pin on that bet. */
   public boolean beginStatement(boolean isOneQuery) {
+    ThreadState.current().countRead();
     boolean mayRunAlone = expectsOneStatement && steps == 0 && isOneQuery;
     if (mayRunAlone) {
       steps++;

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,9 @@ public final class ThreadState {
   static final long NO_REQUEST = Long.MIN_VALUE;
 
   private static final ThreadLocal<ThreadState> CURRENT = ThreadLocal.withInitial(ThreadState::new);
+
+  /** When the latest request that may write began, on any thread. */
+  private static final AtomicLong WRITING_REQUEST_AT_NANOS = new AtomicLong(NO_REQUEST);
 
   /** Oldest first. */
   private final List<Session> sessions = new ArrayList<>(2);
@@ -40,6 +44,7 @@ public final class ThreadState {
   long exactSinceNanos = NO_REQUEST;
 
   private long commits;
+  private long reads;
   private @Nullable Consumer<Outcome> callObserver;
   private @Nullable Consumer<Token> commitObserver;
 
@@ -98,6 +103,7 @@ public final class ThreadState {
     requestAtNanos = Engine.now();
     if (mayWrite) {
       exactSinceNanos = requestAtNanos;
+      WRITING_REQUEST_AT_NANOS.accumulateAndGet(requestAtNanos, Math::max);
     }
     try {
       return body.run();
@@ -105,6 +111,14 @@ public final class ThreadState {
       requestAtNanos = outerRequestAtNanos;
       exactSinceNanos = outerExactSinceNanos;
     }
+  }
+
+  /**
+   * Returns the time before which every commit must show in any read. A thread that is in no
+   * request may be doing the work of one, so it answers for the latest that may write.
+   */
+  long exactSinceNanos() {
+    return requestAtNanos == NO_REQUEST ? WRITING_REQUEST_AT_NANOS.get() : exactSinceNanos;
   }
 
   /** Keeps the results of the running frames for the present caller alone. */
@@ -142,6 +156,15 @@ public final class ThreadState {
   /** Returns how many commits this thread has made. */
   public long commits() {
     return commits;
+  }
+
+  /** Returns how many statements this thread has run, and how many hits it has taken. */
+  public long reads() {
+    return reads;
+  }
+
+  void countRead() {
+    reads++;
   }
 
   public boolean hasTenant() {
@@ -225,6 +248,7 @@ public final class ThreadState {
 
   /** Prepares for SQL that is no part of the running frames' transactions. */
   public void leaveSnapshot(Engine user) throws SQLException {
+    countRead();
     if (frame == null) {
       return;
     }
