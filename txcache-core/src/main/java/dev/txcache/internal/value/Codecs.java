@@ -32,7 +32,7 @@ public final class Codecs {
     entityTypes.add(isEntity);
   }
 
-  boolean hasEntityTypes() {
+  public boolean hasEntityTypes() {
     return !entityTypes.isEmpty();
   }
 
