@@ -94,12 +94,8 @@ class CutCommitTest {
     }
   }
 
-  static Stream<org.junit.jupiter.params.provider.Arguments> cuts() {
-    return Stream.of(Strategy.values())
-        .flatMap(
-            strategy ->
-                Stream.of(Cut.values())
-                    .map(cut -> org.junit.jupiter.params.provider.Arguments.of(strategy, cut)));
+  static Stream<?> cuts() {
+    return Servers.strategiesWith((Object[]) Cut.values());
   }
 
   @ParameterizedTest

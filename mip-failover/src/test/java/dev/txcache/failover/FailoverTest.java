@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.failover.internal.cli.FailoverCommand;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
@@ -22,15 +23,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Requests over two sites whose coordinator hangs, dies or loses its link. */
 class FailoverTest {
   static Stream<org.junit.jupiter.params.provider.Arguments> hangs() {
-    return Stream.of(Strategy.values())
+    return Servers.strategies()
         .flatMap(
             strategy ->
                 Stream.of(
@@ -101,6 +102,7 @@ class FailoverTest {
   }
 
   @Test
+  @Tag("slow")
   void siblingsPrepareSideBySideAndTheEarlierWins() {
     try (Shop shop = new Shop(Strategy.SIBLINGS)) {
       Shop.Hung first = shop.hang("r", Step.BEFORE_VOTE, "b");
@@ -122,8 +124,7 @@ class FailoverTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void anOutcomeThatCannotBeLearnedIsUnknownAndNeverAFailure(Strategy strategy)
       throws SQLException {
     AtomicBoolean isDown = new AtomicBoolean();
@@ -166,8 +167,7 @@ class FailoverTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aSweepCommitsWhatIsCompleteAndRollsBackTheRest(Strategy strategy) {
     try (Shop shop = new Shop(strategy);
         Coordinator sweeping =
@@ -184,8 +184,7 @@ class FailoverTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aCoordinatorWithOtherDatabasesUnderTheSameNamesSettlesNothing(Strategy strategy)
       throws SQLException {
     try (Shop shop = new Shop(strategy);
@@ -212,6 +211,7 @@ class FailoverTest {
   }
 
   @Test
+  @Tag("slow")
   void aWinnerThatOneSiteHasLostIsReported() {
     try (Shop shop = new Shop(Strategy.SIBLINGS)) {
       Shop.Hung original = shop.hang("r", Step.AFTER_COMMIT, "a");
@@ -225,6 +225,7 @@ class FailoverTest {
   }
 
   @Test
+  @Tag("slow")
   void aRetryBreaksAWaitCycleThroughItsPreparedSibling() throws Exception {
     try (Shop shop = new Shop(Strategy.SIBLINGS);
         Coordinator other = shop.builder().build();
@@ -244,6 +245,7 @@ class FailoverTest {
   }
 
   @Test
+  @Tag("slow")
   void theCommandListsAndSettlesWhatIsInDoubt() {
     try (Shop shop = new Shop(Strategy.SIBLINGS)) {
       Shop.Hung original = shop.hang("it's: one", Step.AFTER_VOTE, "b");

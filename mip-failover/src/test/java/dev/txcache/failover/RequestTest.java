@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
@@ -33,10 +34,11 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.postgresql.ds.PGSimpleDataSource;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
@@ -89,8 +91,7 @@ class RequestTest {
     return Shop.sale("r", 0, buyer);
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void theSameIdWithOtherArgumentsOrSitesIsAConflict(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build()) {
@@ -180,8 +181,7 @@ class RequestTest {
     throw (E) thrown;
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aBareThrowableRollsBack(Strategy strategy) throws SQLException {
     Throwable bare = new Throwable("from another language");
     try (Shop shop = new Shop(strategy);
@@ -200,8 +200,7 @@ class RequestTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void theWorkCannotCommitBehindTheCoordinatorsBack(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build()) {
@@ -238,6 +237,7 @@ class RequestTest {
   }
 
   @Test
+  @Tag("slow")
   void aSiteKeepsItsIdsOnTheWayFromStockToSiblings() throws Exception {
     String manual = Files.readString(Cluster.CHECKOUT.resolve("docs/exactly-once.md"));
     int start = manual.indexOf("BEGIN;\nLOCK mip.outcome");
@@ -267,6 +267,7 @@ class RequestTest {
   }
 
   @Test
+  @Tag("slow")
   void aConflictWithAPreparedInstanceLeavesItAlone() {
     try (Shop shop = new Shop(Strategy.SIBLINGS);
         Coordinator coordinator = shop.builder().build()) {
@@ -290,8 +291,7 @@ class RequestTest {
         .isEqualTo("1:4EFhXOpQooTHzYFzu1MFEUX0C0scQCr0vX8pZ-fWTN8");
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void idsAndResultsStayText(Strategy strategy) throws SQLException {
     String text = "'); DROP TABLE goods; -- \\ {fn x} ? $1 \"é😀:,";
     Receipt receipt =
@@ -322,8 +322,7 @@ class RequestTest {
     assertThatThrownBy(() -> Request.of("r", new Loop())).hasMessageContaining("plain data");
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aFailureCommitsNothingAndIsNotRemembered(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build()) {
@@ -370,8 +369,7 @@ class RequestTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void anIdOlderThanTheRetentionIsRefused(Strategy strategy) throws SQLException {
     String dated = Request.newId().toString();
     String neverRun = Request.newId().toString();
@@ -399,10 +397,15 @@ class RequestTest {
     }
   }
 
+  static Stream<?> siteLists() {
+    return Servers.strategiesWith("a;b", "a");
+  }
+
   @ParameterizedTest
-  @CsvSource({"SIBLINGS, a;b, 8", "STOCK, a;b, 8", "SIBLINGS, a, 4", "STOCK, a, 3"})
+  @MethodSource("siteLists")
   void aRequestTakesNoMoreRoundTripsThanItsStatementsAndAPlainCommit(
-      Strategy strategy, String sites, int roundTrips) throws SQLException {
+      Strategy strategy, String sites) throws SQLException {
+    int roundTrips = sites.equals("a;b") ? 8 : strategy == Strategy.SIBLINGS ? 4 : 3;
     try (Shop shop = new Shop(strategy);
         HikariDataSource a = counted(shop.a);
         HikariDataSource b = counted(shop.b);
@@ -433,8 +436,7 @@ class RequestTest {
     return pool;
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void theFirstStatementBehavesAsAnyOther(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build()) {
@@ -474,8 +476,7 @@ class RequestTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aRoleNeedsOneGrantAndMayDefaultToRepeatableRead(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy)) {
       shop.a.execute(
@@ -500,31 +501,33 @@ class RequestTest {
     }
   }
 
+  private static void assertRefused(Database first, Database second, String advice) {
+    try (Coordinator coordinator =
+        Coordinator.builder()
+            .sweeps(false)
+            .site("a", Servers.unpooled(first.url()))
+            .site("b", Servers.unpooled(second.url()))
+            .build()) {
+      assertThatThrownBy(() -> coordinator.run(Request.of("r"), String.class, instance -> "ran"))
+          .hasMessageContainingAll("Site 'b'", advice);
+    }
+  }
+
+  @Test
+  @Tag("slow")
+  void sitesWithDifferentStrategiesAreRefused() {
+    try (Database stock = Servers.newSite(Strategy.STOCK);
+        Database patched = Servers.newSite(Strategy.SIBLINGS)) {
+      assertRefused(stock, patched, "different strategies");
+    }
+  }
+
   @Test
   void aSiteThatIsNotReadySaysWhy() {
     try (Database bare = Cluster.shared().newDatabase();
-        Database stock = Servers.newSite(Strategy.STOCK);
-        Database patched = Servers.newSite(Strategy.SIBLINGS)) {
-      Map.of(
-              bare,
-              "failover schema",
-              stock,
-              "same database as 'a'",
-              patched,
-              "different strategies")
-          .forEach(
-              (other, advice) -> {
-                try (Coordinator coordinator =
-                    Coordinator.builder()
-                        .sweeps(false)
-                        .site("a", Servers.unpooled(stock.url()))
-                        .site("b", Servers.unpooled(other.url()))
-                        .build()) {
-                  assertThatThrownBy(
-                          () -> coordinator.run(Request.of("r"), String.class, instance -> "ran"))
-                      .hasMessageContainingAll("Site 'b'", advice);
-                }
-              });
+        Database stock = Servers.newSite(Strategy.STOCK)) {
+      assertRefused(stock, bare, "failover schema");
+      assertRefused(stock, stock, "same database as 'a'");
     }
     assertThatThrownBy(() -> Coordinator.builder().site("a,b", new PGSimpleDataSource()))
         .hasMessageContaining("site's name");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
@@ -20,10 +21,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Waits that must end though no deadlock detector sees them, and one that must not. */
@@ -88,8 +89,12 @@ class WaitsTest {
     }
   }
 
+  static Stream<?> lastVotes() {
+    return Servers.strategiesWith("a", "b");
+  }
+
   @ParameterizedTest
-  @CsvSource({"SIBLINGS, a", "SIBLINGS, b", "STOCK, a", "STOCK, b"})
+  @MethodSource("lastVotes")
   void anInstanceIsSettledWhileARewriteOfTheOutcomesWaitsForIt(Strategy strategy, String upTo)
       throws SQLException {
     try (Shop shop = new Shop(strategy);
@@ -111,8 +116,7 @@ class WaitsTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aDeadlockAcrossSitesEnds(Strategy strategy) throws SQLException {
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build()) {
@@ -149,6 +153,7 @@ class WaitsTest {
   }
 
   @Test
+  @Tag("slow")
   void aRetryWithTooManyShadowsRunsAgainAlone() throws SQLException {
     CountDownLatch written = new CountDownLatch(1);
     CountDownLatch release = new CountDownLatch(1);
@@ -180,8 +185,7 @@ class WaitsTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aWinnerIsNotReportedBeforeASynchronousStandbyHasIt(Strategy strategy) throws SQLException {
     try (Cluster cluster =
         (strategy == Strategy.SIBLINGS ? new Cluster().withSiblings() : new Cluster()).start()) {

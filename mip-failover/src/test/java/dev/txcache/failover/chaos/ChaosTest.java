@@ -25,6 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * Three coordinator processes over two databases, killed and paused at each step in turn. Clients
  * retry elsewhere after a time-out. {@code -Dchaos.requests} makes the run longer.
  */
+@Tag("slow")
 class ChaosTest {
   private static final int REQUESTS = TestOptions.count("chaos.requests", 300);
   private static final int CLIENTS = 4;

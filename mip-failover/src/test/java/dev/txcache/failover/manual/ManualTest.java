@@ -6,6 +6,7 @@ import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Request;
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.spring.ExactlyOnce;
+import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
@@ -14,8 +15,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.UUID;
 import javax.sql.DataSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -50,8 +49,7 @@ class ManualTest {
     return site;
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aWithdrawalIsMadeOnce(Strategy strategy) {
     try (Database site = bank(strategy);
         ConfigurableApplicationContext context =
@@ -65,8 +63,7 @@ class ManualTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aTransferIsMadeOnce(Strategy strategy) throws SQLException {
     try (Database east = bank(strategy);
         Database west = bank(strategy)) {

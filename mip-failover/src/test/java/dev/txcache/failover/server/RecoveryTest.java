@@ -8,12 +8,14 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Prepared siblings through crashes, replication and promotion. */
+@Tag("slow")
 class RecoveryTest extends SiblingCase {
   private static final Cluster CLUSTER = new Cluster().withSiblings();
 

@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.testing.Cluster;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Siblings share rows, and everybody else sees one transaction. */
+@Tag("slow")
 class RowsTest extends SiblingCase {
   @Override
   Cluster cluster() {

@@ -8,12 +8,14 @@ import dev.txcache.testing.Commands;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the extension allows, and how it refuses the rest. */
+@Tag("slow")
 class RulesTest extends SiblingCase {
   @Override
   Cluster cluster() {

@@ -6,11 +6,13 @@ import dev.txcache.failover.testing.Servers;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
 import dev.txcache.testing.Database;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Why amcheck can miss TOAST values on a standby after its primary's crash. No sibling is involved.
  */
+@Tag("slow")
 class StandbyAmcheckTest {
   private static final String AMCHECK = "SELECT msg FROM verify_heapam('t', check_toast => true)";
   private static final String XMIN = "SELECT pg_snapshot_xmin(pg_current_snapshot())";

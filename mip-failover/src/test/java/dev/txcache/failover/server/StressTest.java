@@ -31,6 +31,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -38,6 +39,7 @@ import org.junit.jupiter.api.Timeout;
  * Rival coordinators, outsiders and VACUUM on a dozen rows, while the servers are killed. The seed
  * fixes each actor's choices, not their timing. {@code -Dstress.kills} makes the run longer.
  */
+@Tag("slow")
 class StressTest {
   private static final long SEED = TestOptions.seed("stress.seed");
   private static final int KILLS = TestOptions.count("stress.kills", 4);

@@ -11,6 +11,7 @@ import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Request;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
@@ -31,8 +32,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -206,15 +206,15 @@ class ExactlyOnceTest {
         .run();
   }
 
+  static Stream<?> hangs() {
+    return Servers.strategiesWith(Step.BEFORE_VOTE, Step.AFTER_VOTE);
+  }
+
   @ParameterizedTest
-  @CsvSource({
-    "SIBLINGS, BEFORE_VOTE, two",
-    "SIBLINGS, AFTER_VOTE, one",
-    "STOCK, BEFORE_VOTE, two",
-    "STOCK, AFTER_VOTE, one"
-  })
-  void anotherNodeFinishesAHungMethodAndOnlyTheWinnerShowsInACache(
-      Strategy strategy, Step at, String winner) throws IOException {
+  @MethodSource("hangs")
+  void anotherNodeFinishesAHungMethodAndOnlyTheWinnerShowsInACache(Strategy strategy, Step at)
+      throws IOException {
+    String winner = at == Step.BEFORE_VOTE ? "two" : "one";
     CountDownLatch hangs = new CountDownLatch(1);
     CountDownLatch release = new CountDownLatch(1);
     Faults.Hook hang =
@@ -251,8 +251,7 @@ class ExactlyOnceTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
+  @EachStrategy
   void aMethodIsOneTransactionOverItsSites(Strategy strategy) throws IOException {
     try (Shop shop = shop(strategy);
         ConfigurableApplicationContext context = start(shop, "one", null, Till.class, SITES)) {

@@ -8,8 +8,10 @@ import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.params.provider.Arguments;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /** Databases that are set up for either strategy. */
@@ -17,6 +19,19 @@ public final class Servers {
   private static Cluster patched;
 
   private Servers() {}
+
+  /** The quick suite runs without the patched server, and so leaves siblings out. */
+  public static Stream<Strategy> strategies() {
+    return Boolean.getBoolean("tests.all")
+        ? Stream.of(Strategy.values())
+        : Stream.of(Strategy.STOCK);
+  }
+
+  /** Returns each of {@link #strategies} with each of the values. */
+  public static Stream<Arguments> strategiesWith(Object... values) {
+    return strategies()
+        .flatMap(strategy -> Stream.of(values).map(value -> Arguments.of(strategy, value)));
+  }
 
   /** Returns the one patched cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster patched() {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashSet;
@@ -63,6 +64,8 @@ final class Model {
   private static final int SHOWED_COMMITTED = 16;
   private static final int HAS_READ = 32;
 
+  private static final long UNASKED = -1;
+
   private int bits;
   private final Field[][] branch = {fields(INSTANCES, 3), fields(INSTANCES, 3)};
   private final Field[] number = fields(INSTANCES, 2);
@@ -77,12 +80,16 @@ final class Model {
   private final Rule removed;
   private final Set<Long> seen = new HashSet<>();
   private final Deque<Long> unvisited = new ArrayDeque<>();
+  private long visiting = -1;
+  private final long[] sentFor = new long[1 << 21];
+  private final Set<Long> triedToSettle = new HashSet<>();
 
   Model(Strategy strategy, int settlers, Rule removed) {
     this.strategy = strategy;
     this.removed = removed;
     sighted = fields(settlers, INSTANCES);
     firstView = fields(settlers, 6);
+    Arrays.fill(sentFor, UNASKED);
     assertThat(bits).isLessThanOrEqualTo(Long.SIZE);
   }
 
@@ -99,6 +106,7 @@ final class Model {
     reach(0);
     while (!unvisited.isEmpty()) {
       long state = unvisited.remove();
+      visiting = state;
       String violation = violation(state);
       if (violation != null) {
         return new Outcome(seen.size(), violation);
@@ -118,7 +126,7 @@ final class Model {
 
   private void reach(long state) {
     // The product spreads the bits, which Long.hashCode does not.
-    if (seen.add(state * 0x9E3779B97F4A7C15L)) {
+    if (state != visiting && seen.add(state * 0x9E3779B97F4A7C15L)) {
       unvisited.add(state);
     }
   }
@@ -131,7 +139,12 @@ final class Model {
     if ((winners & (those(state, 0, ABORTED) | those(state, 1, ABORTED))) != 0) {
       return "the winner is rolled back";
     }
-    long end = settledAlone(state);
+    // What a new settler can do depends only on what the sites hold.
+    long atSites = state & ((1L << firstReport[0].at) - 1);
+    if (!triedToSettle.add(atSites)) {
+      return null;
+    }
+    long end = settledAlone(atSites);
     boolean isSettled =
         (those(end, 0, PREPARED) | those(end, 1, PREPARED)) == 0
             && those(end, 0, COMMITTED) == those(end, 1, COMMITTED);
@@ -142,8 +155,7 @@ final class Model {
    * What a new settler brings about in two passes, if all others are dead and their messages lost.
    */
   private long settledAlone(long from) {
-    long state =
-        commitSent.set(rollbackSent.set(sighted[0].set(firstView[0].set(from, 0), 0), 0), 0);
+    long state = from;
     for (int pass = 0; pass < 2; pass++) {
       for (int site = 0; site < 2; site++) {
         state =
@@ -246,17 +258,28 @@ final class Model {
   private long decide(long state, int first, int last, int earlier) {
     int sightings =
         removed == Rule.ROLL_BACK_ONLY_WHAT_WAS_SIGHTED_EARLIER ? earlier | first | last : earlier;
+    // A verdict depends on these alone, and few of the states differ in them.
+    int question = (first << 9) | (last << 3) | (sightings & 7);
+    for (Field each : number) {
+      question = (question << 2) | each.of(state);
+    }
+    if (sentFor[question] == UNASKED) {
+      sentFor[question] = sent(state, first, last, sightings);
+    }
+    return state | sentFor[question];
+  }
+
+  /** Returns the messages that the verdict sends, as bits of a state. */
+  private long sent(long state, int first, int last, int sightings) {
     Verdict verdict =
         Verdict.of(
             List.of(view(state, first), view(state, last)), Set.copyOf(tokens(state, sightings)));
-    long next =
-        verdict.winner() == null
-            ? state
-            : commitSent.add(state, 1 << Integer.parseInt(verdict.winner()));
+    long sent =
+        verdict.winner() == null ? 0 : commitSent.add(0, 1 << Integer.parseInt(verdict.winner()));
     for (String doomed : verdict.doomed()) {
-      next = rollbackSent.add(next, 1 << Integer.parseInt(doomed));
+      sent = rollbackSent.add(sent, 1 << Integer.parseInt(doomed));
     }
-    return next;
+    return sent;
   }
 
   private View view(long state, int shown) {
