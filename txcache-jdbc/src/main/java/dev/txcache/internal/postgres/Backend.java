@@ -110,7 +110,7 @@ public final class Backend {
       return null;
     }
     lastReport = report;
-    return Report.parse(report);
+    return Report.last(postgres);
   }
 
   /** Returns the last commit's token, unless it has been returned before. */
