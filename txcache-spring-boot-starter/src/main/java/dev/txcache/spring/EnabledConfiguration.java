@@ -40,7 +40,7 @@ import org.springframework.util.function.SingletonSupplier;
 /** The beans of an application in which TxCache is switched on. */
 @Configuration(proxyBeanMethods = false)
 @Conditional(Conditions.Enabled.class)
-@Import(HealthRegistrar.class)
+@Import({HealthRegistrar.class, HiddenInputsConfiguration.class})
 class EnabledConfiguration {
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)

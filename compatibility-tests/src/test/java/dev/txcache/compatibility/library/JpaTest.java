@@ -187,35 +187,23 @@ class JpaTest {
   }
 
   @Test
-  void anEntityIsDetachedOnMissAndHitAlikeButNotByAShadow() {
+  void anEntityIsManagedByAnOpenContextThoughItIsCached() {
+    assertMiss(() -> authors.findWithBooksById(1));
     inView(
-        session -> {
-          assertThat(session.contains(assertMiss(() -> authors.findWithBooksById(1)).orElseThrow()))
-              .isFalse();
-          assertThat(session.contains(assertHit(() -> authors.findWithBooksById(1)).orElseThrow()))
-              .isFalse();
-        });
-    try (ConfigurableApplicationContext shadow =
-        Apps.start(DATABASE, List.of(Library.class), "txcache.shadow=true")) {
-      Apps.inView(
-          shadow,
-          session ->
-              assertThat(
-                      session.contains(
-                          shadow.getBean(Authors.class).findWithBooksById(1).orElseThrow()))
-                  .isTrue());
-      assertThat(shadow.getBean(TxCache.class).statistics().uncacheable().toString())
-          .contains("detached");
-    }
+        session ->
+            assertThat(
+                    session.contains(assertMiss(() -> authors.findWithBooksById(1)).orElseThrow()))
+                .isTrue());
+    assertHit(() -> authors.findWithBooksById(1));
   }
 
   @Test
-  void anEnabledFilterKeepsACallFromTheCache() {
+  void anEnabledFilterIsPartOfTheKey() {
     Apps.loaded(() -> authors.countByName("Bo"));
     inView(
         session -> {
           session.unwrap(Session.class).enableFilter("onlyFirst");
-          assertThat(authors.countByName("Bo")).isZero();
+          assertThat(Apps.loaded(() -> authors.countByName("Bo"))).isZero();
         });
     assertThat(assertHit(() -> authors.countByName("Bo"))).isOne();
   }

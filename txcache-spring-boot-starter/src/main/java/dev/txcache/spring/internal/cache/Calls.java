@@ -25,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.core.ResolvableType;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -40,9 +41,14 @@ public final class Calls {
     default @Nullable Object[] argumentsOutsideKey() {
       return new Object[0];
     }
+
+    /** Returns the type that the method is declared to return, if that is known. */
+    default ResolvableType resultType() {
+      return ResolvableType.NONE;
+    }
   }
 
-  private record Ready(Engine primary, List<Mapper> mappers) {}
+  private record Ready(Engine primary, Libraries libraries) {}
 
   private final ListableBeanFactory beans;
   private final Sources sources;
@@ -73,8 +79,13 @@ public final class Calls {
     codecs.add(new ProjectionCodec());
     codecs.addAll(JacksonCodec.in(beans));
     Engine primary = sources.primary().engine();
-    sources.forEach(source -> codecs.forEach(source.engine().codecs()::add));
-    ready = new Ready(primary, Mapper.in(beans));
+    Libraries libraries = Libraries.in(beans);
+    sources.forEach(
+        source -> {
+          codecs.forEach(source.engine().codecs()::add);
+          libraries.register(source.engine());
+        });
+    ready = new Ready(primary, libraries);
     return primary;
   }
 
@@ -120,17 +131,24 @@ public final class Calls {
       site.runsWithoutFrame();
       return callee.engine().bypass(callee, obstacle, invocation);
     }
-    @Nullable Object[] key = arguments;
-    for (int i = 0; i < now.mappers.size(); i++) {
-      Mapper mapper = now.mappers.get(i);
-      obstacle = mapper.obstacle();
+    List<Mapper> mappers = now.libraries.mappers();
+    @Nullable Object[] scopes = null;
+    for (int i = 0; i < mappers.size(); i++) {
+      obstacle = mappers.get(i).obstacle();
       if (obstacle != null) {
         return refuse(site, obstacle, invocation);
       }
-      Object tenant = mapper.tenant();
-      key = tenant == null ? key : new Object[] {key, tenant};
+      Object scope = mappers.get(i).scope(site.traits);
+      if (scope != null) {
+        scopes = scopes == null ? new Object[mappers.size()] : scopes;
+        scopes[i] = scope;
+      }
     }
-    return callee.engine().call(callee, key, new Isolated(site, invocation, now.mappers));
+    Engine engine = callee.engine();
+    return engine.call(
+        callee,
+        scopes == null ? arguments : new Object[] {arguments, scopes},
+        new WatchedCall(site, invocation, engine, now.libraries, scopes));
   }
 
   /** Runs a call whose reads cannot be followed. */
@@ -169,37 +187,6 @@ public final class Calls {
       engine.evict(changes);
     } catch (SQLException e) {
       LOG.log(Level.WARNING, "An eviction could not be published: {0}", e.getMessage());
-    }
-  }
-
-  private record Isolated(Site site, Invocation invocation, List<Mapper> mappers)
-      implements Body<Throwable> {
-    @Override
-    public @Nullable Object run() throws Throwable {
-      return within(0);
-    }
-
-    private @Nullable Object within(int from) throws Throwable {
-      return from == mappers.size()
-          ? invocation.run()
-          : mappers
-              .get(from)
-              .isolate(site, invocation.argumentsOutsideKey(), () -> within(from + 1));
-    }
-
-    @Override
-    public boolean allowsStoring(@Nullable Object result) {
-      return invocation.allowsStoring(result);
-    }
-
-    @Override
-    public boolean canRecompute() {
-      return invocation.canRecompute();
-    }
-
-    @Override
-    public long[] evictionTags() {
-      return site.evictionTags(invocation.springKey());
     }
   }
 }

@@ -1,17 +1,13 @@
 package dev.txcache.spring.internal.cache;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
-import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.log.Tags;
-import dev.txcache.internal.value.UnfitException;
-import dev.txcache.internal.value.Value;
-import dev.txcache.spring.internal.mapping.Mapper;
+import dev.txcache.spring.internal.mapping.MethodTraits;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
@@ -20,9 +16,10 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 
 /** One place that caches: a {@code @Cacheable} operation, or a cache that is used by hand. */
-final class Site implements Mapper.Miss {
+final class Site {
   final String name;
   final Set<String> caches;
+  final MethodTraits traits = new MethodTraits();
 
   /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
   final @Nullable TransactionDefinition transaction;
@@ -31,7 +28,6 @@ final class Site implements Mapper.Miss {
   private final Duration maxAge;
   private final Map<Engine, Callee> callees = new ConcurrentHashMap<>();
   private volatile @Nullable Callee current;
-  private volatile @Nullable String whyAttached;
 
   Site(
       String name,
@@ -79,30 +75,5 @@ final class Site implements Mapper.Miss {
       tags.addAll(Tags.ofEntry(cache, encoded));
     }
     return tags.toArray();
-  }
-
-  @Override
-  public @Nullable String whyUnfit(@Nullable Object result) {
-    try {
-      Value.of(result, Integer.MAX_VALUE, requireNonNull(current).engine().codecs());
-      return null;
-    } catch (UnfitException e) {
-      return Reasons.UNFIT_RESULT + e.getMessage();
-    }
-  }
-
-  @Override
-  public boolean isShadowed() {
-    return requireNonNull(current).engine().isShadow();
-  }
-
-  @Override
-  public @Nullable String whyAttached() {
-    return whyAttached;
-  }
-
-  @Override
-  public void stayAttached(String reason) {
-    whyAttached = reason;
   }
 }

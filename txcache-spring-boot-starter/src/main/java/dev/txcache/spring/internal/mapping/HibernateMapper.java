@@ -3,226 +3,196 @@ package dev.txcache.spring.internal.mapping;
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
-import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
+import jakarta.persistence.metamodel.EntityType;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.hibernate.FlushMode;
-import org.hibernate.Session;
-import org.hibernate.SessionBuilder;
-import org.hibernate.SessionEventListener;
-import org.hibernate.SessionFactory;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
-import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SessionImplementor;
-import org.hibernate.proxy.HibernateProxy;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Keeps a miss out of its caller's persistence context.
+ * Decides in which persistence context a miss runs.
  *
  * <p>An entity that is already in the context is returned as it is, even by a query that has just
- * read a newer row. So the miss runs in a session of its own, on the caller's connection, and its
- * result is as detached as a hit's. A result that cannot outlive that session is made again in the
- * caller's.
+ * read a newer row. So a result that is to be stored is made in a {@link SeparateSession}. A result
+ * that holds an entity must be managed by the caller's context, so it is made there, and not
+ * stored.
+ *
+ * <p>That does not spoil the calls around it. Each of those began with no context, with an empty
+ * one, or with a separate one, and so has seen the SQL for all that is in it; or it is not stored.
  */
 final class HibernateMapper implements Mapper {
-  /** Hibernate's own, for {@code @TenantId}. Its tenant is part of the key. */
-  private static final String TENANT_FILTER = "_tenantId";
+  private static final String RETURNS_ENTITY =
+      "returns entities while a persistence context is open. Return a record or a projection";
+
+  /**
+   * What separates callers.
+   *
+   * @param lateFilters ends the entries that were stored before the method was seen to change these
+   */
+  private record Scope(
+      List<@Nullable Object> tenants, List<FilterState> filters, List<String> lateFilters) {}
 
   private final EntityManagerFactory key;
-  private final Set<Class<?>> entities;
   private final SessionFactoryImplementor factory;
-  private final Set<String> filters;
+  private final Set<Class<?>> entities;
+  private final HibernateFilters filters;
   private final boolean hasSharedCache;
 
-  private HibernateMapper(EntityManagerFactory key, SessionFactoryImplementor factory) {
+  private HibernateMapper(
+      EntityManagerFactory key, SessionFactoryImplementor factory, ListableBeanFactory beans) {
     this.key = key;
     this.factory = factory;
-    this.filters =
-        factory.getDefinedFilterNames().stream()
-            .filter(name -> !name.equals(TENANT_FILTER))
-            .collect(Collectors.toSet());
+    this.filters = new HibernateFilters(key, factory, beans);
+    // Envers and dynamic models have entities that are plain maps.
     this.entities =
         key.getMetamodel().getEntities().stream()
-            .map(type -> type.getJavaType())
+            .<Class<?>>map(EntityType::getJavaType)
+            .filter(type -> type != null && type != Map.class)
             .collect(Collectors.toSet());
     this.hasSharedCache = !factory.getCache().getCacheRegionNames().isEmpty();
   }
 
   /** Returns null if the factory is another provider's. */
-  static @Nullable Mapper of(EntityManagerFactory factory) {
+  static @Nullable Mapper of(EntityManagerFactory factory, ListableBeanFactory beans) {
+    SessionFactoryImplementor hibernate;
     try {
-      return new HibernateMapper(factory, factory.unwrap(SessionFactoryImplementor.class));
+      hibernate = factory.unwrap(SessionFactoryImplementor.class);
     } catch (PersistenceException e) {
       return null;
     }
+    return new HibernateMapper(factory, hibernate, beans);
   }
 
   @Override
   public @Nullable String obstacle() {
-    if (hasSharedCache) {
-      return "may use Hibernate's second-level cache, which hides reads";
-    }
-    EntityManagerHolder holder = filters.isEmpty() ? null : bound();
-    for (String filter : filters) {
-      if (holder == null
-          ? factory.getFilterDefinition(filter).isAutoEnabled()
-          : session(holder).getEnabledFilter(filter) != null) {
-        return "runs with Hibernate's filter " + filter + " enabled, which is not in its key";
-      }
-    }
-    return null;
+    return hasSharedCache ? "may use Hibernate's second-level cache, which hides reads" : null;
+  }
+
+  /** A proxy's class extends its entity's. */
+  @Override
+  public boolean isEntity(Class<?> type) {
+    Class<?> parent = type.getSuperclass();
+    return entities.contains(type) || (parent != null && entities.contains(parent));
+  }
+
+  /** While synchronization is active, Spring opens a context at its first use, and keeps it. */
+  @Override
+  public boolean hasOpenContext() {
+    return bound() != null || TransactionSynchronizationManager.isSynchronizationActive();
   }
 
   @Override
-  public @Nullable Object tenant() {
+  public @Nullable Object scope(MethodTraits method) {
     CurrentTenantIdentifierResolver<?> resolver = factory.getCurrentTenantIdentifierResolver();
-    if (resolver == null) {
+    if (resolver == null && !filters.areDefined()) {
       return null;
     }
-    EntityManagerHolder holder = bound();
+    SessionImplementor session = boundSession();
+    List<FilterState> states = filters.statesFor(session);
+    if (resolver == null) {
+      return states.equals(FilterState.NO_FILTERS) && method.lateFilters().isEmpty()
+          ? null
+          : new Scope(List.of(), states, method.lateFilters());
+    }
     Object current = resolver.resolveCurrentTenantIdentifier();
     // A session keeps the tenant that it was opened for, and one opened inside the call would not.
-    return Arrays.asList(
-        current, holder == null ? current : session(holder).getTenantIdentifierValue());
+    Object ofSession = session == null ? current : session.getTenantIdentifierValue();
+    return new Scope(Arrays.asList(current, ofSession), states, method.lateFilters());
   }
 
   @Override
-  public @Nullable Object isolate(
-      Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+  public @Nullable Object isolate(Miss miss, @Nullable Object scope, Body<Throwable> body)
       throws Throwable {
-    EntityManagerHolder outer = bound();
-    if (outer == null) {
+    if (filters.areDefined()) {
+      List<FilterState> inKey = scope == null ? FilterState.NO_FILTERS : ((Scope) scope).filters;
+      miss.onEachRead(filters.newCheck(inKey, miss.method(), this::boundSession));
+    }
+    EntityManagerHolder holder = bound();
+    if (holder == null) {
       return body.run();
     }
-    if (outer.getClass() != EntityManagerHolder.class && !(outer instanceof Inner)) {
-      miss.stayAttached("shares a native Hibernate session, which can hide reads");
+    if (!SeparateSession.canReplace(holder)) {
+      ThreadState.current().spoil("shares a native Hibernate session, which can hide reads");
+      return body.run();
     }
-    String reason = miss.whyAttached();
-    if (Arrays.stream(argumentsOutsideKey).anyMatch(this::isEntity)) {
-      reason = "is given an entity, whose loaded state is not in its key";
+    if (Arrays.stream(miss.argumentsOutsideKey()).anyMatch(this::holdsEntity)) {
+      miss.doNotStore("is given an entity, whose loaded state is not in its key. Pass the id");
+      return body.run();
     }
-    if (reason == null) {
+    MethodTraits method = miss.method();
+    if (!method.mayReturnEntity() && !method.writes) {
       long commits = ThreadState.current().commits();
-      Object result = runApart(outer, miss, body);
-      reason = miss.whyAttached();
-      if (reason == null || ThreadState.current().commits() != commits) {
-        return result;
+      try (SeparateSession separate = new SeparateSession(key, factory, holder, filters)) {
+        Object result = body.run();
+        boolean needsContext =
+            (!SeparateSession.isEmpty(separate.session()) || result instanceof AutoCloseable)
+                && whyNeedsContext(miss, result) != null;
+        if (ThreadState.current().commits() != commits) {
+          // It cannot be made again, so what it has yet to load needs this session.
+          method.writes = true;
+          if (needsContext) {
+            separate.closeWithCallers();
+          }
+          return result;
+        }
+        if (!needsContext) {
+          return result;
+        }
       }
     }
-    ThreadState.current().spoil(reason);
-    return body.run();
+    return runInCallersContext(miss, holder, body);
   }
 
-  private @Nullable Object runApart(
-      EntityManagerHolder outer, Mapper.Miss miss, Body<Throwable> body) throws Throwable {
-    long commits = ThreadState.current().commits();
-    boolean inTransaction = session(outer).isJoinedToTransaction();
-    Session inner = open(session(outer), inTransaction);
-    boolean outlivesCall = false;
-    TransactionSynchronizationManager.unbindResource(key);
-    TransactionSynchronizationManager.bindResource(key, new Inner(inner, inTransaction));
+  private static @Nullable Object runInCallersContext(
+      Miss miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
+    boolean wasEmpty = SeparateSession.isEmpty(SeparateSession.of(holder));
+    Object result = body.run();
+    String reason = whyNeedsContext(miss, result);
+    miss.method().resultNeededContext = reason != null;
+    if (reason != null) {
+      miss.doNotStore(reason);
+    } else if (!wasEmpty) {
+      miss.doNotStore(miss.method().writes ? Reasons.WRITES : RETURNS_ENTITY);
+    }
+    return result;
+  }
+
+  /** Returns why a result must come from its caller's context, or null if it is plain data. */
+  private static @Nullable String whyNeedsContext(Miss miss, @Nullable Object result) {
     try {
-      Object result = body.run();
-      String reason =
-          isEmpty(inner) && !(result instanceof AutoCloseable) ? null : miss.whyUnfit(result);
-      if (ThreadState.current().commits() != commits) {
-        // It cannot be made again, so what it has yet to load needs this session.
-        outlivesCall = reason != null;
-        reason = Reasons.WRITES;
-      } else if (reason == null
-          && miss.isShadowed()
-          && Value.holdsAny(result, entities::contains)) {
-        reason = "returns entities, which would be detached were it not for shadow mode";
-      }
-      if (reason != null) {
-        miss.stayAttached(reason);
-      }
-      return result;
-    } finally {
-      TransactionSynchronizationManager.unbindResourceIfPossible(key);
-      TransactionSynchronizationManager.bindResource(key, outer);
-      if (outlivesCall) {
-        session(outer)
-            .addEventListeners(
-                new SessionEventListener() {
-                  @Override
-                  public void end() {
-                    close(inner);
-                  }
-                });
-      } else {
-        close(inner);
-      }
+      return Value.of(result, Integer.MAX_VALUE, miss.codecs()).holdsEntity()
+          ? RETURNS_ENTITY
+          : null;
+    } catch (UnfitException e) {
+      return Reasons.UNFIT_RESULT + e.getMessage();
     }
   }
 
-  /** Without clearing, its proxies could still load through the shared connection. */
-  private static void close(Session inner) {
-    if (inner.isOpen()) {
-      try (inner) {
-        inner.clear();
-      }
-    }
-  }
-
-  private boolean isEntity(@Nullable Object argument) {
-    return argument instanceof HibernateProxy
-        || (argument != null && entities.contains(argument.getClass()))
+  private boolean holdsEntity(@Nullable Object argument) {
+    return (argument != null && isEntity(argument.getClass()))
         || (argument instanceof Collection<?> elements
-            && elements.stream().anyMatch(this::isEntity));
-  }
-
-  /** It never borrows a second connection while its caller holds one, which could deadlock. */
-  private Session open(SessionImplementor outer, boolean inTransaction) {
-    if (inTransaction) {
-      Session inner = outer.sessionWithOptions().connection().openSession();
-      inner.setDefaultReadOnly(true);
-      inner.setHibernateFlushMode(FlushMode.MANUAL);
-      return inner;
-    }
-    SessionBuilder builder = ((SessionFactory) factory).withOptions();
-    if (outer.getTenantIdentifierValue() != null) {
-      builder = builder.tenantIdentifier(outer.getTenantIdentifierValue());
-    }
-    if (outer.getJdbcCoordinator().getLogicalConnection().isPhysicallyConnected()) {
-      builder =
-          builder.connection(
-              outer.getJdbcCoordinator().getLogicalConnection().getPhysicalConnection());
-    }
-    return builder.openSession();
+            && elements.stream().anyMatch(this::holdsEntity));
   }
 
   private @Nullable EntityManagerHolder bound() {
     return (EntityManagerHolder) TransactionSynchronizationManager.getResource(key);
   }
 
-  private static SessionImplementor session(EntityManagerHolder holder) {
-    return holder.getEntityManager().unwrap(SessionImplementor.class);
-  }
-
-  private static boolean isEmpty(Session session) {
-    PersistenceContext context =
-        session.unwrap(SessionImplementor.class).getPersistenceContextInternal();
-    return context.getNumberOfManagedEntities() == 0 && context.getCollectionEntriesSize() == 0;
-  }
-
-  /**
-   * Lets Spring's transaction manager see that the inner session is in the caller's transaction.
-   */
-  private static final class Inner extends EntityManagerHolder {
-    Inner(EntityManager session, boolean inTransaction) {
-      super(session);
-      setTransactionActive(inTransaction);
-      setSynchronizedWithTransaction(inTransaction);
-    }
+  private @Nullable SessionImplementor boundSession() {
+    EntityManagerHolder holder = bound();
+    return holder == null ? null : SeparateSession.of(holder);
   }
 }

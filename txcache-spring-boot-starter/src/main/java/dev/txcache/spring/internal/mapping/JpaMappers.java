@@ -14,7 +14,7 @@ final class JpaMappers {
   static List<Mapper> in(ListableBeanFactory beans) {
     boolean hasHibernate = ClassUtils.isPresent("org.hibernate.Session", null);
     return beans.getBeanProvider(EntityManagerFactory.class).stream()
-        .map(factory -> hasHibernate ? HibernateMapper.of(factory) : null)
+        .map(factory -> hasHibernate ? HibernateMapper.of(factory, beans) : null)
         .map(mapper -> mapper == null ? new Unsupported() : mapper)
         .toList();
   }
@@ -27,8 +27,7 @@ final class JpaMappers {
     }
 
     @Override
-    public @Nullable Object isolate(
-        Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+    public @Nullable Object isolate(Mapper.Miss miss, @Nullable Object scope, Body<Throwable> body)
         throws Throwable {
       return body.run();
     }

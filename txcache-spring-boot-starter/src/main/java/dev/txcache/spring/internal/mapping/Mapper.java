@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.value.Codecs;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -25,26 +26,42 @@ public interface Mapper {
   /** Returns why calls on this thread must not use the cache now, or null if they may. */
   @Nullable String obstacle();
 
-  /** Returns what it adds to every query that separates callers, if anything. */
-  default @Nullable Object tenant() {
+  /** Returns what it would add to the method's queries that separates callers, if anything. */
+  default @Nullable Object scope(MethodTraits method) {
     return null;
   }
 
-  /** Runs a miss so that all it reads comes from SQL. */
-  @Nullable Object isolate(Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+  /** Returns whether it manages the objects of this class. */
+  default boolean isEntity(Class<?> type) {
+    return false;
+  }
+
+  /** Returns whether an entity that is loaded now would still be managed after the call. */
+  default boolean hasOpenContext() {
+    return false;
+  }
+
+  /**
+   * Runs a miss so that all it reads comes from SQL, or else keeps its result from being stored.
+   *
+   * @param scope what {@link #scope} gave for the call's key
+   */
+  @Nullable Object isolate(Miss miss, @Nullable Object scope, Body<Throwable> body)
       throws Throwable;
 
-  /** What a mapper may need to know of the method that it isolates. */
+  /** The call that a mapper isolates. */
   interface Miss {
-    /** Returns why a result cannot do without its session, or null if it can. */
-    @Nullable String whyUnfit(@Nullable Object result);
+    MethodTraits method();
 
-    /** Returns whether the cache is only a shadow, and must not change what the caller gets. */
-    boolean isShadowed();
+    Codecs codecs();
 
-    /** Returns why the method has had to stay in its caller's session, or null. */
-    @Nullable String whyAttached();
+    /** Returns the method's arguments, if its key is made of something else. */
+    @Nullable Object[] argumentsOutsideKey();
 
-    void stayAttached(String reason);
+    /** Keeps this result from being stored, but not those of the calls around it. */
+    void doNotStore(String reason);
+
+    /** Has the check run at each of the call's statements and nested calls. */
+    void onEachRead(Runnable check);
   }
 }

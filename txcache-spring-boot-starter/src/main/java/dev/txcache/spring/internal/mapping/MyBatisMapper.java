@@ -23,8 +23,7 @@ record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
   }
 
   @Override
-  public @Nullable Object isolate(
-      Mapper.Miss miss, @Nullable Object[] argumentsOutsideKey, Body<Throwable> body)
+  public @Nullable Object isolate(Mapper.Miss miss, @Nullable Object scope, Body<Throwable> body)
       throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();

@@ -1,4 +1,4 @@
-/** Carrying freshness tokens over HTTP. Not public API. */
+/** Web requests, the freshness tokens that they carry, and HTTP clients. Not public API. */
 @NullMarked
 package dev.txcache.spring.internal.web;
 

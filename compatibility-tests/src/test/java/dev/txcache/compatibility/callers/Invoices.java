@@ -1,0 +1,16 @@
+package dev.txcache.compatibility.callers;
+
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.data.jpa.repository.JpaRepository;
+import org.springframework.data.jpa.repository.Query;
+
+interface Invoices extends JpaRepository<Invoice, Integer> {
+  @Cacheable("invoices")
+  long countBy();
+
+  long countByOwner(String owner);
+
+  @Cacheable("invoices")
+  @Query("SELECT count(i) FROM Invoice i WHERE i.owner = ?#{authentication.name}")
+  long countMine();
+}

@@ -1,0 +1,85 @@
+package dev.txcache.spring;
+
+import dev.txcache.spring.internal.mapping.FilterAspects;
+import dev.txcache.spring.internal.security.SecurityContextWatcher;
+import dev.txcache.spring.internal.web.HttpClientWatcher;
+import dev.txcache.spring.internal.web.ReactiveRequestFilter;
+import dev.txcache.spring.internal.web.RequestFilter;
+import dev.txcache.spring.internal.web.WebClientWatcher;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+
+/** The beans that watch what a call depends on besides its arguments and its SQL. */
+@Configuration(proxyBeanMethods = false)
+@Conditional(Conditions.Enabled.class)
+class HiddenInputsConfiguration {
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  static class WithServlets {
+    @Bean
+    RequestFilter txCacheRequestFilter() {
+      return new RequestFilter();
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+  static class WithWebFlux {
+    @Bean
+    ReactiveRequestFilter txCacheRequestFilter() {
+      return new ReactiveRequestFilter();
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "org.hibernate.Session")
+  static class WithHibernate {
+    @Bean
+    static FilterAspects txCacheFilterAspects(BeanFactory beans) {
+      return new FilterAspects(beans);
+    }
+  }
+
+  /** This and the clients' watchers must see the beans that post-processors bring into being. */
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "org.springframework.security.core.context.SecurityContextHolder")
+  static class WithSecurity {
+    @Bean
+    static BeanFactoryPostProcessor txCacheSecurityWatcherInstaller() {
+      return beans -> {
+        SecurityContextWatcher watcher = new SecurityContextWatcher(beans);
+        beans.addBeanPostProcessor(watcher);
+        beans.registerSingleton("txCacheCallerWatcher", watcher);
+      };
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "org.springframework.web.client.RestClient")
+  static class WithHttpClients {
+    @Bean
+    static BeanFactoryPostProcessor txCacheHttpClientWatcherInstaller() {
+      return beans -> beans.addBeanPostProcessor(new HttpClientWatcher());
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(Conditions.Enabled.class)
+  @ConditionalOnClass(name = "org.springframework.web.reactive.function.client.WebClient")
+  static class WithWebClient {
+    @Bean
+    static BeanFactoryPostProcessor txCacheWebClientWatcherInstaller() {
+      return beans -> beans.addBeanPostProcessor(new WebClientWatcher());
+    }
+  }
+}

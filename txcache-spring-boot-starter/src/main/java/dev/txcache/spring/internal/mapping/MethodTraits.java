@@ -1,0 +1,75 @@
+package dev.txcache.spring.internal.mapping;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ResolvableType;
+
+/** What one cacheable method's type and earlier calls show of its use of JPA. Thread-safe. */
+public final class MethodTraits {
+  /** Bounds the search of a type that refers to ever larger types. */
+  private static final int MAX_TYPES = 500;
+
+  private volatile @Nullable Boolean declaresEntity;
+
+  /** Its last result in a persistence context held an entity, or could not outlive that context. */
+  volatile boolean resultNeededContext;
+
+  volatile boolean writes;
+
+  private volatile List<String> lateFilters = List.of();
+
+  public boolean knowsResultType() {
+    return declaresEntity != null;
+  }
+
+  public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
+    declaresEntity = holds(type, isEntity, new HashSet<>());
+  }
+
+  /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
+  public boolean mayReturnEntity() {
+    return Boolean.TRUE.equals(declaresEntity) || resultNeededContext;
+  }
+
+  /** Returns the filters that have been seen to change during its calls, in order of name. */
+  List<String> lateFilters() {
+    return lateFilters;
+  }
+
+  synchronized void addLateFilter(String name) {
+    Set<String> all = new TreeSet<>(lateFilters);
+    all.add(name);
+    lateFilters = List.copyOf(all);
+  }
+
+  private static boolean holds(
+      ResolvableType type, Predicate<Class<?>> isEntity, Set<String> searched) {
+    Class<?> raw = type.resolve();
+    if (raw == null || searched.size() == MAX_TYPES || !searched.add(type.toString())) {
+      return false;
+    }
+    if (isEntity.test(raw)) {
+      return true;
+    }
+    if (raw.isArray()) {
+      return holds(type.getComponentType(), isEntity, searched);
+    }
+    if (raw.isInterface() || raw.getName().startsWith("java.")) {
+      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isEntity, searched));
+    }
+    for (Field field : raw.getDeclaredFields()) {
+      if (!Modifier.isStatic(field.getModifiers())
+          && holds(ResolvableType.forField(field, type), isEntity, searched)) {
+        return true;
+      }
+    }
+    return holds(type.getSuperType(), isEntity, searched);
+  }
+}

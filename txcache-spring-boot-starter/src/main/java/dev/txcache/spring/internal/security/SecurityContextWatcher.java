@@ -1,0 +1,156 @@
+package dev.txcache.spring.internal.security;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.ThreadState;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.config.InstantiationAwareBeanPostProcessor;
+import org.springframework.security.core.context.SecurityContext;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.security.core.context.SecurityContextHolderStrategy;
+
+/**
+ * Puts a proxy in front of the static holder's strategy, and of each strategy that is a bean. Every
+ * read of a security context goes through one of them. Thread-safe.
+ *
+ * <p>Beans keep the strategy that they find when they are made, and an application can replace the
+ * holder's at any time. So the holder is looked at again around each new bean, and before each
+ * miss.
+ */
+public final class SecurityContextWatcher
+    implements CallerWatcher, InstantiationAwareBeanPostProcessor {
+  /** Marks the proxies. */
+  public interface Watched {}
+
+  private static final Set<String> NOT_READS =
+      Set.of(
+          "setContext",
+          "setDeferredContext",
+          "clearContext",
+          "createEmptyContext",
+          "equals",
+          "hashCode",
+          "toString");
+
+  private static final MethodInterceptor REPORT =
+      call -> {
+        if (!NOT_READS.contains(call.getMethod().getName())) {
+          ThreadState.current().onCallerRead();
+        }
+        return call.proceed();
+      };
+
+  private final ConfigurableListableBeanFactory beans;
+
+  /**
+   * The strategies behind the proxies, by bean name. The holder's are by class, since Spring
+   * Security's own keep their contexts in static fields.
+   */
+  private final Map<String, SecurityContextHolderStrategy> strategies =
+      new ConcurrentSkipListMap<>();
+
+  private volatile @Nullable SecurityContextHolderStrategy holdersProxy;
+
+  /** Some strategy can have no proxy, so any call may read it unseen. */
+  private volatile boolean isBlind;
+
+  public SecurityContextWatcher(ConfigurableListableBeanFactory beans) {
+    this.beans = beans;
+    watchHolder();
+  }
+
+  @Override
+  public @Nullable Object postProcessBeforeInstantiation(Class<?> type, String name) {
+    watchHolder();
+    return null;
+  }
+
+  @Override
+  public Object postProcessBeforeInitialization(Object bean, String name) {
+    watchHolder();
+    return bean;
+  }
+
+  @Override
+  public Object postProcessAfterInitialization(Object bean, String name) {
+    watchHolder();
+    if (!(bean instanceof SecurityContextHolderStrategy strategy)) {
+      return bean;
+    }
+    strategies.put("bean " + name, unwatched(strategy));
+    Class<?> declared =
+        beans.containsBeanDefinition(name)
+            ? beans.getMergedBeanDefinition(name).getResolvableType().toClass()
+            : bean.getClass();
+    if (bean instanceof Watched) {
+      return bean;
+    } else if (canExtend(bean.getClass()) || declared.isInterface()) {
+      return watch(strategy, !declared.isInterface());
+    }
+    isBlind = true;
+    return bean;
+  }
+
+  private static boolean canExtend(Class<?> type) {
+    return !Modifier.isFinal(type.getModifiers())
+        && Arrays.stream(type.getMethods())
+            .filter(method -> method.getDeclaringClass() != Object.class)
+            .noneMatch(method -> Modifier.isFinal(method.getModifiers()));
+  }
+
+  @Override
+  public void beforeMiss() {
+    watchHolder();
+    if (isBlind) {
+      ThreadState.current().onCallerRead();
+    }
+  }
+
+  @Override
+  public String identity() {
+    watchHolder();
+    List<SecurityContext> contexts = new ArrayList<>();
+    strategies.values().forEach(strategy -> contexts.add(strategy.getContext()));
+    return Fingerprint.of(contexts);
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void watchHolder() {
+    if (SecurityContextHolder.getContextHolderStrategy() != holdersProxy) {
+      synchronized (SecurityContextWatcher.class) {
+        SecurityContextHolderStrategy found = SecurityContextHolder.getContextHolderStrategy();
+        strategies.put("holder " + unwatched(found).getClass().getName(), unwatched(found));
+        SecurityContextHolderStrategy proxy =
+            found instanceof Watched ? found : watch(found, false);
+        SecurityContextHolder.setContextHolderStrategy(proxy);
+        holdersProxy = proxy;
+      }
+    }
+  }
+
+  private static SecurityContextHolderStrategy watch(
+      SecurityContextHolderStrategy strategy, boolean keepsClass) {
+    ProxyFactory factory = new ProxyFactory(strategy);
+    factory.setProxyTargetClass(keepsClass);
+    factory.addInterface(Watched.class);
+    factory.addAdvice(REPORT);
+    return (SecurityContextHolderStrategy) factory.getProxy();
+  }
+
+  private static SecurityContextHolderStrategy unwatched(SecurityContextHolderStrategy strategy) {
+    return strategy instanceof Watched
+        ? (SecurityContextHolderStrategy) requireNonNull(AopProxyUtils.getSingletonTarget(strategy))
+        : strategy;
+  }
+}

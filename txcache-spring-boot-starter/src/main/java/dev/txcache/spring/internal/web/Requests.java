@@ -1,0 +1,19 @@
+package dev.txcache.spring.internal.web;
+
+import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.ThreadState;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Makes every read exact in a web request that may write. */
+final class Requests {
+  private static final Set<String> READ_ONLY_METHODS = Set.of("GET", "HEAD", "OPTIONS");
+
+  private Requests() {}
+
+  static <E extends Throwable> @Nullable Object run(@Nullable String method, Body<E> request)
+      throws E {
+    boolean mayWrite = method == null || !READ_ONLY_METHODS.contains(method);
+    return ThreadState.current().inRequest(mayWrite, request);
+  }
+}
