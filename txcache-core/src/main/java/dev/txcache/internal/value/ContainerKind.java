@@ -181,7 +181,7 @@ enum ContainerKind {
     return ((Enum<?>) keys.iterator().next()).getDeclaringClass();
   }
 
-  private static Object locale(Object row) {
+  static Object locale(Object row) {
     try {
       return row.getClass().getMethod("getLocale").invoke(row);
     } catch (ReflectiveOperationException e) {

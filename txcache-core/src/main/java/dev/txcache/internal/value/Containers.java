@@ -5,24 +5,17 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
-import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Takes collections and maps apart, and builds them again. Map contents alternate key and value.
- */
+/** Takes collections and maps apart, and fills them again. Map contents alternate key and value. */
 final class Containers {
   /** A public clone() keeps the class, the comparator and whatever else the container has. */
   private static final ClassValue<Optional<Method>> CLONES =
@@ -107,63 +100,45 @@ final class Containers {
     return contents.toArray();
   }
 
-  static Function<@Nullable Object[], Object> builder(Object like) {
-    Class<?> type = like.getClass();
-    if (type == ArrayList.class) {
-      return contents -> new ArrayList<>(Arrays.asList(contents));
-    }
-    if (type == ConcurrentHashMap.class) {
-      return contents -> fill(new ConcurrentHashMap<>(), contents);
-    }
-    Method clone = CLONES.get(type).orElse(null);
-    if (clone != null) {
-      Object empty = invoke(clone, like);
-      if (empty instanceof Map<?, ?> map) {
-        map.clear();
-      } else {
-        ((Collection<?>) empty).clear();
-      }
-      return contents -> fill(invoke(clone, empty), contents);
-    }
-    return standIn(like, isImmutable(like) || type.getName().contains("Unmodifiable"));
+  /** Returns whether it can be shared as it is, if its contents can. */
+  static boolean isShareable(Object container) {
+    return isImmutable(container) && !isImmutableSubList(container);
   }
 
-  private static Function<@Nullable Object[], Object> standIn(Object like, boolean readOnly) {
-    if (like instanceof Map) {
-      return contents -> {
-        Map<?, ?> map = fill(new LinkedHashMap<>(), contents);
-        return readOnly ? Collections.unmodifiableMap(map) : map;
-      };
-    }
-    if (like instanceof Set) {
-      return contents -> {
-        Set<?> set = fill(new LinkedHashSet<>(), contents);
-        return readOnly ? Collections.unmodifiableSet(set) : set;
-      };
-    }
-    return contents -> {
-      List<?> list = new ArrayList<>(Arrays.asList(contents));
-      return readOnly ? Collections.unmodifiableList(list) : list;
-    };
+  /** One of these keeps the whole of its list alive. */
+  static boolean isImmutableSubList(Object container) {
+    return container.getClass().getName().equals("java.util.ImmutableCollections$SubList");
   }
 
+  static boolean canClone(Class<?> type) {
+    return CLONES.get(type).isPresent();
+  }
+
+  static Object cloneOf(Object container) {
+    try {
+      return CLONES.get(container.getClass()).orElseThrow().invoke(container);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  /** Throws if it takes for equal some contents that were distinct. */
   @SuppressWarnings("unchecked") // the contents came out of a container like this one
   static <T> T fill(T container, @Nullable Object[] contents) {
+    int held;
     if (container instanceof Map<?, ?> map) {
       for (int i = 0; i < contents.length; i += 2) {
         ((Map<@Nullable Object, @Nullable Object>) map).put(contents[i], contents[i + 1]);
       }
+      held = 2 * map.size();
     } else {
-      ((Collection<@Nullable Object>) container).addAll(Arrays.asList(contents));
+      Collection<@Nullable Object> collection = (Collection<@Nullable Object>) container;
+      collection.addAll(Arrays.asList(contents));
+      held = collection.size();
+    }
+    if (held != contents.length) {
+      throw new IllegalStateException("a container's copy has another size");
     }
     return container;
-  }
-
-  private static Object invoke(Method clone, Object container) {
-    try {
-      return clone.invoke(container);
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(e);
-    }
   }
 }

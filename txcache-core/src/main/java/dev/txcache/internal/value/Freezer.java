@@ -5,20 +5,34 @@ import static java.util.Objects.requireNonNull;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
-import java.math.BigDecimal;
-import java.math.BigInteger;
+import java.util.Comparator;
 import java.util.Date;
+import java.util.EnumMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Walks one result: measures it, and replaces each object that could change with a mold. */
 final class Freezer {
   private static final int MAX_DEPTH = 128;
-  private static final int OBJECT_BYTES = 16;
-  private static final int MOLD_BYTES = 64;
+
+  /** A mold, and the function that builds its copies. */
+  private static final int MOLD_BYTES = 48;
+
+  /** A date, and the calendar fields that it may keep. */
+  private static final int DATE_BYTES = 128;
+
+  private static final int BOX_BYTES = 24;
+
+  /**
+   * An object that a codec handles is taken to hold an entity if it reaches more than this many.
+   */
+  private static final int MAX_SEARCHED = 100_000;
+
   private static final Object IN_PROGRESS = new Object();
   private static final @Nullable Object[] NO_PARTS = {};
 
@@ -29,6 +43,11 @@ final class Freezer {
   private int sharedMolds;
   private int depth;
   private boolean holdsEntity;
+  private int cyclicReferences;
+  private boolean copiesHashTableByFields;
+
+  /** Set once a finished mold refers to one that will never be finished. */
+  private boolean hasBrokenCycle;
 
   Freezer(int maxBytes, Codecs codecs) {
     this.codecs = codecs;
@@ -39,11 +58,23 @@ final class Freezer {
     try {
       Value value = new Value(part(result), sharedMolds, (int) bytes, holdsEntity);
       // Constructors and collections can refuse. Better now than on a hit.
-      value.get();
+      Object copy = value.get();
+      if ((cyclicReferences > 0 || copiesHashTableByFields)
+          && Reachable.anyMatch(requireNonNull(copy), Freezer::losesKeys)) {
+        throw new UnfitException(
+            "holds a set or map whose copy cannot find its keys, since their hash codes depend on a cycle or on identity; use a list, or a codec");
+      }
       return value;
     } catch (RuntimeException e) {
       throw new UnfitException("could not be copied: " + e.getClass().getName());
     }
+  }
+
+  private static boolean losesKeys(Object object) {
+    Object keys = object instanceof Map<?, ?> map ? map.keySet() : object;
+    return !Shape.of(object.getClass()).isLazy
+        && keys instanceof Set<?> set
+        && !set.stream().allMatch(set::contains);
   }
 
   boolean hasSeen(Predicate<Class<?>> isSought) {
@@ -56,7 +87,7 @@ final class Freezer {
     }
     Shape shape = Shape.of(value.getClass());
     if (shape.isAtom) {
-      count(atomBytes(value));
+      count(HeapSizes.atom(value));
       return value;
     }
 
@@ -64,11 +95,13 @@ final class Freezer {
     if (known == IN_PROGRESS || depth == MAX_DEPTH) {
       throw UnfitException.ofType(value.getClass(), "is cyclic or nested too deeply");
     }
-    if (known instanceof Mold mold && mold.sharedAs < 0) {
-      mold.sharedAs = sharedMolds++;
+    if (known instanceof Mold mold) {
+      mold.sharedAs = mold.sharedAs < 0 ? sharedMolds++ : mold.sharedAs;
+      cyclicReferences += mold.isCyclic ? 1 : 0;
     }
     if (known == null) {
       holdsEntity = holdsEntity || codecs.isEntity(value.getClass());
+      int cyclicBefore = cyclicReferences;
       depth++;
       try {
         known = composite(value, shape);
@@ -78,7 +111,12 @@ final class Freezer {
         seen.remove(value);
       }
       seen.put(value, known);
-      count(known instanceof Mold ? MOLD_BYTES : OBJECT_BYTES);
+      if (known instanceof Mold mold) {
+        mold.isCyclic = cyclicReferences > cyclicBefore;
+        count(MOLD_BYTES);
+      } else {
+        count(HeapSizes.instance(value.getClass()));
+      }
     }
     return known;
   }
@@ -93,37 +131,90 @@ final class Freezer {
       return array(value);
     }
     if (value instanceof Optional<?> optional) {
-      @Nullable Object[] parts = {part(optional.orElse(null))};
+      @Nullable Object[] parts = parts(new @Nullable Object[] {optional.orElse(null)});
       return Mold.anyIn(parts) ? Mold.built(parts, made -> Optional.ofNullable(made[0])) : value;
     }
     if (value instanceof Date date && Shape.isJdk(value.getClass())) {
+      count(DATE_BYTES);
       Date original = (Date) date.clone();
       return Mold.built(NO_PARTS, none -> original.clone());
     }
     if (Containers.isSupported(value)) {
-      @Nullable Object[] parts = parts(Containers.contents(value));
-      boolean isHashed = !(value instanceof List);
-      count(isHashed ? 48 + 24L * parts.length : 16);
-      return Containers.isImmutable(value) && !Mold.anyIn(parts)
-          ? value
-          : Mold.built(parts, Containers.builder(value));
+      Field shared = fieldSharedByClones(value);
+      if (shared == null) {
+        return container(value);
+      }
+      if (!shape.isPlainData()) {
+        throw new UnfitException("can change, and is not copied by clone()").in(shared);
+      }
     }
     try {
       return object(value, shape.fields());
     } catch (UnfitException e) {
       Codec lastResort = codecs.lastResort(value.getClass());
-      if (lastResort == null) {
+      if (lastResort == null || hasBrokenCycle) {
         throw e;
       }
       return encoded(value, lastResort);
     }
   }
 
+  private Object container(Object container) throws UnfitException {
+    @Nullable Object[] parts = parts(Containers.contents(container));
+    if (Containers.isShareable(container) && !Mold.anyIn(parts)) {
+      // The table of a set or a map is half empty.
+      count(container instanceof List ? 0 : references(parts.length));
+      return container;
+    }
+    ContainerBuilder builder = ContainerBuilder.like(container);
+    Object prototype = builder.prototype();
+    if (prototype != null) {
+      // A comparator, say, may have captured anything.
+      Reachable.anyMatch(
+          prototype,
+          kept -> {
+            bytes += HeapSizes.of(kept);
+            return bytes > maxBytes;
+          });
+      count(container instanceof EnumMap<?, ?> map ? references(slotsOf(map)) : 0);
+    }
+    return Mold.built(parts, builder.build());
+  }
+
+  /** An empty one hides its type. */
+  private static int slotsOf(EnumMap<?, ?> map) {
+    return map.isEmpty()
+        ? 256
+        : map.keySet().iterator().next().getDeclaringClass().getEnumConstants().length;
+  }
+
+  /** Returns a field whose mutable content a container would share with its clones. */
+  private @Nullable Field fieldSharedByClones(Object container) throws UnfitException {
+    Class<?> type = container.getClass();
+    if (Shape.isJdk(type) || !Containers.canClone(type) || ContainerBuilder.isSpringsRow(type)) {
+      return null;
+    }
+    Object clone = Containers.cloneOf(container);
+    for (Field field : Reachable.references(type)) {
+      Object content = Shape.read(field, container);
+      try {
+        if (content == Shape.read(field, clone)
+            && !(content instanceof Comparator)
+            && part(content) instanceof Mold) {
+          return field;
+        }
+      } catch (UnfitException e) {
+        throw e.in(field);
+      }
+    }
+    return null;
+  }
+
   private Object array(Object array) throws UnfitException {
     Class<?> element = array.getClass().getComponentType();
     int length = Array.getLength(array);
     if (element.isPrimitive()) {
-      count((long) length * (element == byte.class ? 1 : 8));
+      count(HeapSizes.of(array));
       Object original = copyOf(array, element, length);
       return Mold.built(NO_PARTS, none -> copyOf(original, element, length));
     }
@@ -147,34 +238,46 @@ final class Freezer {
     }
     @Nullable Object[] parts = filled.parts;
     boolean allFinal = true;
+    int boxes = 0;
     for (int i = 0; i < parts.length; i++) {
       Field field = fields.get(i);
       allFinal &= Modifier.isFinal(field.getModifiers());
-      count(field.getType().isPrimitive() ? 8 : 4);
+      boxes += field.getType().isPrimitive() ? 1 : 0;
       try {
         Object content = Shape.read(field, value);
         parts[i] = field.getType().isPrimitive() ? content : part(content);
       } catch (UnfitException e) {
+        hasBrokenCycle |= filled.sharedAs >= 0;
         throw e.in(field);
       }
     }
     if (allFinal && !Mold.anyIn(parts)) {
       return value;
     }
-    count(16L * parts.length);
+    count(references(parts.length) + (long) BOX_BYTES * boxes);
+    copiesHashTableByFields |= value instanceof Set || value instanceof Map;
     return value instanceof Record ? Mold.built(parts, Instances.builder(value, fields)) : filled;
   }
 
   private Object encoded(Object value, Codec codec) throws UnfitException {
     Class<?> type = value.getClass();
     // What the codec returns need not show an entity that it will make again.
-    holdsEntity = holdsEntity || (codecs.hasEntityTypes() && EntitySearch.finds(value, codecs));
-    @Nullable Object[] parts = {part(codec.encode(value))};
+    holdsEntity = holdsEntity || (codecs.hasEntityTypes() && reachesEntity(value));
+    @Nullable Object[] parts = parts(new Object[] {codec.encode(value)});
     return Mold.built(parts, made -> codec.decode(requireNonNull(made[0]), type));
   }
 
+  private boolean reachesEntity(Object root) {
+    int[] searched = {0};
+    return Reachable.anyMatch(
+        root,
+        object ->
+            !Shape.of(object.getClass()).isAtom
+                && (codecs.isEntity(object.getClass()) || ++searched[0] > MAX_SEARCHED));
+  }
+
   private @Nullable Object[] parts(@Nullable Object[] contents) throws UnfitException {
-    count(4L * contents.length);
+    count(references(contents.length));
     @Nullable Object[] parts = new Object[contents.length];
     for (int i = 0; i < parts.length; i++) {
       parts[i] = part(contents[i]);
@@ -189,20 +292,7 @@ final class Freezer {
     }
   }
 
-  private static long atomBytes(Object atom) {
-    if (atom instanceof String text) {
-      boolean isLatin1 = true;
-      for (int i = 0; isLatin1 && i < text.length(); i++) {
-        isLatin1 = text.charAt(i) <= 0xFF;
-      }
-      return 44L + (long) text.length() * (isLatin1 ? 1 : 2);
-    }
-    if (atom instanceof BigDecimal number) {
-      return 40L + (number.precision() > 18 ? 56 + number.precision() / 2 : 0);
-    }
-    if (atom instanceof BigInteger number) {
-      return 56L + number.bitLength() / 8;
-    }
-    return atom instanceof Enum || atom instanceof Boolean ? 0 : atom instanceof Number ? 24 : 72;
+  private static long references(int count) {
+    return HeapSizes.array((long) count * HeapSizes.REFERENCE);
   }
 }

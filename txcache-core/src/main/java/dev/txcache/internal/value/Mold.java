@@ -10,6 +10,9 @@ abstract class Mold {
   /** Set if the value refers to this object twice, so that each copy does too. */
   int sharedAs = -1;
 
+  /** Set if it is part of a cycle, or refers to one. */
+  boolean isCyclic;
+
   /** Returns a mold for an object that is made from its finished parts. */
   static Mold built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
     return new Built(parts, build);
@@ -74,19 +77,23 @@ abstract class Mold {
       this.type = type;
       this.fields = fields;
       this.parts = new Object[fields.size()];
+      // Whatever meets it before it is finished is in a cycle with it.
+      this.isCyclic = true;
     }
 
     @Override
     Object make(@Nullable Object[] shared) {
       Object copy = remember(Instances.blank(type), shared);
-      // Plain fields come first, since a set further down may hash this object by them.
+      // Cycles come last, since a set in one may hash this object by its other fields.
       for (int i = 0; i < parts.length; i++) {
-        if (!(parts[i] instanceof Mold)) {
+        if (!(parts[i] instanceof Mold mold)) {
           Shape.write(fields.get(i), copy, parts[i]);
+        } else if (!mold.isCyclic) {
+          Shape.write(fields.get(i), copy, mold.cast(shared));
         }
       }
-      for (int i = 0; i < parts.length; i++) {
-        if (parts[i] instanceof Mold mold) {
+      for (int i = 0; isCyclic && i < parts.length; i++) {
+        if (parts[i] instanceof Mold mold && mold.isCyclic) {
           Shape.write(fields.get(i), copy, mold.cast(shared));
         }
       }

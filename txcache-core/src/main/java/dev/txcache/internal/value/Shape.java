@@ -85,7 +85,9 @@ final class Shape {
     this.isAtom =
         ATOMS.contains(type)
             || Enum.class.isAssignableFrom(type)
-            || (type.getPackageName().equals("java.time") && !Clock.class.isAssignableFrom(type));
+            || (type.getPackageName().equals("java.time")
+                && !Clock.class.isAssignableFrom(type)
+                && !Throwable.class.isAssignableFrom(type));
     this.isLazy =
         name.contains("$HibernateProxy")
             || name.startsWith("org.hibernate.collection.")
@@ -105,6 +107,10 @@ final class Shape {
       throw UnfitException.ofType(type, obstacle);
     }
     return fields;
+  }
+
+  boolean isPlainData() {
+    return obstacle == null;
   }
 
   /** Returns those of the fields that were found before any obstacle. */
