@@ -41,6 +41,11 @@
     <spring-boot.version>3.5.16</spring-boot.version>
     <mybatis-spring.version>3.0.5</mybatis-spring.version>
     <testcontainers.prefix/>
+    <!-- The profile "all" adds the tests that are tagged slow, and lengthens the random ones. -->
+    <tests.all>false</tests.all>
+    <excludedGroups>slow</excludedGroups>
+    <!-- Each JVM has its own servers, and spends much of its time waiting for them. -->
+    <forkCount>3</forkCount>
     <javadoc.hidden>*.internal:*.internal.*</javadoc.hidden>
     <error-prone.flags>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>
   </properties>
@@ -176,10 +181,11 @@
           <configuration>
             <systemPropertyVariables>
               <checkout>${maven.multiModuleProjectDirectory}</checkout>
+              <tests.all>${tests.all}</tests.all>
               <junit.jupiter.execution.timeout.default>180s</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
             <!-- The optimizing compiler would take a processor from the servers, and seldom pay. -->
-            <argLine>-XX:TieredStopAtLevel=1</argLine>
+            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <!-- With -Dtest, most modules have no match. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
@@ -206,6 +212,13 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>all</id>
+      <properties>
+        <tests.all>true</tests.all>
+        <excludedGroups/>
+      </properties>
+    </profile>
     <profile>
       <id>boot4</id>
       <properties>

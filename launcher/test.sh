@@ -7,15 +7,26 @@ lint_scripts() {
     .ci/{run,*.sh,check-*,podman}) || fail "shellcheck has found the problems above"
 }
 
-# Takes arguments for Maven.
-test_without_containers() {
+# What can be checked without Maven or the patched server.
+check_scripts_and_extension() {
   require_tools ''
   lint_scripts
   make_extension txcache --always-make COPT=-Werror
   export TXCACHE_PG_BIN=$pg_bin
+}
+
+# Takes arguments for Maven.
+test_quickly() {
+  check_scripts_and_extension
+  maven -Plint verify "$@"
+}
+
+# Takes arguments for Maven.
+test_all_without_containers() {
+  check_scripts_and_extension
   TXCACHE_PG_ASSERTIONS=1 require_patched ''
   make_extension mip --always-make COPT=-Werror
-  maven -Plint verify "$@"
+  maven -Plint,all verify "$@"
 }
 
 test_containers() {
@@ -23,17 +34,10 @@ test_containers() {
   run_container_tests 'dev.txcache.testcontainers.**.*Test'
 }
 
-run_tests() {
-  [[ ! -d $root/programs ]] || fail "this is a release, whose programs are built already. Run the tests in a clone"
-  require_jdk
-  if [[ ${1:-} == --containers ]]; then
-    [[ $# -eq 1 ]] || misuse "test --containers takes nothing more"
-    test_containers
-    return
-  fi
+test_all() {
   [[ $# -gt 0 || -z ${CI:-} ]] || has_engine ||
     fail "CI skips no test, and no container engine answers. Start Docker, or set DOCKER_HOST"
-  test_without_containers "$@"
+  test_all_without_containers "$@"
   if [[ $# -gt 0 ]]; then
     say "skipped the container tests, since only some tests were asked for"
   elif has_engine; then
@@ -41,4 +45,21 @@ run_tests() {
   else
     say "all passed, but skipped the container tests, since no container engine answers"
   fi
+}
+
+run_tests() {
+  [[ ! -d $root/programs ]] || fail "this is a release, whose programs are built already. Run the tests in a clone"
+  require_jdk
+  case ${1:-} in
+    --all) test_all "${@:2}" ;;
+    --containers)
+      [[ $# -eq 1 ]] || misuse "test --containers takes nothing more"
+      test_containers
+      ;;
+    *)
+      [[ " $* " != *' --all '* ]] || misuse "put --all before the arguments for Maven"
+      test_quickly "$@"
+      say "the quick suite has passed; ./txcache test --all adds the slow tests"
+      ;;
+  esac
 }

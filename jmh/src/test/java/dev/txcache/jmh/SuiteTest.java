@@ -9,11 +9,13 @@ import dev.txcache.testing.Commands;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The microbenchmarks in their smallest form. Their counts are checked, and their speed is not. */
+@Tag("slow")
 class SuiteTest {
   @Test
   @Timeout(600)

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.postgresql.util.PasswordUtil;
 
 /** A real PostgreSQL, started by the launcher as a user would start it. */
 public final class Cluster implements AutoCloseable {
@@ -19,6 +20,9 @@ public final class Cluster implements AutoCloseable {
 
   private static final AtomicInteger DATABASES = new AtomicInteger();
   private static Cluster shared;
+
+  /** Stopped clusters that new ones are copied from, by whether they have siblings. */
+  private static final Map<Boolean, Cluster> TEMPLATES = new HashMap<>();
 
   private final Path folder;
   private final Thread atExit = new Thread(this::destroy);
@@ -28,11 +32,13 @@ public final class Cluster implements AutoCloseable {
   private boolean hasSiblings;
   private Path checkout = CHECKOUT;
 
+  /** Of a template, the last cluster that was copied from it. */
+  private Cluster copy;
+
   /** Returns the one cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster shared() {
     if (shared == null) {
-      shared = new Cluster().start();
-      shared.admin().execute("ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()");
+      shared = new Cluster().launch().tune();
     }
     return shared;
   }
@@ -54,7 +60,51 @@ public final class Cluster implements AutoCloseable {
     return this;
   }
 
+  /** Has another copy of the project, such as an older one, make and start it. */
+  public Cluster from(Path other) {
+    checkout = other;
+    return this;
+  }
+
   public Cluster start() {
+    if (Files.exists(home()) || !checkout.equals(CHECKOUT)) {
+      return launch();
+    }
+    return copyTemplate() ? launch() : launch().tune();
+  }
+
+  /** Copies have one system identifier, by which sites are told apart, so one lives at a time. */
+  private boolean copyTemplate() {
+    synchronized (Cluster.class) {
+      Cluster template = TEMPLATES.computeIfAbsent(hasSiblings, Cluster::newTemplate);
+      if (template.copy != null && Files.exists(template.copy.folder)) {
+        return false;
+      }
+      template.copy = this;
+      Commands.run("cp", "-a", template.home(), home());
+      return true;
+    }
+  }
+
+  private static Cluster newTemplate(boolean hasSiblings) {
+    Cluster template = hasSiblings ? new Cluster().withSiblings() : new Cluster();
+    template.launch().tune().stop();
+    Commands.run("truncate", "--size=0", template.home().resolve("server.log"));
+    return template;
+  }
+
+  /** Tests connect thousands of times, and SCRAM's usual 4,096 rounds would be most of their work. */
+  private Cluster tune() {
+    String verifier = PasswordUtil.encodeScramSha256(password().toCharArray(), 1, new byte[16]);
+    admin()
+        .execute(
+            "ALTER ROLE postgres PASSWORD '" + verifier + "'",
+            "ALTER SYSTEM SET fsync = off",
+            "SELECT pg_reload_conf()");
+    return this;
+  }
+
+  private Cluster launch() {
     List<Object> command =
         new ArrayList<>(List.of(launcher(), "db", "start", "--dir", folder, "--port", port));
     if (hasSiblings) {
@@ -147,7 +197,11 @@ public final class Cluster implements AutoCloseable {
   /** Returns what libpq needs to reach a database. */
   public String connectionString(String database) {
     return "host=127.0.0.1 port=%d user=postgres dbname=%s password=%s"
-        .formatted(port, database, url.substring(url.lastIndexOf('=') + 1));
+        .formatted(port, database, password());
+  }
+
+  private String password() {
+    return url.substring(url.lastIndexOf('=') + 1);
   }
 
   /** Returns what the server is started with, on top of the tests' own environment. */
@@ -219,7 +273,7 @@ public final class Cluster implements AutoCloseable {
   /** Returns a new database with the extension. Closing it drops it. */
   public Database newDatabase() {
     String name = "test_" + DATABASES.incrementAndGet();
-    admin().execute("CREATE DATABASE " + name);
+    admin().execute("CREATE DATABASE " + name + " STRATEGY FILE_COPY");
     return database(name);
   }
 
@@ -236,11 +290,7 @@ public final class Cluster implements AutoCloseable {
   }
 
   public static int freePort() {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Ports.reserve();
   }
 
   private void destroy() {

@@ -14,6 +14,11 @@ public final class TestOptions {
     return number(name, usual, 1);
   }
 
+  /** Takes the count for the quick suite, and the one for {@code ./txcache test --all}. */
+  public static int count(String name, int quick, int full) {
+    return count(name, Boolean.getBoolean("tests.all") ? full : quick);
+  }
+
   private static int number(String name, int usual, int least) {
     String text = System.getProperty(name, "" + usual);
     if (!text.matches("\\d{1,9}") || Integer.parseInt(text) < least) {
