@@ -4,8 +4,10 @@ import static dev.txcache.TxCacheAssertions.assertHit;
 import static dev.txcache.TxCacheAssertions.assertInvalidated;
 import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import dev.txcache.testing.App;
+import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
@@ -13,7 +15,9 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -162,11 +166,17 @@ class FunctionTest {
 
   @Test
   void aFunctionThatQueriesOnAnotherThreadIsNotStored() throws SQLException {
-    app.probe(
-            () ->
-                CompletableFuture.supplyAsync(() -> app.database.query("SELECT min(name) FROM t"))
-                    .join())
-        .isUncacheable("no table");
+    Callable<String> query = () -> Sql.query(app.source, "SELECT min(name) FROM t");
+    ExecutorService other = Executors.newSingleThreadExecutor();
+    try {
+      Probe elsewhere = app.probe(() -> assertDoesNotThrow(() -> other.submit(query).get()));
+      elsewhere.misses("name1").isUncacheable("no table");
+      app.outside("UPDATE t SET name = 'new'");
+      elsewhere.misses("new");
+    } finally {
+      other.shutdown();
+    }
+    app.probe(() -> assertDoesNotThrow(query::call)).loads("new");
   }
 
   @Test
@@ -217,5 +227,7 @@ class FunctionTest {
     assertThat(app.probe("SELECT max(name) FROM t").call()).isEqualTo("name3");
     Sql.execute(app.source, "UPDATE t SET name = 'new'");
     name.misses("new");
+    app.database.execute("UPDATE t SET name = 'newer'");
+    Polls.soon().until(() -> name.call().equals("newer"));
   }
 }

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -27,6 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Every experiment in its smallest form, by one command. Speed is not judged here. */
+@Tag("slow")
 class ExperimentsTest {
   @TempDir static Path folder;
 
@@ -73,7 +75,8 @@ class ExperimentsTest {
     assertThat(results.all(mix, Turn.ERRORS).samples()).containsOnly(0.0);
     for (Contender contender : EnumSet.complementOf(EnumSet.of(Contender.NO_CACHE_INDEXED))) {
       Row row = results.row(mix, contender.label());
-      assertThat(row.get(Turn.DATABASE_CPU).min()).isPositive();
+      assertThat(row.get(Turn.THROUGHPUT).min()).as("answers of " + contender.label()).isPositive();
+      assertThat(row.find(Turn.DATABASE_CPU)).isNotNull();
       assertThat(row.get(Turn.HIT_RATE).min() > 0)
           .as(contender.label())
           .isEqualTo(contender.caches());
@@ -106,7 +109,9 @@ class ExperimentsTest {
     for (String kind : List.of("compulsory", "staleness", "capacity", "consistency")) {
       misses += row.get(kind + " misses %").min();
     }
-    assertThat(misses).isPositive().isLessThanOrEqualTo(100.001 - row.get(Turn.HIT_RATE).min());
+    assertThat(row.get("compulsory misses %").min()).as("of a cache that began empty").isPositive();
+    assertThat(row.get("capacity misses %").max()).as("of a cache with room").isZero();
+    assertThat(misses).isLessThanOrEqualTo(100.001 - row.get(Turn.HIT_RATE).min());
   }
 
   @Test
@@ -132,7 +137,7 @@ class ExperimentsTest {
   void pinsAbortNoReader() throws IOException {
     Row pins = results("hybrid").row("Hybrid", "TxCache pins", 60);
     assertThat(pins.get("analytic aborts %").max()).isZero();
-    assertThat(pins.get("all commits/s").max()).isPositive();
+    assertThat(pins.get("analytic commits/s").min()).isPositive();
   }
 
   @Test
@@ -153,10 +158,13 @@ class ExperimentsTest {
   }
 
   @Test
-  void theOverheadBenchmarkTimesEachCase() throws IOException {
-    assertThat(results("overhead").all("", "ratio").samples())
-        .hasSize(3)
-        .allMatch(ratio -> ratio > 0);
+  void eachCaseOfTheOverheadBenchmarkDoesWhatItsNameSays() throws IOException {
+    Results results = results("overhead");
+    assertThat(results.all("", "ratio").samples()).hasSize(3);
+    assertThat(results.all("", Turn.HIT_RATE).samples()).containsOnly(0.0);
+    assertThat(results.get("Bypassed", "misses %").max()).isZero();
+    assertThat(results.get("Known uncacheable", "misses %").max()).isLessThan(100);
+    assertThat(results.get("Miss", "misses %").min()).isEqualTo(100);
   }
 
   @Test

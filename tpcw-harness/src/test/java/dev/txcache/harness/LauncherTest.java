@@ -14,6 +14,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +27,7 @@ class LauncherTest {
   @TempDir Path folder;
 
   @Test
+  @Tag("slow")
   void theDemoHitsAndFindsNoAnomaly() {
     String output = Commands.run(LAUNCHER, "demo", "--quick");
     assertThat(output)
@@ -35,6 +37,7 @@ class LauncherTest {
   }
 
   @Test
+  @Tag("slow")
   void theDemoCleansUpWhenInterrupted() throws Exception {
     assertThat(folder.toFile().setExecutable(true, false)).isTrue();
     // A shell cannot trap a signal that was ignored when it started.

@@ -2,8 +2,6 @@ package dev.txcache.testing;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -93,7 +91,9 @@ public final class Cluster implements AutoCloseable {
     return template;
   }
 
-  /** Tests connect thousands of times, and SCRAM's usual 4,096 rounds would be most of their work. */
+  /**
+   * Tests connect thousands of times, and SCRAM's usual 4,096 rounds would be most of their work.
+   */
   private Cluster tune() {
     String verifier = PasswordUtil.encodeScramSha256(password().toCharArray(), 1, new byte[16]);
     admin()

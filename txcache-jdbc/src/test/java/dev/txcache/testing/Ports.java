@@ -30,7 +30,8 @@ final class Ports {
     try {
       if (locks == null) {
         String name = "txcache-test-ports-" + System.getProperty("user.name");
-        locks = FileChannel.open(Path.of(System.getProperty("java.io.tmpdir"), name), CREATE, WRITE);
+        locks =
+            FileChannel.open(Path.of(System.getProperty("java.io.tmpdir"), name), CREATE, WRITE);
       }
       while (next <= LAST) {
         int port = next++;

@@ -2,6 +2,7 @@ package dev.txcache.harness.lookups;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.internal.postgres.Report;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
 import dev.txcache.internal.tier.ServerConnection;
@@ -12,7 +13,6 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.stream.IntStream;
 import org.postgresql.PGConnection;
 
 /**
@@ -20,7 +20,6 @@ import org.postgresql.PGConnection;
  * the three tags of a real read by primary key, each for a row of its own.
  */
 final class TxCacheDialect implements Dialect {
-  private static final int WORD = 16;
   private static final long VALUE_HASH = (1L << 48) - 4;
 
   private final long era;
@@ -29,22 +28,17 @@ final class TxCacheDialect implements Dialect {
   private final int versionBytes;
 
   TxCacheDialect(String url, String query) throws SQLException {
-    String report;
+    Report report;
     try (Connection connection = DriverManager.getConnection(url);
         Statement statement = connection.createStatement()) {
       connection.setAutoCommit(false);
       statement.execute("SELECT txcache.enter(1, 0, 0, 0, true)");
       statement.execute(query);
-      report =
-          requireNonNull(connection.unwrap(PGConnection.class).getParameterStatus("txcache.reads"));
+      report = requireNonNull(Report.last(connection.unwrap(PGConnection.class)));
     }
-    String[] fields = report.lines().findFirst().orElseThrow().split(" ", -1);
-    era = Long.parseUnsignedLong(fields[1], 16);
-    pin = Long.parseLong(fields[2], 16);
-    tags =
-        IntStream.range(0, fields[4].length() / WORD)
-            .mapToLong(i -> Long.parseUnsignedLong(fields[4], 1 + WORD * i, 1 + WORD * (i + 1), 16))
-            .toArray();
+    era = report.era();
+    pin = report.pin();
+    tags = report.tags();
     if (tags.length != 2 * 3) {
       throw new IllegalStateException("the query does not have three tags: " + report);
     }

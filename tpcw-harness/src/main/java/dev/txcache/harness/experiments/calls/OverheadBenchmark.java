@@ -2,6 +2,8 @@ package dev.txcache.harness.experiments.calls;
 
 import dev.txcache.harness.contenders.Contender;
 import dev.txcache.harness.contenders.Node;
+import dev.txcache.harness.contenders.Tally;
+import dev.txcache.harness.contenders.Turn;
 import dev.txcache.harness.engine.Progress;
 import dev.txcache.harness.engine.Server;
 import dev.txcache.harness.engine.Size;
@@ -56,11 +58,13 @@ public final class OverheadBenchmark {
   }
 
   private static final class Caller {
+    private final Node node;
     private final Names names;
     private final TransactionTemplate readWrite;
     private long key;
 
     Caller(Node node) {
+      this.node = node;
       names = node.bean(Names.class);
       readWrite = node.bean(TransactionTemplate.class);
     }
@@ -132,6 +136,7 @@ public final class OverheadBenchmark {
       Case of, Caller plain, Caller cached, int batches, @Nullable Results results) {
     Histogram without = new Histogram(4);
     Histogram with = new Histogram(4);
+    Tally before = cached.node.lookups();
     for (int batch = 0; batch < batches; batch++) {
       without.recordValue(plain.timeBatch(of));
       with.recordValue(cached.timeBatch(of));
@@ -140,6 +145,10 @@ public final class OverheadBenchmark {
       results.add(of.name, WITHOUT, micros(without));
       results.add(of.name, WITH, micros(with));
       results.add(of.name, RATIO, micros(with) / micros(without));
+      Tally calls = cached.node.lookups().since(before);
+      long misses = calls.missesByKind().values().stream().mapToLong(Long::longValue).sum();
+      results.add(of.name, Turn.HIT_RATE, calls.percent(calls.hits()));
+      results.add(of.name, "misses %", calls.percent(misses));
     }
   }
 
