@@ -109,6 +109,7 @@
         <directory>../pg-patches/mip/sql</directory>
         <includes>
           <include>outcomes.sql</include>
+          <include>takeovers.sql</include>
         </includes>
         <targetPath>dev/txcache/failover</targetPath>
       </resource>

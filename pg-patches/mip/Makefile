@@ -6,7 +6,7 @@ VPATH = $(here)
 
 EXTENSION = mip
 MODULE_big = mip
-DATA_built = mip--1.0.sql
+DATA_built = mip--1.0.sql mip--1.0--1.1.sql
 OBJS = $(patsubst $(here)src/%.c,%.o,$(wildcard $(here)src/*.c))
 vpath %.c $(here)src
 
@@ -24,4 +24,7 @@ $(OBJS): $(wildcard $(here)src/*.h)
 
 # A database without the patches has the same tables.
 mip--1.0.sql: $(here)sql/outcomes.sql $(here)sql/siblings.sql
+	cat $^ >$@
+
+mip--1.0--1.1.sql: $(here)sql/takeovers.sql $(here)sql/siblings-2.sql
 	cat $^ >$@

@@ -1,5 +1,6 @@
 package dev.txcache.failover;
 
+import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.internal.protocol.Verdict;
 import dev.txcache.failover.internal.protocol.View;
 import dev.txcache.failover.internal.site.Branch;
@@ -18,16 +19,19 @@ import org.jspecify.annotations.Nullable;
 final class Attempt implements Instance {
   private final Family family;
   private final String token;
-  private final List<Branch> branches = new ArrayList<>();
+  private final List<Branch> branches;
   private final List<Consumer<Ending>> actions = new ArrayList<>();
   private @Nullable String winner;
 
-  Attempt(Family family) throws SQLException {
+  /**
+   * On stock, instances that come to the sites in different orders can each be refused at the site
+   * that another holds, over and over. So one that has a rival takes all its sites at the start.
+   */
+  Attempt(Family family, boolean hasRival) throws SQLException {
     this.family = family;
     this.token = family.newToken();
-    for (Link link : family.links()) {
-      branches.add(new Branch(family, link, token));
-    }
+    boolean canCollide = family.strategy() == Strategy.STOCK && family.links().size() > 1;
+    this.branches = Branch.open(family, token, hasRival && canCollide);
   }
 
   String token() {
@@ -64,8 +68,9 @@ final class Attempt implements Instance {
 
   /** Votes at each site in turn. Returns whether this instance has won, and committed at all. */
   boolean commit(String fingerprint, String result) throws SQLException {
+    branches.forEach(Branch::endWork);
     for (Branch branch : branches) {
-      branch.endWork();
+      branch.checkNotRefused();
       branch.begin();
     }
     List<View> views = new ArrayList<>();
@@ -79,6 +84,10 @@ final class Attempt implements Instance {
     return token.equals(winner) && (family.commitsInOnePhase() || finish(true));
   }
 
+  boolean mayHaveVoted() {
+    return branches.get(0).mayHaveVoted();
+  }
+
   /** Returns whether it has, or may come to have, voted at every site. */
   boolean mayBeComplete() {
     return branches.get(branches.size() - 1).mayHaveVoted();
@@ -86,10 +95,8 @@ final class Attempt implements Instance {
 
   /** Gives up as much as is safe. What is left is for the settler. */
   void withdraw() {
-    for (Branch branch : branches) {
-      branch.endWork();
-      branch.rollBackIfOpen();
-    }
+    branches.forEach(Branch::endWork);
+    branches.forEach(Branch::rollBackIfOpen);
     if (!mayBeComplete()) {
       finish(false);
     }

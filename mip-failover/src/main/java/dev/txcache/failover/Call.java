@@ -1,8 +1,10 @@
 package dev.txcache.failover;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.internal.site.Family;
+import dev.txcache.failover.internal.site.Link;
 import dev.txcache.failover.internal.site.States;
 import java.lang.reflect.Type;
 import java.sql.SQLException;
@@ -15,31 +17,40 @@ import org.jspecify.annotations.Nullable;
  */
 final class Call {
   private static final int MAX_INSTANCES = 4;
+  private static final long GIVE_WAY_NANOS = SECONDS.toNanos(1);
 
   /** Stands for an answer, which may be null. */
   private record Answer(@Nullable Object value) {}
 
   private final Family family;
-  private final String fingerprint;
+  private final Fingerprint fingerprint;
   private final Type type;
   private final Duration timeout;
+  private final Duration takeOverAfter;
   private final Counters counters;
 
   private Instance.Ending ending = Instance.Ending.ROLLED_BACK;
   private @Nullable Attempt unended;
 
-  Call(Family family, String fingerprint, Type type, Duration timeout, Counters counters) {
+  Call(
+      Family family,
+      Fingerprint fingerprint,
+      Type type,
+      Duration timeout,
+      Duration takeOverAfter,
+      Counters counters) {
     this.family = family;
     this.fingerprint = fingerprint;
     this.type = type;
     this.timeout = timeout;
+    this.takeOverAfter = takeOverAfter;
     this.counters = counters;
   }
 
   <E extends Exception> @Nullable Object run(Work<?, E> work) throws E, SQLException {
     try {
       for (int number = 1; ; number++) {
-        Answer answer = runInstance(work, number < MAX_INSTANCES);
+        Answer answer = runInstance(work, number);
         if (answer != null) {
           return answer.value;
         }
@@ -54,11 +65,11 @@ final class Call {
   }
 
   /** Returns null if another instance is to be run. */
-  private <E extends Exception> @Nullable Answer runInstance(Work<?, E> work, boolean mayRerun)
+  private <E extends Exception> @Nullable Answer runInstance(Work<?, E> work, int number)
       throws E, SQLException {
     Attempt attempt;
     try {
-      attempt = new Attempt(family);
+      attempt = new Attempt(family, number > 1);
     } catch (SQLException e) {
       throw unknown(e);
     }
@@ -66,7 +77,7 @@ final class Call {
     try {
       String result = Results.write(work.run(attempt), type);
       Answer answer = new Answer(Results.readBack(result, type));
-      if (attempt.commit(fingerprint, result)) {
+      if (attempt.commit(fingerprint.text(), result)) {
         won(true);
         return answer;
       }
@@ -78,14 +89,14 @@ final class Call {
       // Other languages can throw what is neither an Exception nor an Error.
       attempt.withdraw();
       String state = attempt.stateOf(e);
-      if (state.equals(States.CONFLICT)) {
+      if (state.equals(States.CONFLICT) && isInUseByAnother()) {
         throw conflict(e);
       }
-      Settler settler = new Settler(family, patienceAfter(state), timeout, null);
+      Settler settler = new Settler(family, patienceAfter(state, attempt), timeout, null);
       Answer answer = settle(attempt, settler, e);
-      boolean wasRefused = state.equals(States.DECIDED) || state.equals(States.OVERTAKEN);
-      if (answer != null
-          || (mayRerun && (wasRefused || (States.isContention(state) && settler.isContested())))) {
+      boolean wasRefused = States.isRefusal(state);
+      boolean deservesRerun = wasRefused || (States.isContention(state) && settler.isContested());
+      if (answer != null || (deservesRerun && number < MAX_INSTANCES)) {
         return answer;
       }
       if (wasRefused) {
@@ -96,16 +107,35 @@ final class Call {
       throw e;
     }
     return settle(
-        attempt, new Settler(family, Settler.Patience.BRIEF, timeout, attempt.winner()), null);
+        attempt,
+        new Settler(
+            family, Patience.untilTakeover(family, takeOverAfter), timeout, attempt.winner()),
+        null);
   }
 
-  private Settler.Patience patienceAfter(String state) {
-    if (state.equals(States.STOPPED)) {
-      return Settler.Patience.ENDLESS;
+  /** A site compares fingerprints as text, and so also refuses ours beside its older format. */
+  private boolean isInUseByAnother() {
+    try {
+      for (Link link : family.links()) {
+        for (Link.Row row : link.instances(family.request(), false, family.strategy())) {
+          if (row.fingerprint() != null && !fingerprint.matches(row.fingerprint())) {
+            return true;
+          }
+        }
+      }
+      return false;
+    } catch (SQLException e) {
+      throw unknown(e);
     }
-    return state.equals(States.OVERTAKEN) && family.strategy() == Strategy.STOCK
-        ? Settler.Patience.NONE
-        : Settler.Patience.BRIEF;
+  }
+
+  /** One that was stopped in mid-commit may have been rolled back on purpose, and stays so. */
+  private Patience patienceAfter(String state, Attempt attempt) {
+    if (!state.equals(States.STOPPED)) {
+      return Patience.untilTakeover(family, takeOverAfter);
+    }
+    return Patience.givingWayFor(
+        attempt.mayHaveVoted() ? Long.MAX_VALUE : Math.min(GIVE_WAY_NANOS, timeout.toNanos() / 2));
   }
 
   /** Returns the winner's answer, or null if there is none and nothing stands in the way of one. */
@@ -120,7 +150,7 @@ final class Call {
       }
       throw unknown(e);
     }
-    if (winner == null ? settler.hasOtherSites() : !winner.fingerprint().equals(fingerprint)) {
+    if (winner == null ? settler.hasOtherSites() : !fingerprint.matches(winner.fingerprint())) {
       throw conflict(null);
     }
     if (winner == null) {

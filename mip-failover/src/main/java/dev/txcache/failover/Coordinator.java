@@ -1,12 +1,10 @@
 package dev.txcache.failover;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.txcache.failover.internal.site.Family;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import dev.txcache.failover.internal.site.StockSchema;
 import java.lang.reflect.Type;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -22,16 +20,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A coordinator keeps no log and knows of no other. If a call hangs or its process dies, make
  * the same call on any coordinator that has the same sites: it returns the request's one result
- * without waiting for the first. Thread-safe; build one for the application.
+ * even if the first never ends. Thread-safe; build one for the application.
  */
 public final class Coordinator implements AutoCloseable {
   private final Sites sites;
+  private final Duration takeOverAfter;
   private final Counters counters = new Counters();
   private final Doubts doubts;
   private final @Nullable Sweeps sweeps;
 
   private Coordinator(Builder builder) {
     sites = new Sites(builder.sources, builder.timeout);
+    takeOverAfter = requireNonNullElse(builder.takeOverAfter, builder.timeout.dividedBy(5));
     doubts = new Doubts(sites, counters);
     if (builder.sweeps) {
       sweeps =
@@ -78,9 +78,9 @@ public final class Coordinator implements AutoCloseable {
       counters.unknown.increment();
       throw new OutcomeUnknownException(request.id(), e);
     }
+    Fingerprint fingerprint = request.fingerprint(family.sites());
     return (T)
-        new Call(family, request.fingerprint(family.sites()), type, sites.timeout(), counters)
-            .run(work);
+        new Call(family, fingerprint, type, sites.timeout(), takeOverAfter, counters).run(work);
   }
 
   /**
@@ -105,15 +105,7 @@ public final class Coordinator implements AutoCloseable {
 
   /** Returns the SQL that sets up a database that lacks the sibling patches. */
   public static String stockSchema() {
-    return resource("outcomes.sql") + resource("stock.sql");
-  }
-
-  private static String resource(String name) {
-    try (InputStream in = requireNonNull(Coordinator.class.getResourceAsStream(name), name)) {
-      return new String(in.readAllBytes(), UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return StockSchema.creation();
   }
 
   /** Stops sweeping. The data sources stay open. */
@@ -130,6 +122,7 @@ public final class Coordinator implements AutoCloseable {
 
     private final Map<String, DataSource> sources = new HashMap<>();
     private Duration timeout = Duration.ofSeconds(10);
+    private @Nullable Duration takeOverAfter;
     private Duration abandonAfter = Duration.ofSeconds(10);
     private Duration retention = Duration.ofDays(7);
     private boolean sweeps = true;
@@ -152,7 +145,17 @@ public final class Coordinator implements AutoCloseable {
      * Sets how long to wait for a reply in the protocol, and for an outcome. The default is 10 s.
      */
     public Builder timeout(Duration value) {
-      timeout = checked("timeout", value, 1);
+      timeout = checked("timeout", value, 100, 1);
+      return this;
+    }
+
+    /**
+     * Sets how long a running instance may keep a retry waiting before it is stopped. That doubles
+     * with each takeover of a request, so longer work still commits. The default is a fifth of the
+     * timeout.
+     */
+    public Builder takeOverAfter(Duration value) {
+      takeOverAfter = checked("take-over-after", value, 1, 1);
       return this;
     }
 
@@ -160,7 +163,7 @@ public final class Coordinator implements AutoCloseable {
      * Sets how long an instance may stay prepared before a sweep settles it. The default is 10 s.
      */
     public Builder abandonAfter(Duration value) {
-      abandonAfter = checked("abandon-after", value, 1);
+      abandonAfter = checked("abandon-after", value, 100, 1);
       return this;
     }
 
@@ -169,7 +172,7 @@ public final class Coordinator implements AutoCloseable {
      * holds.
      */
     public Builder retention(Duration value) {
-      retention = checked("retention", value, 36_500);
+      retention = checked("retention", value, 100, 36_500);
       return this;
     }
 
@@ -190,11 +193,19 @@ public final class Coordinator implements AutoCloseable {
       return new Coordinator(this);
     }
 
-    private static Duration checked(String name, Duration value, int maxDays) {
-      if (value.compareTo(Duration.ofMillis(100)) < 0
+    private static Duration checked(String name, Duration value, int minMillis, int maxDays) {
+      if (value.compareTo(Duration.ofMillis(minMillis)) < 0
           || value.compareTo(Duration.ofDays(maxDays)) > 0) {
         throw new IllegalArgumentException(
-            "The " + name + " must be from 100ms to " + maxDays + "d, not " + value + ".");
+            "The "
+                + name
+                + " must be from "
+                + minMillis
+                + "ms to "
+                + maxDays
+                + "d, not "
+                + value
+                + ".");
       }
       return value;
     }

@@ -29,7 +29,7 @@ record Doubts(Sites sites, Counters counters) {
   boolean settle(InDoubt request) throws SQLException {
     try (Family family = Family.open(request.id(), sites.named(request.sites()), sites.timeout())) {
       boolean committed =
-          new Settler(family, Settler.Patience.SWEEPING, sites.timeout(), null).settle() != null;
+          new Settler(family, Patience.ofSweep(), sites.timeout(), null).settle() != null;
       (committed ? counters.settledCommitted : counters.settledRolledBack).increment();
       return committed;
     }

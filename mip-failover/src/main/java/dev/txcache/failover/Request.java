@@ -3,12 +3,10 @@ package dev.txcache.failover;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.failover.internal.protocol.BeanCall;
 import dev.txcache.failover.internal.protocol.Gid;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
 import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -21,11 +19,13 @@ public final class Request {
 
   private final String id;
   private final String arguments;
+  private final @Nullable String bean;
   private final List<String> sites;
 
-  private Request(String id, String arguments, List<String> sites) {
+  private Request(String id, String arguments, @Nullable String bean, List<String> sites) {
     this.id = id;
     this.arguments = arguments;
+    this.bean = bean;
     this.sites = sites;
   }
 
@@ -37,7 +37,11 @@ public final class Request {
    *     id
    */
   public static Request of(String id, @Nullable Object... arguments) {
-    return new Request(checked(id), Arguments.canonical(arguments), List.of());
+    if (arguments != null && arguments.length == 1 && arguments[0] instanceof BeanCall call) {
+      Object[] compared = {call.signature(), call.arguments().toArray()};
+      return new Request(checked(id), Arguments.canonical(compared), call.bean(), List.of());
+    }
+    return new Request(checked(id), Arguments.canonical(arguments), null, List.of());
   }
 
   /** Returns a request whose id is the text of a UUID. */
@@ -59,7 +63,7 @@ public final class Request {
     if (sites.length == 0) {
       throw new IllegalArgumentException("A request needs at least one site.");
     }
-    return new Request(id, arguments, Arrays.stream(sites).distinct().sorted().toList());
+    return new Request(id, arguments, bean, Arrays.stream(sites).distinct().sorted().toList());
   }
 
   public String id() {
@@ -71,15 +75,8 @@ public final class Request {
     return sites;
   }
 
-  String fingerprint(List<String> at) {
-    try {
-      byte[] digest =
-          MessageDigest.getInstance("SHA-256")
-              .digest((String.join(",", at) + ":" + arguments).getBytes(UTF_8));
-      return "1:" + Base64.getUrlEncoder().withoutPadding().encodeToString(digest);
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+  Fingerprint fingerprint(List<String> at) {
+    return Fingerprint.of(at, arguments, bean);
   }
 
   /** Half a surrogate pair would reach the database as '?', and so share its id with others. */

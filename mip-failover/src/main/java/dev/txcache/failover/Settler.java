@@ -1,7 +1,5 @@
 package dev.txcache.failover;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import dev.txcache.failover.internal.protocol.Gid;
 import dev.txcache.failover.internal.protocol.Verdict;
 import dev.txcache.failover.internal.protocol.View;
@@ -24,21 +22,9 @@ import org.jspecify.annotations.Nullable;
  * is no more to do. Callers, sweepers and the command all settle in this one way.
  */
 final class Settler {
-  /** How long running instances get to finish before they are stopped. */
-  enum Patience {
-    /** One is known to be in the way. */
-    NONE,
-    BRIEF,
-    /** Our own instance was stopped in favour of another, whose result is awaited. */
-    ENDLESS,
-    /** They matter only if they keep a prepared instance from being rolled back. */
-    SWEEPING
-  }
-
   /** The committed instance, with what it has stored. */
   record Winner(String token, String fingerprint, String result) {}
 
-  private static final long BRIEF_NANOS = SECONDS.toNanos(1);
   private static final long MAX_PAUSE_MILLIS = 50;
   private static final int MAX_ERRORS = 3;
 
@@ -47,6 +33,7 @@ final class Settler {
   private final Duration timeout;
   private final Set<String> sighted = new HashSet<>();
   private final Set<Link> expiredAt = new HashSet<>();
+  private final Set<Link> toStopAt = new HashSet<>();
   private final Map<String, Winner> stored = new HashMap<>();
   private @Nullable String winner;
   private boolean isContested;
@@ -83,16 +70,9 @@ final class Settler {
     long start = System.nanoTime();
     for (int pass = 0; ; pass++) {
       long waited = System.nanoTime() - start;
-      boolean stops =
-          switch (patience) {
-            case NONE -> true;
-            case BRIEF -> waited > Math.min(BRIEF_NANOS, timeout.toNanos() / 2);
-            case ENDLESS -> false;
-            case SWEEPING -> pass > 0;
-          };
       List<View> views = new ArrayList<>();
       for (Link link : family.links()) {
-        views.add(read(link, stops));
+        views.add(read(link));
       }
       Verdict verdict = Verdict.of(views, sighted);
       views.forEach(view -> sighted.addAll(view.prepared()));
@@ -103,24 +83,41 @@ final class Settler {
         if (commit(winner, views, wasKnown)) {
           return stored.get(winner);
         }
-      } else if (rollBack(verdict.doomed(), views)
-          && (patience != Patience.ENDLESS || isExpired() || hasOtherSites)) {
-        return null;
+      } else if (rollBack(verdict.doomed(), views)) {
+        if (isExpired() || hasOtherSites || patience.onNothingLeft()) {
+          return null;
+        }
+      } else if (views.stream().anyMatch(view -> view.running() && view.isKnown())) {
+        stopIfDue();
       }
       if (waited > timeout.toNanos()) {
         throw new SQLTimeoutException(
-            "No instance has committed within " + timeout.toMillis() + " ms, and one still may.");
+            "No instance has committed within "
+                + timeout.toMillis()
+                + " ms, and one still may."
+                + patience.advice());
       }
       pause(pass);
     }
   }
 
+  private void stopIfDue() throws SQLException {
+    try {
+      if (patience.onRunning()) {
+        toStopAt.addAll(family.links());
+      }
+    } catch (SQLException e) {
+      tolerate(e);
+    }
+  }
+
   /** Instances with other sites cannot prepare beside ours, and count as absent. */
-  private View read(Link link, boolean stops) throws SQLException {
+  private View read(Link link) throws SQLException {
     String committed = null;
     List<String> prepared = new ArrayList<>();
     boolean running = false;
     try {
+      boolean stops = winner == null && toStopAt.contains(link);
       for (Link.Row row : link.instances(family.request(), stops, family.strategy())) {
         Gid gid = row.gid();
         if (row.state().equals("expired")) {
@@ -145,6 +142,7 @@ final class Settler {
       tolerate(e);
       return View.UNKNOWN;
     }
+    toStopAt.remove(link);
     isContested |= running || !prepared.isEmpty();
     return new View(committed, prepared, running);
   }
@@ -155,7 +153,7 @@ final class Settler {
     for (int i = 0; i < views.size(); i++) {
       View view = views.get(i);
       Link link = family.links().get(i);
-      if (view.equals(View.UNKNOWN)) {
+      if (!view.isKnown()) {
         isDone = false;
       } else if (view.committed() == null && view.prepared().contains(token)) {
         isDone &= finish(link, token, true);
@@ -172,7 +170,7 @@ final class Settler {
       }
     }
     if (isDone && !stored.containsKey(token)) {
-      read(family.links().get(0), false);
+      read(family.links().get(0));
     }
     return isDone && stored.containsKey(token);
   }
@@ -182,7 +180,7 @@ final class Settler {
     boolean isClear = true;
     for (int i = 0; i < views.size(); i++) {
       View view = views.get(i);
-      isClear &= !view.running() || (patience == Patience.SWEEPING && errors == 0);
+      isClear &= !view.running() || (!patience.awaitsRunning() && errors == 0);
       for (String token : view.prepared()) {
         isClear &= doomed.contains(token) && finish(family.links().get(i), token, false);
       }

@@ -47,7 +47,7 @@ final class Sweeper {
     for (Site site : sites.all()) {
       site.forgetFacts();
       try (Link link = new Link(site, sites.timeout())) {
-        link.check();
+        link.upgradeAdvice().ifPresent(problems::add);
         reachedAt.put(site, link.now());
       } catch (SQLException | RuntimeException e) {
         problems.add("Cannot sweep site '" + site.name() + "': " + e.getMessage());

@@ -17,6 +17,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -119,7 +120,11 @@ class CutCommitTest {
                 }
               });
       try (Coordinator coordinator =
-          Coordinator.builder().sweeps(false).site("main", source).build()) {
+          Coordinator.builder()
+              .sweeps(false)
+              .takeOverAfter(Duration.ofMillis(cut == Cut.LATE ? 5000 : 50))
+              .site("main", source)
+              .build()) {
         boolean commits = cut == Cut.AFTER_IT_APPLIES || cut == Cut.LATE;
         if (commits) {
           assertThat(pay(coordinator, "first")).isEqualTo("first");

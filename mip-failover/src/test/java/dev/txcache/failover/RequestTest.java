@@ -261,7 +261,7 @@ class RequestTest {
         assertThatThrownBy(() -> Shop.buy(after, expired, "sibling"))
             .isInstanceOf(RequestExpiredException.class);
       }
-      assertThat(shop.a.query("SELECT mip.strategy()")).isEqualTo("siblings 1");
+      assertThat(shop.a.query("SELECT mip.strategy()")).isEqualTo("siblings 2");
       shop.assertSold("new,sibling;old,stock");
     }
   }
@@ -287,7 +287,7 @@ class RequestTest {
     // The SHA-256 of
     // a,b:[{"dev.txcache.failover.RequestTest$Order":
     // {"counts":[["k",1]],"customer":"<escaped>","items":["a","b"]}},null,"2026-01-02"]
-    assertThat(request.fingerprint(List.of("a", "b")))
+    assertThat(request.fingerprint(List.of("a", "b")).text())
         .isEqualTo("1:4EFhXOpQooTHzYFzu1MFEUX0C0scQCr0vX8pZ-fWTN8");
   }
 

@@ -12,8 +12,8 @@ import org.springframework.transaction.annotation.Isolation;
  * all return its result. The method is one transaction over its sites, which {@code JdbcClient},
  * JPA and {@code @Transactional} methods join. Any exception rolls it back.
  *
- * <p>It must be called through the bean, and outside any transaction. Its class, signature and
- * arguments must be the same for every call with one id.
+ * <p>It must be called through the bean, and outside any transaction. The bean's name and class,
+ * and the method's signature and arguments, must be the same for every call with one id.
  *
  * @see dev.txcache.failover.Coordinator
  */

@@ -51,8 +51,10 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
 
   private final transient Map<MethodClassKey, OnceMethod> methods = new ConcurrentHashMap<>();
   private final transient SingletonSupplier<Parts> parts;
+  private final transient BeanNames names;
 
-  ExactlyOnceAdvisor(ListableBeanFactory beans) {
+  ExactlyOnceAdvisor(ListableBeanFactory beans, BeanNames names) {
+    this.names = names;
     // An advisor is made before the data sources can be.
     parts =
         SingletonSupplier.of(
@@ -107,7 +109,7 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     Parts with = parts.obtain();
     try {
       return with.coordinator.run(
-          method.request(target, call.getArguments()),
+          method.request(names.of(target), target, call.getArguments()),
           method.resultType(),
           instance -> proceed(call, method, instance, with));
     } catch (Thrown e) {

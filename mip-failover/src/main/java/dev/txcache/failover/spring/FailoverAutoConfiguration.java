@@ -31,8 +31,14 @@ public class FailoverAutoConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static ExactlyOnceAdvisor exactlyOnceAdvisor(ListableBeanFactory beans) {
-    return new ExactlyOnceAdvisor(beans);
+  static BeanNames exactlyOnceBeanNames(ListableBeanFactory beans) {
+    return new BeanNames(beans);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static ExactlyOnceAdvisor exactlyOnceAdvisor(ListableBeanFactory beans, BeanNames names) {
+    return new ExactlyOnceAdvisor(beans, names);
   }
 
   @Bean

@@ -17,6 +17,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 record FailoverProperties(
     @DefaultValue Map<String, String> sites,
     @Nullable Duration timeout,
+    @Nullable Duration takeOverAfter,
     @Nullable Duration abandonAfter,
     @Nullable Duration retention,
     @DefaultValue("true") boolean sweeps) {
@@ -34,6 +35,7 @@ record FailoverProperties(
   Coordinator.Builder builder() {
     Coordinator.Builder builder = Coordinator.builder().sweeps(sweeps);
     Optional.ofNullable(timeout).ifPresent(builder::timeout);
+    Optional.ofNullable(takeOverAfter).ifPresent(builder::takeOverAfter);
     Optional.ofNullable(abandonAfter).ifPresent(builder::abandonAfter);
     Optional.ofNullable(retention).ifPresent(builder::retention);
     return builder;

@@ -3,6 +3,7 @@ package dev.txcache.failover.spring;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.failover.Request;
+import dev.txcache.failover.internal.protocol.BeanCall;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -86,7 +87,7 @@ record OnceMethod(
         .collect(joining(",", owner.getName() + "." + method.getName() + "(", ")"));
   }
 
-  Request request(Object target, Object[] arguments) {
+  Request request(String bean, Object target, Object[] arguments) {
     Object value = id.getValue(new MethodBasedEvaluationContext(target, method, arguments, NAMES));
     if (!(value instanceof CharSequence
         || value instanceof UUID
@@ -100,7 +101,8 @@ record OnceMethod(
               + (value == null ? "null" : "a " + value.getClass().getName())
               + ".");
     }
-    Request request = Request.of(value.toString(), signature, arguments);
+    Request request =
+        Request.of(value.toString(), new BeanCall(bean, signature, Arrays.asList(arguments)));
     return annotation.sites().length == 0 ? request : request.at(annotation.sites());
   }
 

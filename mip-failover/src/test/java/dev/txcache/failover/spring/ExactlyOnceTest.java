@@ -201,7 +201,7 @@ class ExactlyOnceTest {
                           ? shop.b.pool(3)
                           : Faults.around(Servers.unpooled(shop.b.url()), "b", hook));
             })
-        .properties("node=" + node)
+        .properties("node=" + node, "txcache.failover.take-over-after=50ms")
         .properties(properties)
         .run();
   }

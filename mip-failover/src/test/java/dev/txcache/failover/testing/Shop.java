@@ -76,6 +76,7 @@ public final class Shop implements AutoCloseable {
   public Coordinator.Builder builder(Faults.Hook hook) {
     return Coordinator.builder()
         .sweeps(false)
+        .takeOverAfter(Duration.ofMillis(50))
         .site("a", Faults.around(Servers.unpooled(a.url()), "a", hook))
         .site("b", Faults.around(Servers.unpooled(b.url()), "b", hook));
   }

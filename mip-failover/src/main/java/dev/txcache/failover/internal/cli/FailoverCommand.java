@@ -2,6 +2,7 @@ package dev.txcache.failover.internal.cli;
 
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.InDoubt;
+import dev.txcache.failover.internal.site.StockSchema;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +16,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** What {@code ./txcache failover} runs. */
-@Command(name = "./txcache failover", synopsisSubcommandLabel = "list|settle|schema")
+@Command(name = "./txcache failover", synopsisSubcommandLabel = "list|settle|schema|upgrade")
 public final class FailoverCommand {
   /** The databases, under the names that the application gives them. */
   static final class SiteOptions {
@@ -132,5 +133,10 @@ public final class FailoverCommand {
   @Command(description = "Print the SQL that sets up a database that lacks the sibling patches.")
   void schema() {
     System.out.print(Coordinator.stockSchema());
+  }
+
+  @Command(description = "Print the SQL that brings such a database's schema up to date.")
+  void upgrade() {
+    System.out.print("BEGIN;\n" + StockSchema.upgrade() + "COMMIT;\n");
   }
 }

@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
@@ -24,18 +25,45 @@ public final class Branch {
   private final Gid gid;
   private final Connection connection;
   private final Connection enlisted;
+  private final TransactionGuard guard;
+  private final List<Branch> all;
+  private final boolean beginsWithAll;
   private boolean hasBegun;
-  private boolean isWorking = true;
+  private boolean isUsed;
+  private volatile boolean isWorking = true;
   private boolean mayHaveVoted;
   private boolean isOver;
-  private @Nullable SQLException refusal;
+  private volatile @Nullable SQLException refusal;
 
-  public Branch(Family family, Link link, String token) throws SQLException {
+  private Branch(Family family, Link link, String token, List<Branch> all, boolean beginsWithAll)
+      throws SQLException {
     this.family = family;
     this.link = link;
     this.gid = family.gid(token, link);
+    this.all = all;
+    this.beginsWithAll = beginsWithAll;
     this.connection = link.forWork();
+    this.guard = link.guard();
     this.enlisted = EnlistedConnection.of(this, link, connection);
+  }
+
+  /**
+   * Returns an instance's branches, in the order of their sites.
+   *
+   * @param beginTogether whether the first statement begins all of them, in that order
+   */
+  public static List<Branch> open(Family family, String token, boolean beginTogether)
+      throws SQLException {
+    List<Branch> all = new ArrayList<>();
+    for (Link link : family.links()) {
+      all.add(new Branch(family, link, token, all, beginTogether));
+    }
+    all.forEach(Branch::guardWork);
+    return all;
+  }
+
+  private void guardWork() {
+    guard.setWork(this::refuseEnd);
   }
 
   /** Returns the connection that the work gets. */
@@ -43,7 +71,10 @@ public final class Branch {
     return enlisted;
   }
 
-  /** Returns why the site would not let the instance begin, whatever the work has made of that. */
+  /**
+   * Returns why the instance cannot commit, whatever the work has made of that: the site would not
+   * let it begin, or the work has tried to end its transaction.
+   */
   public @Nullable SQLException refusal() {
     return refusal;
   }
@@ -53,8 +84,9 @@ public final class Branch {
     return mayHaveVoted;
   }
 
-  boolean hasBegun() {
-    return hasBegun;
+  /** Returns whether the next statement may begin the instance by itself. */
+  boolean canCarryBegin() {
+    return isWorking && !hasBegun && !beginsWithAll;
   }
 
   boolean isWorking() {
@@ -63,24 +95,80 @@ public final class Branch {
 
   void checkWorking() throws SQLException {
     if (!isWorking) {
-      throw new SQLException("This connection was closed when its instance ended.", "08003");
+      throw closed();
+    }
+  }
+
+  static SQLException closed() {
+    return new SQLException("This connection was closed when its instance ended.", "08003");
+  }
+
+  static SQLException notTheWorksToEnd() {
+    return new SQLException(
+        "The coordinator ends this transaction. Return to commit, or throw to roll back.", "2D000");
+  }
+
+  /** Work that ignored the error would commit what it had meant to roll back. */
+  SQLException refuseEnd() {
+    SQLException error = notTheWorksToEnd();
+    refusal = refusal == null ? error : refusal;
+    return error;
+  }
+
+  /** Throws if the instance has been refused at any site. */
+  public void checkNotRefused() throws SQLException {
+    for (Branch branch : all) {
+      SQLException cause = branch.refusal;
+      if (cause != null) {
+        throw new SQLException(cause.getMessage(), cause.getSQLState(), cause);
+      }
     }
   }
 
   public void endWork() {
     isWorking = false;
+    guard.setWork(null);
+  }
+
+  /** Comes before anything that the work sends. */
+  void use() throws SQLException {
+    checkWorking();
+    for (Branch branch : beginsWithAll ? all : List.of(this)) {
+      branch.begin();
+    }
+    isUsed = true;
+  }
+
+  /** Ends a transaction that has begun only with the others, so that its isolation can be set. */
+  void restartIfUnused() throws SQLException {
+    if (hasBegun && !isUsed) {
+      hasBegun = false;
+      guard.setWork(null);
+      try {
+        connection.rollback();
+      } finally {
+        guardWork();
+      }
+    }
   }
 
   public void begin() throws SQLException {
     if (!hasBegun) {
       try (PreparedStatement begin = connection.prepareStatement(BEGIN)) {
-        beginWith(begin);
+        sendBegin(begin);
       }
     }
   }
 
-  /** Runs a statement that starts with {@link #BEGIN}. */
+  /** Runs a statement of the work that starts with {@link #BEGIN}. */
   void beginWith(PreparedStatement statement) throws SQLException {
+    isUsed = true;
+    sendBegin(statement);
+  }
+
+  private void sendBegin(PreparedStatement statement) throws SQLException {
+    // One that cannot commit must not keep another from a site.
+    checkNotRefused();
     List<Link> links = family.links();
     statement.setString(1, gid.request());
     statement.setBoolean(2, link.equals(links.get(links.size() - 1)));

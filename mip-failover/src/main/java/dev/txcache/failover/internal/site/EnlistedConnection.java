@@ -3,14 +3,14 @@ package dev.txcache.failover.internal.site;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The connection that an instance's work gets. It sees to it that the instance begins first, and
  * that only the coordinator ends the transaction. Afterwards it is closed, but a library that still
- * wants to commit or roll back may do so, to no effect.
+ * wants to commit or roll back may do so, to no effect. What goes around it meets the {@link
+ * TransactionGuard}.
  */
 final class EnlistedConnection implements InvocationHandler {
   /** These can come before the transaction's first statement, and some must. */
@@ -55,9 +55,8 @@ final class EnlistedConnection implements InvocationHandler {
             || (name.equals("rollback") && arguments.length == 0)
             || (name.equals("setAutoCommit") && (Boolean) arguments[0]);
     if (endsTransaction && branch.isWorking()) {
-      throw new SQLException(
-          "The coordinator ends this transaction. Return to commit, or throw to roll back.",
-          "2D000");
+      // A commit that is only put off changes nothing, so the work may ignore that error.
+      throw name.equals("rollback") ? branch.refuseEnd() : Branch.notTheWorksToEnd();
     }
     if (endsTransaction || name.equals("close") || name.equals("setAutoCommit")) {
       return null;
@@ -75,15 +74,17 @@ final class EnlistedConnection implements InvocationHandler {
   private @Nullable Object forward(Method method, Object[] arguments) throws Throwable {
     branch.checkWorking();
     if (method.getName().equals("setTransactionIsolation")) {
+      branch.restartIfUnused();
       link.keepIsolation();
     }
-    if (!branch.hasBegun() && !NEED_NO_INSTANCE.contains(method.getName())) {
-      if (method.getName().equals("prepareStatement")
+    if (!NEED_NO_INSTANCE.contains(method.getName())) {
+      if (branch.canCarryBegin()
+          && method.getName().equals("prepareStatement")
           && arguments.length == 1
           && FirstStatement.canCarryBegin((String) arguments[0])) {
         return FirstStatement.of(branch, connection, (String) arguments[0]);
       }
-      branch.begin();
+      branch.use();
     }
     return Proxies.forward(connection, method, arguments);
   }

@@ -86,7 +86,7 @@ final class FirstStatement implements InvocationHandler {
         set(method, arguments);
         return null;
       }
-      if (RUN.contains(name) && arguments.length == 0 && branch.isWorking() && !branch.hasBegun()) {
+      if (RUN.contains(name) && arguments.length == 0 && branch.canCarryBegin()) {
         return run(name);
       }
     }
@@ -137,8 +137,7 @@ final class FirstStatement implements InvocationHandler {
   private PreparedStatement plain() throws Throwable {
     PreparedStatement statement = plain;
     if (statement == null) {
-      branch.checkWorking();
-      branch.begin();
+      branch.use();
       statement = connection.prepareStatement(sql);
       plain = statement;
       for (Step step : setUp) {

@@ -14,7 +14,9 @@ import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.jdbc.PgConnection;
 
 /**
  * One caller's connection to a site. It is borrowed at need, and again after it has broken. Outside
@@ -35,10 +37,13 @@ public final class Link implements AutoCloseable {
 
   private static final String INSTANCES =
       "SELECT state, gid, fingerprint, result FROM mip.instances(?, ?)";
+  private static final String MAY_TAKE_OVER =
+      "BEGIN ISOLATION LEVEL READ COMMITTED;SELECT mip.may_take_over(?, ?, ? * interval '1 ms');COMMIT";
 
   private final Site site;
   private final int timeoutMillis;
   private @Nullable Connection connection;
+  private @Nullable TransactionGuard guard;
   private boolean autoCommitAsLent;
   private int timeoutMillisAsLent;
   private @Nullable Integer isolationAsLent;
@@ -57,6 +62,28 @@ public final class Link implements AutoCloseable {
     open.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
     open.setAutoCommit(false);
     return open;
+  }
+
+  /** Returns the guard of the work's connection, which stays until that is given back. */
+  TransactionGuard guard() throws SQLException {
+    if (guard == null) {
+      Connection open = requireNonNull(connection);
+      try {
+        guard = TransactionGuard.install(open.unwrap(PgConnection.class));
+      } catch (SQLException e) {
+        SQLException error = site.notReady("must lend connections that unwrap to pgjdbc's.");
+        error.addSuppressed(e);
+        throw error;
+      }
+    }
+    return guard;
+  }
+
+  private void removeGuard() {
+    if (guard != null) {
+      guard.remove();
+      guard = null;
+    }
   }
 
   /** Not every pool sets it back. Asking takes a round trip, so only work that changes it pays. */
@@ -104,9 +131,35 @@ public final class Link implements AutoCloseable {
     return site.facts(forProtocol());
   }
 
-  /** Throws unless the site is set up for requests. */
-  public void check() throws SQLException {
-    facts();
+  /** Throws unless the site is set up for requests, and says what to do if its schema is old. */
+  public Optional<String> upgradeAdvice() throws SQLException {
+    Site.Facts facts = facts();
+    if (facts.strategy().isLatest(facts.version())) {
+      return Optional.empty();
+    }
+    site.forgetFacts();
+    return Optional.of(
+        "Site '%s' has the schema '%s', which is too old for a retry to take over from a hung call. %s"
+            .formatted(site.name(), facts.version(), facts.strategy().upgradeStep()));
+  }
+
+  /** Tells the site whether an instance is in the way, and returns whether we may stop it. */
+  public boolean mayTakeOver(String request, boolean isBlocked, Duration firstBound)
+      throws SQLException {
+    try (PreparedStatement query = forProtocol().prepareStatement(MAY_TAKE_OVER)) {
+      query.setString(1, request);
+      query.setBoolean(2, isBlocked);
+      query.setLong(3, firstBound.toMillis());
+      query.execute();
+      query.getMoreResults();
+      ResultSet row = query.getResultSet();
+      row.next();
+      return row.getBoolean(1);
+    } catch (SQLException e) {
+      // It may be left in a failed transaction.
+      drop();
+      throw e;
+    }
   }
 
   /** Returns a request's instances, if asked after it has stopped the running ones. */
@@ -208,7 +261,11 @@ public final class Link implements AutoCloseable {
     site.forgetFacts();
     try (Connection broken = connection) {
       if (broken != null) {
-        broken.abort(Runnable::run);
+        try {
+          broken.abort(Runnable::run);
+        } finally {
+          removeGuard();
+        }
         // A pool learns from an error that it must not lend the connection again.
         broken.createStatement().close();
       }
@@ -230,6 +287,7 @@ public final class Link implements AutoCloseable {
         }
         connection.setAutoCommit(autoCommitAsLent);
         connection.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
+        removeGuard();
         connection.close();
         connection = null;
       }

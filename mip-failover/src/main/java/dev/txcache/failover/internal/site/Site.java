@@ -1,5 +1,7 @@
 package dev.txcache.failover.internal.site;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.failover.internal.protocol.Strategy;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -21,7 +23,8 @@ public final class Site {
    * @param identity the same on its standbys, and after a restart
    * @param startedAt tells it from a copy
    */
-  record Facts(Strategy strategy, String identity, String startedAt, boolean canPrepare) {}
+  record Facts(
+      Strategy strategy, String version, String identity, String startedAt, boolean canPrepare) {}
 
   private static final String DESCRIBE =
       """
@@ -97,17 +100,21 @@ public final class Site {
         throw notReady(
             "has no table of outcomes. On a server with the sibling patches, run CREATE EXTENSION mip. On any other, run the SQL that './txcache failover schema' prints.");
       }
+      String version = version(connection);
       return new Facts(
-          strategy(connection), server.getString(3), server.getString(4), server.getBoolean(5));
+          requireNonNull(Strategy.ofVersion(version)),
+          version,
+          server.getString(3),
+          server.getString(4),
+          server.getBoolean(5));
     }
   }
 
-  private Strategy strategy(Connection connection) throws SQLException {
+  private String version(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet schema = statement.executeQuery(DESCRIBE_SCHEMA)) {
       schema.next();
-      Strategy strategy = Strategy.ofVersion(schema.getString(1));
-      if (strategy == null) {
+      if (Strategy.ofVersion(schema.getString(1)) == null) {
         throw notReady(
             "speaks '"
                 + schema.getString(1)
@@ -118,7 +125,7 @@ public final class Site {
             "has not let this role in. Run: GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA mip TO "
                 + schema.getString(3));
       }
-      return strategy;
+      return schema.getString(1);
     }
   }
 

@@ -5,8 +5,8 @@ import java.util.stream.Stream;
 
 /** The SQLSTATEs that the protocol acts on. */
 public final class States {
-  public static final String DECIDED = "MP001";
-  public static final String OVERTAKEN = "MP002";
+  private static final String DECIDED = "MP001";
+  private static final String OVERTAKEN = "MP002";
   public static final String CONFLICT = "MP004";
   public static final String STOPPED = "57P01";
   static final String NOT_READY = "55000";
@@ -26,6 +26,11 @@ public final class States {
       cause = cause.getCause();
     }
     return state;
+  }
+
+  /** Returns whether an instance was turned away, or stopped, in favour of another. */
+  public static boolean isRefusal(String state) {
+    return Stream.of(DECIDED, OVERTAKEN, CONFLICT, STOPPED).anyMatch(state::equals);
   }
 
   /** Returns whether another instance could be to blame. */
