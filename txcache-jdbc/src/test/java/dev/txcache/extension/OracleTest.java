@@ -34,7 +34,7 @@ import org.junit.jupiter.api.Timeout;
  */
 class OracleTest {
   private static final long SEED = TestOptions.seed("oracle.seed");
-  private static final int ROUNDS = TestOptions.count("oracle.rounds", 8);
+  private static final int ROUNDS = TestOptions.count("oracle.rounds", 2, 8);
   private static final int QUERIES = 60;
   private static final int PASSES = 25;
 

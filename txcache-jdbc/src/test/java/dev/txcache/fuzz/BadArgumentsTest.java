@@ -112,7 +112,7 @@ class BadArgumentsTest {
   private void assault(Database database, String era) throws SQLException {
     List<Connection> sessions = new ArrayList<>();
     Deque<String> recent = new ArrayDeque<>();
-    int runs = TestOptions.count("fuzz.runs", 10_000);
+    int runs = TestOptions.count("fuzz.runs", 1500, 10_000);
     int succeeded = 0;
     try (Connection watcher = database.connect()) {
       while (sessions.size() < SESSIONS) {
