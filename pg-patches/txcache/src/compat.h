@@ -14,10 +14,18 @@
 #define RelFileLocator RelFileNode
 #define relation_set_new_filelocator relation_set_new_filenode
 #define JOIN_IS_RIGHT_ANTI(type) false
+#define TABLE_STATUS(table, field) ((table)->t_##field)
+#define TABLE_COUNT(table, field) ((table)->t_counts.t_##field)
+#define SERVER_LISTS_CHANGED_SETTINGS 0
+#define all_settings(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define function_aclcheck(function, role) pg_proc_aclcheck(function, role, ACL_EXECUTE)
 #else
 #include "varatt.h"
 #define JOIN_IS_RIGHT_ANTI(type) ((type) == JOIN_RIGHT_ANTI)
+#define TABLE_STATUS(table, field) ((table)->field)
+#define TABLE_COUNT(table, field) ((table)->counts.field)
+#define SERVER_LISTS_CHANGED_SETTINGS 1
+#define all_settings(count) get_guc_variables(count)
 #define function_aclcheck(function, role) \
 	object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE)
 #endif
@@ -31,10 +39,5 @@
 #define EXECUTOR_RUN_ARGS query, direction, count
 #define JOIN_IS_RIGHT_SEMI(type) ((type) == JOIN_RIGHT_SEMI)
 #endif
-
-/* From utils/pg_locale.h, which would make ICU's headers a prerequisite. */
-extern PGDLLIMPORT char *locale_monetary;
-extern PGDLLIMPORT char *locale_numeric;
-extern PGDLLIMPORT char *locale_time;
 
 #endif

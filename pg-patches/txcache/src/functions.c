@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "pins/exclusive.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
 #include "pins/scope.h"
@@ -29,7 +30,7 @@
 #include "writes/capture.h"
 #include "writes/rows.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 /* Changes in one reply.  A transaction should not wait for a long backlog. */
 #define FEED_LIMIT	131072
@@ -93,7 +94,8 @@ refuse_protocol(int32 protocol)
 		ereport(LOG,
 				errmsg("the txcache extension speaks protocol %d and this client %d",
 					   PROTOCOL_VERSION, protocol),
-				errhint("Upgrade the older one.  The client runs uncached until then."));
+				errhint("Upgrade %s.  The client runs uncached until then.",
+						protocol < PROTOCOL_VERSION ? "the client's TxCache" : "the extension"));
 	logged = true;
 	return refuse(REPLY_OTHER_PROTOCOL);
 }
@@ -117,13 +119,20 @@ txcache_feed(PG_FUNCTION_ARGS)
 	if (status != REPLY_OK)
 		return refuse(status);
 
+	txc_exclusive_end_feed_if_in_the_way();
 	txc_holder_launch();
 	begin_reply(&reply, REPLY_OK);
 	era = txc_era_begin();
 	if (era == NULL)
 		return refuse(REPLY_NO_ERA);
 
+	txc_holder_cover_reloads(era);
 	pin = txc_pin_take(era);
+	if (pin == 0)
+	{
+		LWLockRelease(era->lock);
+		return refuse(REPLY_NO_ERA);
+	}
 	if (lease_from != 0 && (era_id != era->id || lease_from > pin))
 		lease_from = pin;
 	pq_sendint64(&reply, era->id);
@@ -212,18 +221,18 @@ txcache_enter(PG_FUNCTION_ARGS)
 	if (!is_there && status == REPLY_OK && (pin == 0 || !reenter(era_id, pin)))
 	{
 		Era		   *era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
+		uint64		fresh = era == NULL ? 0 : txc_pin_take(era);
 
-		if (era == NULL)
+		if (fresh == 0)
 			status = REPLY_NO_ERA;
 		else
 		{
-			uint64		fresh = txc_pin_take(era);
-
 			txc_pin_enter(era, fresh);
 			txc_lease_extend(era, subscriber, fresh);
 			txc_feed_read(era, era_id == era->id ? since : 0, fresh, ENTER_LIMIT, &changes);
-			LWLockRelease(era->lock);
 		}
+		if (era != NULL)
+			LWLockRelease(era->lock);
 	}
 
 	if (status != REPLY_OK)
@@ -285,10 +294,14 @@ txcache_status(PG_FUNCTION_ARGS)
 	era = txc_era_lock(MyDatabaseId, LW_SHARED);
 	if (era != NULL)
 	{
+		int			subscribers = 0;
+
+		for (int i = 0; i < era->nleases; i++)
+			subscribers += era->leases[i].pid != 0;
 		values[1] = Int64GetDatum(era->id);
 		values[2] = Int64GetDatum(era->next_pin - 1);
 		values[3] = Int64GetDatum(era->oldest_pin);
-		values[4] = Int32GetDatum(era->nleases);
+		values[4] = Int32GetDatum(subscribers);
 		values[5] = Int32GetDatum(era->holder ? era->holder->pid : 0);
 		nulls[1] = nulls[2] = nulls[4] = false;
 		nulls[3] = era->oldest_pin == era->next_pin;

@@ -16,6 +16,8 @@
 #include "utils/guc.h"
 
 #include "pins/era.h"
+#include "pins/exclusive.h"
+#include "pins/settings.h"
 #include "reads/executor.h"
 #include "reads/plan_notes.h"
 #include "writes/capture.h"
@@ -60,7 +62,9 @@ _PG_init(void)
 				errhint("Add txcache to shared_preload_libraries and restart PostgreSQL."));
 
 	define_settings();
+	txc_settings_init();
 	txc_era_init();
+	txc_exclusive_init();
 	txc_capture_init();
 	txc_ddl_init();
 	txc_commit_init();

@@ -21,27 +21,6 @@ EnteredPin	txc_entered;
 /* Our registered snapshots, which keep this backend's xmin from advancing. */
 static List *registered;
 
-/* The xids stay allocated until the transaction's memory goes. */
-static SnapshotData
-load(Era *era, const Pin *pin)
-{
-	SnapshotData snapshot = {SNAPSHOT_MVCC};
-	uint32		count = pin->xcnt + pin->subxcnt;
-	int			size = txc_xid_ring_size();
-	TransactionId *xids = palloc((count + 1) * sizeof(TransactionId));
-
-	for (uint32 i = 0; i < count; i++)
-		xids[i] = era->xids[(pin->xids_at + i) % size];
-	snapshot.xmin = XidFromFullTransactionId(pin->xmin);
-	snapshot.xmax = pin->xmax;
-	snapshot.xip = xids;
-	snapshot.xcnt = pin->xcnt;
-	snapshot.subxip = xids + pin->xcnt;
-	snapshot.subxcnt = pin->subxcnt;
-	snapshot.suboverflowed = pin->suboverflowed;
-	return snapshot;
-}
-
 static void
 overwrite(Snapshot target, Snapshot source)
 {
@@ -80,7 +59,7 @@ txc_pin_enter(Era *era, uint64 number)
 	const Pin  *pin = txc_pin_at(era, number);
 	Snapshot	current = GetTransactionSnapshot();
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
-	SnapshotData source = load(era, pin);
+	SnapshotData source = txc_pin_load(era, number);
 	Snapshot	copy = RegisterSnapshotOnOwner(&source, TopTransactionResourceOwner);
 
 	registered = lappend(registered, copy);

@@ -10,12 +10,14 @@
 #include "storage/ipc.h"
 #include "storage/procarray.h"
 #include "storage/shmem.h"
+#include "utils/timestamp.h"
 
 #include "pins/ddl_log.h"
 #include "pins/era.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
 #include "pins/pin.h"
+#include "pins/settings.h"
 
 #define TRANCHE "txcache"
 
@@ -63,7 +65,7 @@ era_size(void)
 {
 	return CACHELINEALIGN(sizeof(Era) +
 						  sizeof(Change) * ((Size) txc_feed_size + txc_pending_capacity()) +
-						  sizeof(TransactionId) * txc_xid_ring_size());
+						  sizeof(TransactionId) * ((Size) ENDED_RING_SIZE + txc_max_transactions()));
 }
 
 static void
@@ -72,7 +74,7 @@ request_memory(void)
 	if (next_shmem_request)
 		next_shmem_request();
 	RequestAddinShmemSpace(add_size(mul_size(era_size(), txc_max_databases),
-									directory_size() + txc_ddl_log_size()));
+									directory_size() + txc_ddl_log_size() + txc_prefixes_size()));
 	RequestNamedLWLockTranche(TRANCHE, 2 + txc_max_databases);
 }
 
@@ -94,9 +96,11 @@ lay_out_eras(char *memory, LWLockPadded *locks)
 		era->lock = &locks[i].lock;
 		era->database = InvalidOid;
 		era->holder = NULL;
+		era->exclusive_commands = 0;
 		era->feed = (Change *) (era + 1);
 		era->pending = era->feed + txc_feed_size;
-		era->xids = (TransactionId *) (era->pending + txc_pending_capacity());
+		era->ended = (TransactionId *) (era->pending + txc_pending_capacity());
+		era->running = era->ended + ENDED_RING_SIZE;
 		directory->eras[i] = era;
 	}
 }
@@ -121,6 +125,7 @@ attach_memory(void)
 		lay_out_eras(eras, locks + 2);
 	}
 	txc_ddl_log_attach(&locks[1].lock);
+	txc_prefixes_attach();
 	LWLockRelease(AddinShmemInitLock);
 
 	txc_tag_set_secret(directory->secret);
@@ -258,8 +263,10 @@ txc_era_begin(void)
 		memcpy(era->seal, seal, sizeof(seal));
 		era->oldest_pin = era->next_pin = 1;
 		era->pin_due = true;
-		era->xids_head = era->feed_head = era->feed_floor = 0;
-		era->nleases = era->npending = 0;
+		era->ended_head = era->feed_head = era->feed_floor = 0;
+		era->nrunning = era->nleases = era->npending = 0;
+		era->settings = 0;
+		era->reloads_seen_at = GetCurrentTimestamp();
 		era->holder_requested_at_ms = 0;
 		txc_watches_init(&era->watches);
 
@@ -283,7 +290,7 @@ txc_era_begin(void)
 	return era;
 }
 
-/* Called when a database is dropped, since its OID may be used again. */
+/* Called once a database has been dropped, since its OID may be used again. */
 void
 txc_era_end(Oid database)
 {
@@ -294,7 +301,7 @@ txc_era_end(Oid database)
 	if (era != NULL)
 	{
 		era->nleases = 0;
-		txc_lease_settle(era);
+		txc_holder_dismiss(era);
 		era->database = InvalidOid;
 		LWLockRelease(era->lock);
 	}

@@ -11,24 +11,29 @@
 #define TXCACHE_ERA_H
 
 #include "access/transam.h"
+#include "datatype/timestamp.h"
 #include "storage/lwlock.h"
 #include "storage/proc.h"
 
 #include "tags/watch.h"
 
-#define PIN_RING_SIZE	32768
+#define PIN_RING_SIZE	(1 << 19)
+#define ENDED_RING_SIZE (1 << 21)
 #define MAX_SUBSCRIBERS 1024
 
+/* A snapshot with more subtransactions than this asks pg_subtrans instead. */
+#define MAX_PIN_SUBXIDS 1024
+
+/* A snapshot, without its list of running transactions: see pin.c. */
 typedef struct Pin
 {
 	FullTransactionId xmin;
-	TransactionId xmax;
-	bool		suboverflowed;
-	uint32		xcnt;
-	uint32		subxcnt;
-	uint64		xids_at;		/* position in Era.xids of xip, then subxip */
 	uint64		ddl_from;		/* the pin sees all DDL logged before this position */
-	int64		taken_at_ms;
+	TransactionId xmax;
+	uint32		xcnt:31;
+	uint32		has_subxids:1;
+	uint32		ended_from;		/* Era.ended_head when it was taken */
+	uint32		taken_at_ms;	/* the clock's low bits */
 } Pin;
 
 typedef struct Lease
@@ -36,7 +41,7 @@ typedef struct Lease
 	uint64		subscriber;
 	uint64		from;			/* holds this pin and all later ones; 0 holds none */
 	int64		renewed_at_ms;
-	int			pid;			/* of the backend that renewed it last */
+	int			pid;			/* of the backend that renewed it last; 0 once gone */
 	bool		just_entered;	/* see txc_lease_extend */
 } Lease;
 
@@ -58,10 +63,21 @@ typedef struct Era
 	uint64		next_pin;
 	bool		pin_due;		/* next_pin has been promised to a token or a change */
 	uint64		completions;	/* transactions ended when the newest pin was taken */
-	uint64		xids_head;
-	TransactionId *xids;		/* ring of txc_xid_ring_size() */
-	Pin			pins[PIN_RING_SIZE];
+	int64		pin_made_at_ms;
 
+	/* What the newest pin sees as running.  There is room for txc_max_transactions(). */
+	TransactionId *running;		/* sorted */
+	int			nrunning;
+	TransactionId subxids[MAX_PIN_SUBXIDS];
+	int			nsubxids;		/* -1 if there are too many */
+
+	TransactionId *ended;		/* ring of the xids that have left "running", in that order */
+	uint32		ended_head;
+
+	uint64		settings;		/* hash of the server's, as the holder saw them last; or 0 */
+	TimestampTz reloads_seen_at;
+
+	int			exclusive_commands; /* under way in any database; outlasts the era */
 	PGPROC	   *holder;
 	int64		holder_requested_at_ms;
 	int64		subscribed_at_ms;
@@ -75,6 +91,7 @@ typedef struct Era
 	Change	   *feed;			/* ring of txc_feed_size, in order of pin */
 
 	Watches		watches;
+	Pin			pins[PIN_RING_SIZE];
 } Era;
 
 extern int	txc_max_databases;

@@ -3,9 +3,11 @@
  *		The background worker whose xmin keeps VACUUM away from leased pins.
  *
  * Horizons are per database, so each era has its own holder.  It runs no
- * transaction, and others set its xmin.  It leaves soon after the last subscriber,
- * well inside the five seconds that DROP DATABASE waits.  Without a holder no pin
- * is leased, which costs hits and nothing else.
+ * transaction, and others set its xmin.  It leaves soon after the last subscriber.
+ * Without a holder no pin is leased, which costs hits and nothing else.
+ *
+ * It connects to no database, and only names one in its PGPROC.  So it is not among the
+ * sessions that an owner lists and ends, and its settings are the server's own.
  */
 #include "postgres.h"
 
@@ -16,9 +18,12 @@
 #include "storage/latch.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "pins/feed.h"
 #include "pins/lease.h"
+#include "pins/settings.h"
 
 #define TICK_MS			100
 #define LINGER_MS		1500
@@ -37,17 +42,77 @@ nap(int ms)
 }
 
 static void
+set_database(PGPROC *holder, Oid database, uint8 flags)
+{
+	LWLockAcquire(ProcArrayLock, LW_EXCLUSIVE);
+	holder->databaseId = database;
+	holder->statusFlags = (holder->statusFlags & ~PROC_AFFECTS_ALL_HORIZONS) | flags;
+	ProcGlobal->statusFlags[holder->pgxactoff] = holder->statusFlags;
+	LWLockRelease(ProcArrayLock);
+}
+
+/* While a command needs some database to itself, the holder is in none, and holds back all. */
+void
+txc_holder_place(Era *era)
+{
+	if (era->holder == NULL)
+		return;
+	if (era->exclusive_commands > 0)
+		set_database(era->holder, InvalidOid, PROC_AFFECTS_ALL_HORIZONS);
+	else
+		set_database(era->holder, era->database, 0);
+}
+
+/* Expires every pin.  The process leaves at its next tick. */
+void
+txc_holder_dismiss(Era *era)
+{
+	era->oldest_pin = era->next_pin;
+	txc_lease_settle(era);
+	if (era->holder != NULL)
+		set_database(era->holder, InvalidOid, 0);
+	era->holder = NULL;
+	era->holder_requested_at_ms = 0;
+
+	/* No tick will come to end the leases that have lost their backends. */
+	txc_lease_settle(era);
+}
+
+static void
 resign(int code, Datum argument)
 {
 	Era		   *era = (Era *) DatumGetPointer(argument);
 
 	LWLockReleaseAll();
 	LWLockAcquire(era->lock, LW_EXCLUSIVE);
-	era->oldest_pin = era->next_pin;
-	txc_lease_settle(era);
-	era->holder = NULL;
-	era->holder_requested_at_ms = 0;
+	if (era->holder == MyProc)
+		txc_holder_dismiss(era);
 	LWLockRelease(era->lock);
+}
+
+/*
+ * A client learns of a session's new scope only when it runs SQL, which it need not do
+ * while it has hits.  So a reload that changes a setting that matters ends every entry.
+ */
+static void
+check_settings(Era *era)
+{
+	uint64		settings = txc_settings_hash(true) | 1;
+
+	if (era->settings != 0 && era->settings != settings)
+		txc_feed_publish_everything(era, InvalidFullTransactionId);
+	era->settings = settings;
+	era->reloads_seen_at = GetCurrentTimestamp();
+}
+
+/* Called by each poll.  With no holder to tell what a reload has changed, any one counts. */
+void
+txc_holder_cover_reloads(Era *era)
+{
+	if (era->holder != NULL || PgReloadTime <= era->reloads_seen_at)
+		return;
+	txc_feed_publish_everything(era, InvalidFullTransactionId);
+	era->reloads_seen_at = GetCurrentTimestamp();
 }
 
 void
@@ -59,9 +124,9 @@ txcache_holder_main(Datum database)
 	pqsignal(SIGTERM, die);
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	BackgroundWorkerUnblockSignals();
-	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(database), InvalidOid, 0);
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 
-	era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
+	era = txc_era_lock(DatumGetObjectId(database), LW_EXCLUSIVE);
 	if (era == NULL)
 		return;
 	if (era->holder != NULL)
@@ -70,20 +135,31 @@ txcache_holder_main(Datum database)
 	{
 		before_shmem_exit(resign, PointerGetDatum(era));
 		era->holder = MyProc;
+		txc_holder_place(era);
+		check_settings(era);
 	}
 	LWLockRelease(era->lock);
 
 	while (needed)
 	{
+		bool		reloading;
+
 		nap(TICK_MS);
-		if (ConfigReloadPending)
+		reloading = ConfigReloadPending;
+		if (reloading)
 		{
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 		}
 		LWLockAcquire(era->lock, LW_EXCLUSIVE);
-		txc_lease_settle(era);
-		needed = era->nleases > 0 || txc_now_ms() - era->subscribed_at_ms < LINGER_MS;
+		needed = era->holder == MyProc;
+		if (needed)
+		{
+			if (reloading)
+				check_settings(era);
+			txc_lease_settle(era);
+			needed = era->nleases > 0 || txc_now_ms() - era->subscribed_at_ms < LINGER_MS;
+		}
 		LWLockRelease(era->lock);
 	}
 }

@@ -3,8 +3,8 @@
  *		Decides which pins stay enterable.
  *
  * Old snapshots keep hot rows from being pruned, so a pin lasts only while some
- * lease reaches back to it.  A lease ends when its backend exits or it is not
- * renewed in time.  A subscriber past MAX_SUBSCRIBERS gets the feed but no lease.
+ * lease reaches back to it.  A lease ends when it is not renewed in time, or soon
+ * after its backend exits.  A subscriber past MAX_SUBSCRIBERS gets the feed but no lease.
  */
 #include "postgres.h"
 
@@ -14,8 +14,11 @@
 #include "pins/lease.h"
 #include "pins/pin.h"
 
+/* Time for a feed to connect again.  Pools and poolers close backends as a matter of course. */
+#define RECONNECT_MS 2000
+
 static void
-drop_leases_of_this_backend(int code, Datum unused)
+leave_leases(int code, Datum unused)
 {
 	Era		   *era;
 
@@ -23,9 +26,9 @@ drop_leases_of_this_backend(int code, Datum unused)
 	era = txc_era_lock(MyDatabaseId, LW_EXCLUSIVE);
 	if (era == NULL)
 		return;
-	for (int i = era->nleases - 1; i >= 0; i--)
+	for (int i = 0; i < era->nleases; i++)
 		if (era->leases[i].pid == MyProcPid)
-			era->leases[i] = era->leases[--era->nleases];
+			era->leases[i].pid = 0;
 	txc_lease_settle(era);
 	LWLockRelease(era->lock);
 }
@@ -46,13 +49,13 @@ find_lease(Era *era, uint64 subscriber)
 uint64
 txc_lease_renew(Era *era, uint64 subscriber, uint64 from)
 {
-	static bool will_drop_at_exit = false;
+	static bool will_leave_at_exit = false;
 	Lease	   *lease = find_lease(era, subscriber);
 
-	if (!will_drop_at_exit)
+	if (!will_leave_at_exit)
 	{
-		before_shmem_exit(drop_leases_of_this_backend, 0);
-		will_drop_at_exit = true;
+		before_shmem_exit(leave_leases, 0);
+		will_leave_at_exit = true;
 	}
 	if (lease == NULL && era->nleases < MAX_SUBSCRIBERS)
 	{
@@ -93,6 +96,15 @@ txc_lease_extend(Era *era, uint64 subscriber, uint64 pin)
 	txc_lease_settle(era);
 }
 
+static bool
+has_ended(Era *era, const Lease *lease, int64 now)
+{
+	int64		silence = now - lease->renewed_at_ms;
+
+	return silence > txc_lease_timeout_ms ||
+		(lease->pid == 0 && (lease->from == 0 || era->holder == NULL || silence > RECONNECT_MS));
+}
+
 /* Expires what nobody leases, and moves the holder's xmin to what is left. */
 void
 txc_lease_settle(Era *era)
@@ -105,7 +117,7 @@ txc_lease_settle(Era *era)
 	{
 		Lease	   *lease = &era->leases[i];
 
-		if (now - lease->renewed_at_ms > txc_lease_timeout_ms)
+		if (has_ended(era, lease, now))
 			*lease = era->leases[--era->nleases];
 		else if (lease->from != 0 && era->holder != NULL)
 			oldest = Min(oldest, lease->from);
@@ -113,7 +125,7 @@ txc_lease_settle(Era *era)
 
 	oldest = Max(oldest, era->oldest_pin);
 	while (oldest < era->next_pin &&
-		   now - txc_pin_at(era, oldest)->taken_at_ms > txc_max_pin_age_ms)
+		   (uint32) now - txc_pin_at(era, oldest)->taken_at_ms > txc_max_pin_age_ms)
 		oldest++;
 	era->oldest_pin = oldest;
 

@@ -11,7 +11,12 @@ extern uint64 txc_lease_renew(Era *era, uint64 subscriber, uint64 from);
 extern void txc_lease_extend(Era *era, uint64 subscriber, uint64 pin);
 extern void txc_lease_settle(Era *era);
 
-/* holder.c; the caller holds no lock. */
+/* holder.c */
+extern void txc_holder_place(Era *era);
+extern void txc_holder_dismiss(Era *era);
+extern void txc_holder_cover_reloads(Era *era);
+
+/* The caller holds no lock. */
 extern void txc_holder_launch(void);
 
 #endif

@@ -40,12 +40,12 @@ txc_pin_at(Era *era, uint64 number)
 	return &era->pins[number % PIN_RING_SIZE];
 }
 
-extern int	txc_xid_ring_size(void);
 extern FullTransactionId txc_widen_xid(TransactionId xid, FullTransactionId later);
 extern WideSnapshot txc_snapshot_now(void);
 extern bool txc_snapshot_sees(const WideSnapshot *view, FullTransactionId xid);
 
 extern uint64 txc_pin_take(Era *era);
+extern SnapshotData txc_pin_load(Era *era, uint64 number);
 extern void txc_pin_enter(Era *era, uint64 number);
 extern void txc_keep_snapshot(void);
 extern void txc_pin_leave(bool committing);

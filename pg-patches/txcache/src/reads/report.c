@@ -2,7 +2,7 @@
  * report.c
  *		Collects a statement's read tags and sends them with its reply.
  *
- * A report is a ParameterStatus message, so it costs no round trip.  Clients keep
+ * A report travels as ParameterStatus messages, so it costs no round trip.  Clients keep
  * only the last one, and tell from its number whether they have missed any.  The
  * format is in docs/protocol.md.
  */
@@ -16,6 +16,7 @@
 #include "client.h"
 #include "pins/ddl_log.h"
 #include "pins/scope.h"
+#include "pins/settings.h"
 #include "reads/report.h"
 #include "tags/tag_set.h"
 
@@ -26,6 +27,10 @@
 #define STATUS_UNCACHEABLE	'U'
 #define STATUS_WRITE		'W'
 #define STATUS_CONFLICT		'C'
+
+/* The bytes of a report that fit its first message, and each further one: see client.h. */
+#define FIRST_PIECE 40
+#define PIECE		45
 
 static TagSet tags;
 static char reason[256];
@@ -123,28 +128,54 @@ append_hex(StringInfo text, uint64 word, char separator)
 		text->data[text->len++] = separator;
 }
 
+/* The first piece goes last, with the number of the others, so that it shows them complete. */
+static void
+send_in_pieces(const char *text)
+{
+	int			left = strlen(text) - FIRST_PIECE;
+	int			count = 0;
+	char		name[16];
+	char		piece[PIECE + 1];
+
+	for (const char *at = text + FIRST_PIECE; left > 0;)
+	{
+		/* The client decodes each piece by itself. */
+		int			length = left <= PIECE ? left :
+			pg_encoding_mbcliplen(pg_get_client_encoding(), at, left, PIECE);
+
+		memcpy(piece, at, length);
+		piece[length] = '\0';
+		snprintf(name, sizeof(name), "txcache.%x", ++count);
+		txc_send_status(name, piece);
+		at += length;
+		left -= length;
+	}
+	snprintf(piece, sizeof(piece), "%04x%.*s", count, FIRST_PIECE, text);
+	txc_send_status("txcache.reads", piece);
+}
+
 static void
 send_report(char status, uint64 scope)
 {
-	StringInfoData message;
+	const char *rest = status == STATUS_UNCACHEABLE ? reason : status == STATUS_TAGS ? remarks : "";
+	StringInfoData text;
 
 	if (!txc_has_client())
 		return;
-	pq_beginmessage(&message, PARAMETER_STATUS_MESSAGE);
-	pq_sendstring(&message, "txcache.reads");
-	append_hex(&message, ++sequence, ' ');
-	append_hex(&message, txc_entered.era_id, ' ');
-	append_hex(&message, txc_entered.number, ' ');
-	append_hex(&message, scope, ' ');
-	pq_sendbyte(&message, status);
+	initStringInfo(&text);
+	append_hex(&text, ++sequence, ' ');
+	append_hex(&text, txc_entered.era_id, ' ');
+	append_hex(&text, txc_entered.number, ' ');
+	append_hex(&text, scope, ' ');
+	appendStringInfoChar(&text, status);
 	for (int i = 0; status == STATUS_TAGS && i < tags.count; i++)
 	{
-		append_hex(&message, tags.entries[i].tag, '\0');
-		append_hex(&message, tags.entries[i].mask, '\0');
+		append_hex(&text, tags.entries[i].tag, '\0');
+		append_hex(&text, tags.entries[i].mask, '\0');
 	}
-	pq_sendstring(&message, status == STATUS_UNCACHEABLE ? reason :
-				  status == STATUS_TAGS ? remarks : "");
-	pq_endmessage(&message);
+	appendStringInfoString(&text, pg_server_to_client(rest, strlen(rest)));
+	send_in_pieces(text.data);
+	pfree(text.data);
 }
 
 static void
@@ -175,6 +206,7 @@ finish(uint64 scope)
 void
 txc_report_send(void)
 {
+	txc_settings_announce_libraries();
 	finish(txc_scope());
 }
 

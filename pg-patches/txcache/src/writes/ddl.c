@@ -165,8 +165,6 @@ on_object_access(ObjectAccessType access, Oid catalog, Oid object, int sub_objec
 		txc_ddl_touch(object);
 	else if (access == OAT_DROP && catalog == ProcedureRelationId && running != REACH_NOTHING)
 		txc_ddl_touch_everything(false);
-	else if (access == OAT_DROP && catalog == DatabaseRelationId)
-		txc_era_end(object);
 }
 
 static void

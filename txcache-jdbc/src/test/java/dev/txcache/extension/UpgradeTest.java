@@ -2,6 +2,7 @@ package dev.txcache.extension;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.txcache.internal.postgres.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
@@ -125,7 +126,9 @@ class UpgradeTest {
 
   @Test
   void bothSidesNameAMismatchOfProtocols() throws Exception {
-    change("src/functions.c", "PROTOCOL_VERSION 1", "PROTOCOL_VERSION 2");
+    int next = Replies.VERSION + 1;
+    String versions = "speaks protocol " + next + " and this %s " + Replies.VERSION;
+    change("src/functions.c", "PROTOCOL_VERSION " + Replies.VERSION, "PROTOCOL_VERSION " + next);
     try (Cluster cluster = new Cluster().start();
         App app = application(cluster)) {
       Probe probe = app.probe("SELECT n FROM item").loads("1");
@@ -137,11 +140,12 @@ class UpgradeTest {
               () ->
                   app.cache
                       .problem()
-                      .filter(why -> why.contains("speaks protocol 2 and this driver 1"))
+                      .filter(why -> why.contains(versions.formatted("driver")))
+.filter(why -> why.contains("upgrade this application"))
                       .isPresent());
       Polls.soon().until(() -> probe.call().equals("2"));
       probe.misses("2");
-      assertThat(cluster.log()).containsOnlyOnce("speaks protocol 2 and this client 1");
+      assertThat(cluster.log()).containsOnlyOnce(versions.formatted("client")).contains("Upgrade the client");
 
       restart(app, Cluster.CHECKOUT);
       awaitHits(probe, "2");

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Decodes what the extension's functions return. The formats are in docs/protocol.md. */
 public final class Replies {
   /** Of the protocol between the extension and the driver. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   /** By status code. */
   private static final List<String> REFUSALS =
@@ -79,8 +79,13 @@ public final class Replies {
   private static @Nullable String refusal(ByteBuffer reply) {
     int version = reply.get();
     if (version != VERSION) {
-      return "the txcache extension speaks protocol %d and this driver %d; upgrade the older one"
-          .formatted(version, VERSION);
+      return "the txcache extension speaks protocol %d and this driver %d; upgrade %s"
+          .formatted(
+              version,
+              VERSION,
+              version < VERSION
+                  ? "the extension, and restart PostgreSQL"
+                  : "this application's TxCache");
     }
     int status = reply.get();
     if (status == 0) {

@@ -14,6 +14,8 @@ import org.postgresql.PGConnection;
 
 /** What the extension says that one pinned statement, or one fetch, has read. */
 public final class Report {
+  private static final int COUNT = 4;
+  private static final int PIECE = 45;
   private static final int WORD = 16;
   private static final int FIELD = WORD + 1;
   private static final int STATUS = 4 * FIELD;
@@ -30,10 +32,35 @@ public final class Report {
   private final List<Map.Entry<String, String>> settings = new ArrayList<>();
   private @Nullable String variation;
 
-  /** Returns the last report that came on a connection, or null if none can be read. */
+  /**
+   * Returns the last report that came on a connection, or null if none can be read. It comes in
+   * pieces that are short enough for any pooler, and the first tells how many others there are.
+   */
   public static @Nullable Report last(PGConnection connection) {
-    String text = connection.getParameterStatus("txcache.reads");
-    return text == null ? null : parse(text);
+    String first = connection.getParameterStatus("txcache.reads");
+    if (first == null || first.length() < COUNT || !isHex(first, COUNT)) {
+      return null;
+    }
+    int others = HexFormat.fromHexDigits(first, 0, COUNT);
+    StringBuilder text = new StringBuilder((others + 1) * PIECE);
+    text.append(first, COUNT, first.length());
+    for (int i = 1; i <= others; i++) {
+      String piece = connection.getParameterStatus("txcache." + Integer.toHexString(i));
+      if (piece == null) {
+        return null;
+      }
+      text.append(piece);
+    }
+    return parse(text.toString());
+  }
+
+  private static boolean isHex(String text, int length) {
+    for (int i = 0; i < length; i++) {
+      if (!HexFormat.isHexDigit(text.charAt(i))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Returns null if the text is no report, so that its statement counts as not followed. */

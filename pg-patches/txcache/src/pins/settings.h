@@ -1,0 +1,21 @@
+/*
+ * settings.h
+ *		The settings that may change what a query returns.
+ */
+#ifndef TXCACHE_SETTINGS_H
+#define TXCACHE_SETTINGS_H
+
+#include "utils/guc_tables.h"
+
+extern void txc_settings_init(void);
+extern uint64 txc_settings_hash(bool with_every_placeholder);
+extern void txc_settings_announce_libraries(void);
+
+/* prefixes.c */
+extern Size txc_prefixes_size(void);
+extern void txc_prefixes_attach(void);
+extern bool txc_prefix_is_of_library(const char *setting);
+extern void txc_prefix_claim_for_library(const char *setting);
+extern uint32 txc_prefixes_generation(void);
+
+#endif

@@ -1,0 +1,109 @@
+package dev.txcache.extension;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.txcache.TxCacheOptions;
+import dev.txcache.testing.App;
+import dev.txcache.testing.Cluster;
+import dev.txcache.testing.Commands;
+import dev.txcache.testing.Daemon;
+import dev.txcache.testing.Polls;
+import dev.txcache.testing.Probe;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** PgBouncer stalls on a status message that it cannot get whole into its buffer of 4 KB. */
+class PoolerMessageTest {
+  @RegisterExtension
+  final App direct = App.with("CREATE TABLE t AS SELECT i id, 1 v FROM generate_series(1, 2000) i");
+
+  private Daemon bouncer;
+  private App app;
+
+  @BeforeEach
+  void startBouncer(@TempDir Path folder) throws IOException {
+    int port = Cluster.freePort();
+    String name = direct.database.name();
+    Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+    Path settings =
+        Files.writeString(
+            folder.resolve("pgbouncer.ini"),
+            """
+            [databases]
+            %s = %s
+            [pgbouncer]
+            listen_addr = 127.0.0.1
+            listen_port = %d
+            unix_socket_dir =
+            auth_type = any
+            pool_mode = transaction
+            ignore_startup_parameters = extra_float_digits
+            """
+                .formatted(name, Cluster.shared().connectionString(name), port));
+    List<Object> command = Cluster.shared().serverUser();
+    command.addAll(List.of(Commands.require("pgbouncer"), settings));
+    bouncer = new Daemon(Map.of(), command).awaitLog("process up");
+    String url =
+        direct.database.url().replaceFirst(":\\d+/", ":" + port + "/")
+            + "&prepareThreshold=0&socketTimeout=10";
+    app = new App(direct.database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults());
+    Polls.soon().until(() -> app.cache.problem().isEmpty());
+  }
+
+  @AfterEach
+  void stopBouncer() {
+    if (app != null) {
+      app.close();
+    }
+    if (bouncer != null) {
+      bouncer.close();
+    }
+  }
+
+  private Probe sumOfFirst(int count) {
+    Integer[] ids = IntStream.rangeClosed(1, count).boxed().toArray(Integer[]::new);
+    return app.probe("SELECT sum(v) FROM t WHERE id = ANY (?)", (Object) ids);
+  }
+
+  @Test
+  void aLongReportArrivesWithEveryTag() throws SQLException {
+    Probe many = sumOfFirst(1000).loads("1000");
+    Probe fewer = sumOfFirst(130).loads("130");
+    app.outside("UPDATE t SET v = 2 WHERE id = 1001");
+    many.hits("1000");
+    for (int id : new int[] {131, 500, 1000}) {
+      int sum = Integer.parseInt(many.call());
+      app.outside("UPDATE t SET v = 2 WHERE id = " + id);
+      many.loads("" + (sum + 1));
+    }
+    fewer.hits("130");
+  }
+
+  @Test
+  void aShortReportMayFallAnywhereInTheBuffer() throws SQLException {
+    for (int length = 3500; length < 4100; length += 7) {
+      app.probe("SELECT repeat('x', ?) FROM t WHERE id = 1", length).loads("x".repeat(length));
+    }
+  }
+
+  @Test
+  void aReasonKeepsItsCharacters() throws SQLException {
+    for (String prefix : List.of("", "a", "aa")) {
+      String name = prefix + "序".repeat(20);
+      app.database.execute("CREATE SEQUENCE " + name);
+      app.probe("SELECT last_value FROM " + name).isUncacheable("reads sequence " + name);
+    }
+    assertThat(app.cache.problem()).isEmpty();
+  }
+}
