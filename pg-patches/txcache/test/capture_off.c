@@ -3,7 +3,8 @@
  *		For tests: switches write capture off while the extension believes it on.
  *
  * Preloaded before txcache, it remembers the heap's own callbacks.  It puts them
- * back in each backend that calls capture_off().
+ * back in each backend that calls capture_off(), and there wipes the statistics by
+ * which txcache would find the writes all the same.
  */
 #include "postgres.h"
 
@@ -11,7 +12,9 @@
 #include <unistd.h>
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "fmgr.h"
+#include "utils/pgstat_internal.h"
 
 PG_MODULE_MAGIC;
 
@@ -26,6 +29,15 @@ _PG_init(void)
 	original = *GetHeapamTableAmRoutine();
 }
 
+static void
+wipe_statistics(XactEvent event, void *unused)
+{
+	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE)
+		return;
+	for (PgStat_TableXactStatus *own = pgstat_get_xact_stack_level(1)->first; own; own = own->next)
+		own->tuples_inserted = own->tuples_updated = own->tuples_deleted = 0;
+}
+
 Datum
 capture_off(PG_FUNCTION_ARGS)
 {
@@ -35,5 +47,6 @@ capture_off(PG_FUNCTION_ARGS)
 	if (mprotect((void *) page, (uintptr_t) (routine + 1) - page, PROT_READ | PROT_WRITE) != 0)
 		elog(ERROR, "could not unprotect the heap access method: %m");
 	*routine = original;
+	RegisterXactCallback(wipe_statistics, NULL);
 	PG_RETURN_VOID();
 }

@@ -2,11 +2,11 @@
  * capture.c
  *		Wraps the heap's table access method.
  *
- * Every write passes through these callbacks, whether it comes from a statement,
+ * Every write of PostgreSQL's passes through these callbacks, whether from a statement,
  * COPY, a cascade, partition routing or logical replication, and no table needs a
  * trigger.  PostgreSQL keeps them in read-only memory and offers no hook, so we
  * unprotect that page for a moment, in the postmaster.  The routine keeps its
- * address, which other code compares.
+ * address, which other code compares.  For C code that goes round it, see direct.c.
  */
 #include "postgres.h"
 
@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "utils/rel.h"
 
 #include "compat.h"
@@ -38,6 +39,15 @@ capture_insert_speculative(Relation rel, TupleTableSlot *slot, CommandId cid, in
 {
 	heap.tuple_insert_speculative(rel, slot, cid, options, bulk, token);
 	txc_row_written(rel, NULL, slot);
+}
+
+/* The loser of a race for a key deletes its row again, which the statistics count. */
+static void
+capture_complete_speculative(Relation rel, TupleTableSlot *slot, uint32 token, bool succeeded)
+{
+	heap.tuple_complete_speculative(rel, slot, token, succeeded);
+	if (!succeeded)
+		txc_row_written(rel, NULL, slot);
 }
 
 static void
@@ -87,6 +97,18 @@ capture_new_storage(Relation rel, const RelFileLocator *locator, char persistenc
 		txc_ddl_touch(RelationGetRelid(rel));
 }
 
+/* PostgreSQL does this only to new and temporary tables, but other C code may to any. */
+static void
+capture_truncate(Relation rel)
+{
+	if (rel->rd_createSubid == InvalidSubTransactionId && !RelationUsesLocalBuffers(rel))
+	{
+		(void) GetTopTransactionId();
+		txc_ddl_touch(RelationGetRelid(rel));
+	}
+	heap.relation_nontransactional_truncate(rel);
+}
+
 /* Has the kernel copy a byte onto itself, which fails cleanly on a protected page. */
 static bool
 is_writable(void *address)
@@ -123,10 +145,12 @@ txc_capture_init(void)
 	heap = *routine;
 	routine->tuple_insert = capture_insert;
 	routine->tuple_insert_speculative = capture_insert_speculative;
+	routine->tuple_complete_speculative = capture_complete_speculative;
 	routine->multi_insert = capture_multi_insert;
 	routine->tuple_delete = capture_delete;
 	routine->tuple_update = capture_update;
 	routine->relation_set_new_filelocator = capture_new_storage;
+	routine->relation_nontransactional_truncate = capture_truncate;
 	installed = true;
 
 	/* Without RELRO the page is shared with variables, and must stay writable. */

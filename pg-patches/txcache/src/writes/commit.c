@@ -90,11 +90,8 @@ before_commit(bool preparing)
 	txc_pin_leave(true);
 	token_due = txc_ddl_finished_prepared();
 	if (FullTransactionIdIsValid(xid))
-	{
 		txc_ddl_publish(xid, preparing);
-		txc_rows_publish(xid);
-		token_due = !preparing;
-	}
+	txc_rows_publish(xid);
 }
 
 static void
@@ -110,6 +107,11 @@ on_transaction_event(XactEvent event, void *unused)
 			break;
 		case XACT_EVENT_COMMIT:
 		case XACT_EVENT_PREPARE:
+			if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+			{
+				txc_rows_publish_late(event == XACT_EVENT_PREPARE);
+				token_due = event == XACT_EVENT_COMMIT;
+			}
 
 			/*
 			 * The only callback that runs after invalidations have been sent

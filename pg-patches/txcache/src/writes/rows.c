@@ -20,6 +20,7 @@
 #include "compat.h"
 #include "pins/feed.h"
 #include "writes/ddl.h"
+#include "writes/direct.h"
 #include "writes/rows.h"
 
 #define MAX_VALUES_PER_KEY	1024
@@ -34,6 +35,7 @@ typedef struct Row
 static TagSet changes;
 static bool looked_for_era;
 static Era *era;
+static bool has_published;
 static MemoryContext row_memory;
 
 static bool
@@ -165,6 +167,34 @@ add_keys(Relation rel, const Key *keys, int nkeys, ItemPointer old_tid, TupleTab
 	return mask != 0;
 }
 
+/* The transaction must have its xid: an era that begins after this will distrust that. */
+static bool
+has_era(void)
+{
+	if (!looked_for_era)
+	{
+		pg_memory_barrier();
+		era = txc_era_find(MyDatabaseId);
+		looked_for_era = true;
+	}
+	return era != NULL;
+}
+
+static void
+publish(FullTransactionId xid)
+{
+	Era		   *current = changes.count > 0 ? txc_era_lock(MyDatabaseId, LW_EXCLUSIVE) : NULL;
+
+	if (current == NULL)
+		return;
+	if (changes.overflowed)
+		txc_feed_publish_everything(current, xid);
+	else
+		txc_feed_publish(current, xid, changes.entries, changes.count);
+	LWLockRelease(current->lock);
+	txc_tag_set_clear(&changes);
+}
+
 /* Called after the write, so the transaction has an xid.  Either version may be NULL. */
 void
 txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new)
@@ -180,16 +210,10 @@ txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new)
 		txc_ddl_touch_everything(rel->rd_rel->relisshared);
 		return;
 	}
-	if (!looked_for_era)
-	{
-		/* An era that begins after this will distrust our xid. */
-		pg_memory_barrier();
-		era = txc_era_find(MyDatabaseId);
-		looked_for_era = true;
-	}
-	if (era == NULL || changes.overflowed || RelationUsesLocalBuffers(rel))
+	if (!has_era() || changes.overflowed || RelationUsesLocalBuffers(rel))
 		return;
 
+	txc_direct_discount(rel);
 	for (int slot = 0; slot < WATCH_SLOTS; slot++)
 	{
 		Key			key = txc_watched_key(&era->watches, relid, slot);
@@ -204,6 +228,10 @@ txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new)
 	}
 	if (nkeys == 0 || add_keys(rel, keys, nkeys, old, new))
 		txc_tag_set_add(&changes, txc_relation_tag(relid), untagged);
+
+	/* Another extension's callback can write between ours and the commit. */
+	if (has_published)
+		publish(GetTopFullTransactionId());
 }
 
 /* Adds a change that no row has caused. */
@@ -214,23 +242,32 @@ txc_rows_add(uint64 tag, uint64 mask)
 	txc_tag_set_add(&changes, tag, mask);
 }
 
+/* Called just before commit or prepare. */
 void
 txc_rows_publish(FullTransactionId xid)
 {
-	Era		   *current = changes.count > 0 ? txc_era_lock(MyDatabaseId, LW_EXCLUSIVE) : NULL;
+	if (FullTransactionIdIsValid(xid))
+	{
+		if (has_era())
+			txc_direct_collect(&changes);
+		publish(xid);
+	}
+	has_published = true;
+}
 
-	if (current == NULL)
-		return;
-	if (changes.overflowed)
-		txc_feed_publish_everything(current, xid);
-	else
-		txc_feed_publish(current, xid, changes.entries, changes.count);
-	LWLockRelease(current->lock);
+/* Called just after, for direct writes that later callbacks have made.  Needs an xid. */
+void
+txc_rows_publish_late(bool prepared)
+{
+	if (has_era())
+		txc_direct_collect(&changes);
+	publish(prepared ? GetTopFullTransactionIdIfAny() : InvalidFullTransactionId);
 }
 
 void
 txc_rows_forget(void)
 {
 	txc_tag_set_clear(&changes);
-	looked_for_era = false;
+	txc_direct_forget();
+	looked_for_era = has_published = false;
 }

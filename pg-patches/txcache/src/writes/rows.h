@@ -12,6 +12,7 @@
 extern void txc_row_written(Relation rel, ItemPointer old, TupleTableSlot *new);
 extern void txc_rows_add(uint64 tag, uint64 mask);
 extern void txc_rows_publish(FullTransactionId xid);
+extern void txc_rows_publish_late(bool prepared);
 extern void txc_rows_forget(void);
 
 #endif

@@ -49,8 +49,7 @@ class DatabaseCommandTest {
     app = new App(database.as("landlord"));
     value = app.probe("SELECT v FROM t").loads("1");
     Polls.soon()
-        .until(
-            () -> database.query("SELECT holder_pid IS NULL FROM txcache.status()").equals("f"));
+        .until(() -> database.query("SELECT holder_pid IS NULL FROM txcache.status()").equals("f"));
   }
 
   @AfterEach

@@ -88,7 +88,8 @@ class PinLifeTest {
     try (Connection reader = outdatedReader()) {
       String pid = app.database.query("SELECT pid " + feeds);
       app.database.execute("SELECT pg_terminate_backend(" + pid + ")");
-      Polls.soon().until(() -> !List.of("", pid).contains(app.database.query("SELECT pid " + feeds)));
+      Polls.soon()
+          .until(() -> !List.of("", pid).contains(app.database.query("SELECT pid " + feeds)));
       app.outside("VACUUM t");
       assertThat(Sql.query(reader, ROWS)).isEqualTo("0");
     }

@@ -141,11 +141,13 @@ class UpgradeTest {
                   app.cache
                       .problem()
                       .filter(why -> why.contains(versions.formatted("driver")))
-.filter(why -> why.contains("upgrade this application"))
+                      .filter(why -> why.contains("upgrade this application"))
                       .isPresent());
       Polls.soon().until(() -> probe.call().equals("2"));
       probe.misses("2");
-      assertThat(cluster.log()).containsOnlyOnce(versions.formatted("client")).contains("Upgrade the client");
+      assertThat(cluster.log())
+          .containsOnlyOnce(versions.formatted("client"))
+          .contains("Upgrade the client");
 
       restart(app, Cluster.CHECKOUT);
       awaitHits(probe, "2");
