@@ -7,6 +7,7 @@ import dev.txcache.internal.jdbc.Pool;
 import dev.txcache.internal.postgres.Connector;
 import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.settings.Settings;
+import dev.txcache.internal.settings.Sizes;
 import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
 import java.nio.file.Path;
@@ -17,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The settings of one cache. Immutable. */
 public final class TxCacheOptions {
-  private static final long MIN_BYTES = 64 * 1024;
   private static final Duration MIN_LAG = Duration.ofMillis(50);
 
   /** Changed only between being copied and being wrapped. */
@@ -31,13 +31,12 @@ public final class TxCacheOptions {
     return new TxCacheOptions(new Settings());
   }
 
-  /** Bounds the heap that entries take. By default it is an eighth of the heap, up to 1 GiB. */
+  /**
+   * Bounds the heap that entries take, in bytes. By default it is an eighth of the heap, up to 1
+   * GiB. All the caches of a process together keep within the largest of their bounds.
+   */
   public TxCacheOptions withMaxSize(long value) {
-    if (value < MIN_BYTES) {
-      throw new IllegalArgumentException(
-          "txcache.max-size must be at least %d bytes, not %d".formatted(MIN_BYTES, value));
-    }
-    return with(copy -> copy.maxBytes = value);
+    return with(copy -> copy.maxBytes = Sizes.ofNearCache(value));
   }
 
   /** Sets how late the feed may be before calls stop hitting. By default it is one second. */

@@ -5,9 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.testing.App;
+import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -20,6 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -101,9 +105,132 @@ class LoadTest {
     assertThat(slow.runs()).isEqualTo(loaderDies ? 2 : 1);
   }
 
-  private static boolean waitsForALoad(Thread thread) {
+  static boolean waitsForALoad(Thread thread) {
+    return isIn(thread, CountDownLatch.class);
+  }
+
+  private static boolean isIn(Thread thread, Class<?> type) {
     return Arrays.stream(thread.getStackTrace())
-        .anyMatch(frame -> frame.getClassName().equals(CountDownLatch.class.getName()));
+        .anyMatch(frame -> frame.getClassName().equals(type.getName()));
+  }
+
+  @Test
+  void aRowThatKeepsChangingGetsTwoLoadsAtATime() throws Exception {
+    Probe stalling =
+        app.probe(
+            () -> {
+              String value = Sql.query(app.source, VALUE);
+              stalled.countDown();
+              resume.join();
+              return value;
+            });
+    List<Future<String>> callers = new ArrayList<>();
+    for (int i = 0; i < 12; i++) {
+      Sql.execute(app.source, "UPDATE t SET v = " + i);
+      callers.add(inBackground(stalling::call));
+      Thread caller = threads.get(i);
+      Polls.soon().until(() -> waitsForALoad(caller) || isIn(caller, CompletableFuture.class));
+    }
+    assertThat(stalling.runs()).isEqualTo(2);
+    resume.complete(null);
+    for (int i = 0; i < 12; i++) {
+      assertThat(callers.get(i).get()).isEqualTo(i < 2 ? "" + i : "11");
+    }
+    assertThat(stalling.runs()).isBetween(3, 4);
+  }
+
+  @Test
+  void callersInTransactionsShareALoadFromAColdStart() throws Exception {
+    app.pool.setMaximumPoolSize(4);
+    Probe holding =
+        app.probe(
+            () -> {
+              String value = Sql.query(app.source, VALUE);
+              resume.join();
+              return value;
+            });
+    List<Future<String>> callers =
+        Stream.generate(() -> inBackground(() -> inTransaction(holding))).limit(40).toList();
+    Polls.soon().until(() -> threads.stream().filter(LoadTest::waitsForALoad).count() >= 38);
+    resume.complete(null);
+    for (Future<String> caller : callers) {
+      assertThat(caller.get()).isEqualTo("100");
+    }
+    assertThat(holding.runs()).isBetween(1, 2);
+  }
+
+  private String inTransaction(Probe probe) throws SQLException {
+    try (Connection connection = app.readOnly()) {
+      String result = probe.call();
+      connection.commit();
+      return result;
+    }
+  }
+
+  @Test
+  @Tag("slow")
+  void twoHundredCallersOutwaitALoadOfTwelveSeconds() throws Exception {
+    app.pool.setMaximumPoolSize(4);
+    Probe inSql = app.probe("SELECT v FROM t, nap(v * 0.12)");
+    Probe inJava =
+        app.probe(
+            () -> {
+              String value = Sql.query(app.source, VALUE);
+              new CompletableFuture<>().completeOnTimeout(null, 12, TimeUnit.SECONDS).join();
+              return value;
+            });
+    // Declared immutable, so that the query can be cached.
+    app.outside(
+        "CREATE FUNCTION nap(float8) RETURNS void IMMUTABLE LANGUAGE internal AS 'pg_sleep'");
+    List<Future<String>> callers = new ArrayList<>();
+    for (int i = 0; i < 100; i++) {
+      for (Probe probe : List.of(inSql, inJava)) {
+        callers.add(inBackground(i % 2 == 0 ? probe::call : () -> inTransaction(probe)));
+      }
+    }
+    for (Future<String> caller : callers) {
+      assertThat(caller.get()).isEqualTo("100");
+    }
+    assertThat(inSql.runs()).isBetween(1, 2);
+    assertThat(inJava.runs()).isBetween(1, 2);
+  }
+
+  @Test
+  void waitersGetAResultThatAgedWhileTheyWaited() throws Exception {
+    Duration maxAge = Duration.ofSeconds(1);
+    SqlFunction<Integer, String> aging = app.cache.function("aging", maxAge, key -> slow.call());
+    app.probe(VALUE).loads("100");
+    Future<String> loader = inBackground(() -> aging.apply(0));
+    stalled.await();
+    long agedAt = System.nanoTime() + maxAge.toNanos();
+    Future<String> waiter = inBackground(() -> TxCacheAssertions.assertHit(() -> aging.apply(0)));
+    Polls.soon().until(() -> System.nanoTime() > agedAt);
+    resume.complete(null);
+    assertThat(loader.get()).isEqualTo(waiter.get()).isEqualTo("100");
+    TxCacheAssertions.assertMiss(() -> aging.apply(0));
+  }
+
+  @Test
+  void aCallerThatHoldsTheLoadersLockDoesNotWait() throws Exception {
+    Object lock = new Object();
+    Probe locking =
+        app.probe(
+            () -> {
+              stalled.countDown();
+              synchronized (lock) {
+                return Sql.query(app.source, VALUE);
+              }
+            });
+    Future<String> holder =
+        inBackground(
+            () -> {
+              synchronized (lock) {
+                new Thread(new FutureTask<>(locking::call)).start();
+                stalled.await();
+                return locking.call();
+              }
+            });
+    assertThat(holder.get(5, TimeUnit.SECONDS)).isEqualTo("100");
   }
 
   @Test

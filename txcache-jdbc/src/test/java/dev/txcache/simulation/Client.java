@@ -119,7 +119,7 @@ final class Client implements PinSource, Connections {
   }
 
   @Override
-  public void evict(long[] changes) {
+  public boolean commitEvictions(long[] changes) {
     throw new UnsupportedOperationException();
   }
 

@@ -19,9 +19,9 @@ import org.jspecify.annotations.Nullable;
  * Keeps this process's knowledge of the database current. Thread-safe.
  *
  * <p>A thread of its own connects and polls. A caller that needs a fresher pin polls by itself,
- * which saves two thread switches; callers that queue behind it find their need already met. After
- * the first connection, no caller waits for longer than the maximum lag and one poll, and none
- * waits once a poll has failed.
+ * which saves two thread switches; those that come meanwhile share the next poll. After the first
+ * connection, no caller waits for longer than the maximum lag and one poll, and none waits once a
+ * poll has failed.
  */
 public final class Feed implements AutoCloseable {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
@@ -29,6 +29,7 @@ public final class Feed implements AutoCloseable {
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
   private static final long IDLE_POLL_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final long IDLE_AFTER_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long STOP_AFTER_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
   private static final long FIRST_CONNECTION_NANOS = TimeUnit.SECONDS.toNanos(5);
 
@@ -48,9 +49,9 @@ public final class Feed implements AutoCloseable {
   private final long maxLagNanos;
   private final Leases leases;
   private final Predicate<Era> upkeep;
-  private final Thread thread = new Thread(this::follow, "txcache-feed");
+  private final PendingEvictions evictions = new PendingEvictions();
 
-  /** Held to poll. */
+  /** Guards the turn to poll. It is not held during a poll, so that those who are served can go. */
   private final ReentrantLock lock = new ReentrantLock();
 
   private final Condition polled = lock.newCondition();
@@ -58,17 +59,25 @@ public final class Feed implements AutoCloseable {
   /** No pin that was asked for before this time may be taken for the newest. */
   private final AtomicLong doubtedAtNanos = new AtomicLong(Long.MIN_VALUE);
 
+  /** The latest, which may have ended. */
+  private volatile @Nullable Thread thread;
+
+  private volatile Runnable whileDown = () -> {};
+  private volatile boolean isPolling;
   private volatile @Nullable Era era;
   private volatile @Nullable UnavailableException problem;
   private volatile long polledAtNanos = Long.MIN_VALUE;
+
+  /** All evictions made before this time have been offered to the database, and polled for. */
+  private volatile long sentThroughNanos = Long.MIN_VALUE;
+
   private volatile long startedAtNanos;
   private volatile boolean used;
   private volatile boolean idle;
   private volatile boolean closed;
   private volatile boolean stopsWhenUnused;
 
-  /** The thread's own. */
-  private long usedAtNanos;
+  private volatile long usedAtNanos;
 
   /**
    * Makes a feed that connects when it is first needed.
@@ -82,7 +91,6 @@ public final class Feed implements AutoCloseable {
     this.maxLagNanos = terms.maxLag.toNanos();
     this.leases = new Leases(terms.pinRetention.toNanos());
     this.upkeep = upkeep;
-    thread.setDaemon(true);
   }
 
   public long now() {
@@ -91,6 +99,15 @@ public final class Feed implements AutoCloseable {
 
   public Leases leases() {
     return leases;
+  }
+
+  public PendingEvictions evictions() {
+    return evictions;
+  }
+
+  /** Sets what runs on the feed's thread after each round in which it could not poll. */
+  public void whileDown(Runnable action) {
+    whileDown = action;
   }
 
   /** Returns why it gives no pins, or null if it does or has not been started. */
@@ -115,8 +132,17 @@ public final class Feed implements AutoCloseable {
       startedAtNanos = now();
       usedAtNanos = startedAtNanos;
       host.feeds().add(this);
+      Thread previous = thread;
+      if (previous != null) {
+        // It has heard of no commit while it was stopped.
+        doubt();
+        problem = null;
+      }
       if (host.hasThreads()) {
-        thread.start();
+        Thread next = new Thread(() -> follow(previous), "txcache-feed");
+        next.setDaemon(true);
+        thread = next;
+        next.start();
       }
     }
   }
@@ -130,13 +156,11 @@ public final class Feed implements AutoCloseable {
 
   /** Returns the latest era, however stale, or null if the database has no pins to give. */
   public @Nullable Era era() {
-    if (!used) {
-      markUsed();
-    }
+    boolean hasJustStarted = !used && markUsed();
     Era current = era;
-    if (current == null && problem == null) {
+    if ((current == null || hasJustStarted) && problem == null) {
       await(
-          () -> era != null,
+          () -> era != null && polledAtNanos >= startedAtNanos,
           Long.MAX_VALUE,
           startedAtNanos + Math.max(maxLagNanos, FIRST_CONNECTION_NANOS));
       current = era;
@@ -194,6 +218,19 @@ public final class Feed implements AutoCloseable {
     await(() -> leases.claimableFrom() != Leases.NONE, now, now + maxLagNanos);
   }
 
+  /**
+   * Makes an eviction hold in this process, and sends it with the next poll that can be made.
+   * Blocks until that poll has brought it back, unless the feed is down or has been too slow.
+   */
+  public void evict(long[] changes) {
+    long unsentSinceNanos = evictions.add(changes, now());
+    long addedAtNanos = now();
+    if (era() != null) {
+      long deadline = Math.max(unsentSinceNanos, startedAtNanos) + maxLagNanos;
+      await(() -> sentThroughNanos >= addedAtNanos, Long.MAX_VALUE, deadline);
+    }
+  }
+
   /** Takes in a pin that a transaction took on its own connection. */
   public void learn(long eraId, long pin, Changes changes, long askedAtNanos) {
     Era current = era;
@@ -208,7 +245,7 @@ public final class Feed implements AutoCloseable {
   public void committed(Token token) {
     for (Feed feed : host.feeds()) {
       // A poll that is under way may be about to begin the token's era, at an earlier pin.
-      boolean isPolling = feed.lock.isLocked();
+      boolean isPolling = feed.isPolling;
       Era current = feed.era;
       if (current != null && current.id() == token.era()) {
         current.require(token.pin());
@@ -251,39 +288,60 @@ public final class Feed implements AutoCloseable {
     doubtedAtNanos.accumulateAndGet(now(), Math::max);
   }
 
-  private void markUsed() {
+  /** Returns whether that has started the feed. */
+  private synchronized boolean markUsed() {
+    boolean wasStopped = !host.feeds().contains(this);
     start();
     used = true;
     if (idle) {
       doubtedAtNanos.accumulateAndGet(now() - 2 * POLL_NANOS, Math::max);
       LockSupport.unpark(thread);
     }
+    return wasStopped;
   }
 
-  /** Returns once the need is met, a poll sent since the given time is in, or hope is gone. */
+  /**
+   * Blocks until the need is met, a poll sent since the given time is in, the feed has failed, or
+   * the deadline has passed.
+   */
   private void await(BooleanSupplier met, long polledSinceNanos, long deadlineNanos) {
+    if (problem != null) {
+      return;
+    }
+    lock.lock();
     try {
-      if (problem != null || !lock.tryLock(deadlineNanos - now(), TimeUnit.NANOSECONDS)) {
-        return;
-      }
-      try {
-        while (!closed
-            && problem == null
-            && !met.getAsBoolean()
-            && polledAtNanos < polledSinceNanos
-            && now() < deadlineNanos) {
-          if (source.isReady()) {
-            poll();
-          } else {
+      while (!closed
+          && problem == null
+          && !met.getAsBoolean()
+          && polledAtNanos < polledSinceNanos
+          && now() < deadlineNanos) {
+        boolean isReady = source.isReady();
+        if (isReady && !isPolling) {
+          takeTurn(this::poll);
+        } else {
+          if (!isReady) {
             LockSupport.unpark(thread);
-            polled.awaitNanos(deadlineNanos - now());
           }
+          polled.awaitNanos(deadlineNanos - now());
         }
-      } finally {
-        lock.unlock();
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  /** Uses the source. The caller holds the lock, and has seen that nobody else is using it. */
+  private void takeTurn(Runnable use) {
+    isPolling = true;
+    lock.unlock();
+    try {
+      use.run();
+    } finally {
+      lock.lock();
+      isPolling = false;
+      polled.signalAll();
     }
   }
 
@@ -300,20 +358,47 @@ public final class Feed implements AutoCloseable {
     Era current = era;
     UnavailableException failure = problem;
     if (failure != null) {
+      whileDown.run();
       return failure.isRefusal() ? IDLE_POLL_NANOS : RETRY_NANOS;
     }
     return current != null && upkeep.test(current) ? POLL_NANOS / 4 : pause;
   }
 
-  private void follow() {
-    while (!closed) {
+  private void follow(@Nullable Thread previous) {
+    awaitEnd(previous);
+    while (!closed && !stopIfUnused()) {
       LockSupport.parkNanos(tendWhateverHappens());
     }
     lock.lock();
     try {
-      source.close();
+      while (isPolling) {
+        polled.awaitUninterruptibly();
+      }
+      takeTurn(
+          () -> {
+            source.close();
+            leases.afterPoll(0);
+          });
     } finally {
       lock.unlock();
+    }
+  }
+
+  private synchronized boolean stopIfUnused() {
+    return stopsWhenUnused
+        && !used
+        && now() - usedAtNanos > STOP_AFTER_NANOS
+        && !evictions.hasUnsent()
+        && host.feeds().remove(this);
+  }
+
+  private static void awaitEnd(@Nullable Thread follower) {
+    try {
+      if (follower != null) {
+        follower.join(TimeUnit.NANOSECONDS.toMillis(FIRST_CONNECTION_NANOS));
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 
@@ -344,12 +429,15 @@ public final class Feed implements AutoCloseable {
 
     lock.lock();
     try {
-      if (failure != null) {
+      if (isPolling) {
+        return;
+      } else if (failure != null) {
         fail(failure);
+        polled.signalAll();
       } else if (problem != null
           || !source.isReady()
           || polledAtNanos < now() - intervalNanos / 2) {
-        poll();
+        takeTurn(this::poll);
       }
     } finally {
       lock.unlock();
@@ -358,8 +446,14 @@ public final class Feed implements AutoCloseable {
 
   private void poll() {
     Era current = era;
-    long askedAt = now();
+    long beganAt = now();
     try {
+      // Without an era the extension may be missing, which only a poll finds out quietly.
+      PendingEvictions.Batch unsent = current == null ? null : evictions.unsent();
+      if (unsent != null && source.commitEvictions(unsent.changes())) {
+        evictions.onSent(unsent, now());
+      }
+      long askedAt = now();
       Poll poll =
           current == null
               ? source.poll(0, 0, 0)
@@ -372,11 +466,17 @@ public final class Feed implements AutoCloseable {
         if (terms.readsHistory) {
           poll = source.poll(poll.era(), PinSource.HISTORY, 0);
         }
-        era = new Era(poll, terms.logCapacity, askedAt, now());
+        Era begun = new Era(poll, terms.logCapacity, askedAt, now());
+        era = begun;
+        evictions.release(begun.head());
       } else {
         current.learn(poll.pin(), skipIfStuck(poll), askedAt);
         current.learn(poll.common(), askedAt, now());
         leases.afterPoll(poll.leasedFrom());
+        evictions.release(current.head());
+      }
+      if (current != null) {
+        sentThroughNanos = beganAt;
       }
       if (poll.changes().through() == poll.pin()) {
         polledAtNanos = askedAt;
@@ -385,7 +485,6 @@ public final class Feed implements AutoCloseable {
         problem = null;
         LOG.log(Level.INFO, "TxCache is caching again");
       }
-      polled.signalAll();
     } catch (UnavailableException e) {
       fail(e);
     } catch (RuntimeException e) {
@@ -409,7 +508,6 @@ public final class Feed implements AutoCloseable {
       era = null;
     }
     problem = failure;
-    polled.signalAll();
 
     boolean isNews =
         before == null
@@ -426,11 +524,7 @@ public final class Feed implements AutoCloseable {
       host.feeds().remove(this);
     }
     LockSupport.unpark(thread);
-    try {
-      thread.join(TimeUnit.NANOSECONDS.toMillis(FIRST_CONNECTION_NANOS));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    awaitEnd(thread);
     doubt();
     era = null;
   }

@@ -59,6 +59,12 @@ public interface PinSource extends AutoCloseable {
    */
   Poll poll(long era, long since, long leaseFrom) throws UnavailableException;
 
+  /**
+   * Commits changes that no write has made, just before a poll. Returns false if the database takes
+   * none from this source.
+   */
+  boolean commitEvictions(long[] changes) throws UnavailableException;
+
   @Override
   void close();
 }

@@ -23,9 +23,9 @@ public final class ChangeLog {
   private static final int FIELDS = 5;
 
   private final StampedLock lock = new StampedLock();
-  private final int capacity;
-  private final long[] ring;
-  private final long[] buckets;
+  private int capacity;
+  private long[] ring;
+  private long[] buckets;
 
   /** Starts at the capacity, so that the zeros in new arrays name forgotten changes. */
   private long newest;
@@ -38,6 +38,12 @@ public final class ChangeLog {
 
   /** Makes a log that starts at the given pin. The capacity is a power of two. */
   public ChangeLog(int capacity, long pin) {
+    this.floor = pin;
+    this.head = pin;
+    allocate(capacity);
+  }
+
+  private void allocate(int capacity) {
     if (Integer.bitCount(capacity) != 1) {
       throw new IllegalArgumentException("capacity must be a power of two: " + capacity);
     }
@@ -45,8 +51,26 @@ public final class ChangeLog {
     this.ring = new long[capacity * FIELDS];
     this.buckets = new long[capacity];
     this.newest = capacity;
-    this.floor = pin;
-    this.head = pin;
+  }
+
+  /** Changes the capacity, to a power of two, and forgets the oldest changes that do not fit. */
+  public void resize(int wanted) {
+    if (wanted == capacity) {
+      return;
+    }
+    long stamp = lock.writeLock();
+    try {
+      long[] old = ring;
+      int oldCapacity = capacity;
+      long last = newest;
+      allocate(wanted);
+      for (long change = Math.max(oldCapacity, last - oldCapacity) + 1; change <= last; change++) {
+        int at = (int) (change & (oldCapacity - 1)) * FIELDS;
+        append(old[at + PIN], old[at + TAG], old[at + MASK]);
+      }
+    } finally {
+      lock.unlockWrite(stamp);
+    }
   }
 
   public long head() {
@@ -80,6 +104,7 @@ public final class ChangeLog {
     long stamp = lock.writeLock();
     try {
       long known = head;
+      long uncounted = newest - appended;
       if (changes.from() > known) {
         floor = changes.from();
       }
@@ -88,7 +113,7 @@ public final class ChangeLog {
           append(changes.pin(i), changes.tag(i), changes.mask(i));
         }
       }
-      appended = newest - capacity;
+      appended = newest - uncounted;
       head = Math.max(known, changes.through());
     } finally {
       lock.unlockWrite(stamp);
@@ -116,6 +141,24 @@ public final class ChangeLog {
         first = Math.min(first, firstChangeAfter(tags[i], tags[i + 1], pin));
       }
       return first - 1;
+    } finally {
+      lock.unlockRead(stamp);
+    }
+  }
+
+  /**
+   * Returns whether the log has a change to one of these very tags after the pin. Unlike {@link
+   * #validThrough}, it counts neither what it has forgotten nor a change of everything.
+   */
+  public boolean hasChanged(long[] tags, long pin) {
+    long stamp = lock.readLock();
+    try {
+      for (int i = 0; i < tags.length; i += 2) {
+        if (firstChangeAfter(tags[i], tags[i + 1], pin) != Long.MAX_VALUE) {
+          return true;
+        }
+      }
+      return false;
     } finally {
       lock.unlockRead(stamp);
     }

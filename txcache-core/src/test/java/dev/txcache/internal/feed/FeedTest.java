@@ -72,6 +72,11 @@ class FeedTest {
           }
 
           @Override
+          public boolean commitEvictions(long[] changes) {
+            return false;
+          }
+
+          @Override
           public boolean isReady() {
             return true;
           }

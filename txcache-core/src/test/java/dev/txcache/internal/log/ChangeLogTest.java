@@ -47,6 +47,9 @@ class ChangeLogTest {
                   .flatMapToLong(change -> LongStream.of(change.pin, change.tag, change.mask))
                   .toArray()));
 
+      if (random.nextInt(10) == 0) {
+        log.resize((lossy ? 4 : 512) << random.nextInt(4));
+      }
       long[] read = {tag(random), 1 + random.nextInt(7)};
       long pin = 1 + random.nextLong(head);
       long[] pins = history.stream().filter(c -> c.matches(read)).mapToLong(Change::pin).toArray();

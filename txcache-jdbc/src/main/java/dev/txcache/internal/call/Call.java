@@ -1,6 +1,9 @@
 package dev.txcache.internal.call;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.PendingEvictions;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.store.Miss;
@@ -11,15 +14,16 @@ import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One cacheable call in one transaction: its lookup and, after a miss, its frame. */
 final class Call<E extends Throwable> {
-  private static final long LOAD_WAIT_NANOS = TimeUnit.SECONDS.toNanos(10);
+  /** A caller that others' loads have passed over so many times stops waiting for them. */
+  private static final int MAX_WAITS = 8;
 
-  /** A second wait follows a loader's death. More would queue callers behind a changing row. */
-  private static final int MAX_WAITS = 2;
+  /** One failure may be a loader's death. After two, the callers would fail one by one. */
+  private static final int MAX_FAILED_WAITS = 2;
 
   private static final long[] NO_TAGS = {};
 
@@ -29,8 +33,12 @@ final class Call<E extends Throwable> {
   Map<String, String> tenant = Map.of();
   long scope;
 
+  /** Null if it runs uncached. */
+  @Nullable CallKeys keys;
+
   private final Engine engine;
   private final ThreadState thread;
+  private boolean isExact;
 
   Call(ReadTransaction transaction, ThreadState thread, Callee callee, Body<E> body) {
     this.transaction = transaction;
@@ -44,9 +52,12 @@ final class Call<E extends Throwable> {
     if (thread.frame != null) {
       transaction.countStep();
     }
-    scope = transaction.beginCall() == null ? 0 : scopeOrZero(connections);
+    scope = transaction.beginCall(callee) == null ? 0 : scopeOrZero(connections);
+    if (callee.returnsEntities || body.mayReturnEntity()) {
+      requireExact();
+    }
     // Learning the scope can enter a pin, and so show that the era has ended.
-    Era era = transaction.beginCall();
+    Era era = transaction.beginCall(callee);
     if (era == null || scope == 0) {
       return runUncached(
           era == null
@@ -71,7 +82,13 @@ final class Call<E extends Throwable> {
     if (thread.frame != null && !thread.frame.tenant.equals(tenant)) {
       thread.spoil("changes its tenant");
     }
-    return lookUp(era, key);
+    keys = new CallKeys(callee, key);
+    return lookUp(era, keys);
+  }
+
+  private void requireExact() {
+    isExact = true;
+    transaction.requireExact();
   }
 
   /**
@@ -82,7 +99,7 @@ final class Call<E extends Throwable> {
     return connections.scopeMayChange() ? ~scope : scope;
   }
 
-  private static long scopeOrZero(Connections connections) {
+  static long scopeOrZero(Connections connections) {
     try {
       return connections.scope();
     } catch (SQLException e) {
@@ -91,26 +108,35 @@ final class Call<E extends Throwable> {
     }
   }
 
-  private @Nullable Object lookUp(Era era, Key key) throws E {
+  private @Nullable Object lookUp(Era era, CallKeys keys) throws E {
     boolean verifies = body.canRecompute() && engine.drawsVerification();
     // A hit that is the whole of its transaction needs no pin to stay enterable.
     boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
     boolean needsLease = !isAlone && !engine.ignoresConsistency;
     boolean settled = false;
     int waits = 0;
+    int failedWaits = 0;
+    LongSupplier clock = engine.clock;
     Loads.Load load = null;
 
     while (true) {
+      Key key = load == null ? keys.toLookUp(thread) : load.key();
       Versions versions = engine.cache.get(key);
+      if (callee.returnsEntities) {
+        settled &= isExact;
+        requireExact();
+        if (!body.acceptsEntities()) {
+          return fillBypassed(era, load, Reasons.MANAGED_ENTITY);
+        }
+      }
       boolean mayHit = versions != null && (settled || !transaction.rulesOut(versions));
       if (!settled && (mayHit || (load == null && engine.loads.running(key) != null))) {
         settled = transaction.settle(era, thread, needsLease);
         if (!settled) {
-          callee.bypassed(Reasons.LATE_FEED, thread);
-          return fill(era, key, load);
+          return fillBypassed(era, load, Reasons.LATE_FEED);
         }
       }
-      Entry entry = versions != null && mayHit ? transaction.take(versions, era.log()) : null;
+      Entry entry = versions != null && mayHit ? transaction.take(versions, era, clock) : null;
       if (entry != null) {
         if (load != null) {
           load.finish();
@@ -127,21 +153,29 @@ final class Call<E extends Throwable> {
         if (settled || transaction.settle(era, thread, needsLease)) {
           return askTier(sharing, era, key, versions, load, isAlone, verifies);
         }
-        callee.bypassed(Reasons.LATE_FEED, thread);
-        return fill(era, key, load);
+        return fillBypassed(era, load, Reasons.LATE_FEED);
       }
-      Loads.Load other = engine.loads.running(key);
-      if (other != null && !settled) {
+      Loads.Group others = engine.loads.running(key);
+      if (others != null && !settled) {
         continue;
       }
-      if (other != null
+      if (others != null
           && waits < MAX_WAITS
+          && failedWaits < MAX_FAILED_WAITS
           && !thread.holdsConnection()
-          && other.mayServe(transaction)) {
-        waits = other.await(LOAD_WAIT_NANOS) ? waits + 1 : MAX_WAITS;
+          && others.isWorthWaitingFor(transaction)) {
+        // A result that was young enough when this caller came for it stays so while it waits.
+        long cameAtNanos = clock.getAsLong();
+        clock = () -> cameAtNanos;
+        switch (others.await()) {
+          case ENDED -> waits++;
+          case FAILED -> failedWaits++;
+          case MUST_NOT -> waits = MAX_WAITS;
+          case PENDING -> {}
+        }
       } else {
         // One more look follows, since the last load may have ended after ours began.
-        load = engine.loads.start(key, era, transaction, other);
+        load = engine.loads.start(key, era, transaction, others);
       }
     }
   }
@@ -163,11 +197,21 @@ final class Call<E extends Throwable> {
               callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
     } finally {
       if (found == null && load != null) {
-        load.finish();
+        load.fail();
+      }
+    }
+    Entry fetched = found.entry();
+    if (fetched != null && fetched.value().holdsEntity()) {
+      callee.returnsEntities = true;
+      requireExact();
+      if (!body.acceptsEntities()) {
+        return fillBypassed(era, load, Reasons.MANAGED_ENTITY);
+      } else if (!transaction.settle(era, thread, !isAlone && !engine.ignoresConsistency)) {
+        return fillBypassed(era, load, Reasons.LATE_FEED);
       }
     }
     Entry entry =
-        found.entry() == null ? null : transaction.take(Versions.of(found.entry()), era.log());
+        fetched == null ? null : transaction.take(Versions.of(fetched), era, engine.clock);
     if (entry == null) {
       return miss(era, key, versions, load, found.miss());
     }
@@ -184,6 +228,9 @@ final class Call<E extends Throwable> {
     callee.counters.savedNanos.add(entry.loadNanos());
     thread.countRead();
     thread.observed(callee, null, null);
+    if (!requireNonNull(keys).isCommon(key)) {
+      thread.onCallerRead();
+    }
     if (!isAlone) {
       thread.read(transaction, scope, entry.tags(), entry.expiresAtNanos());
     }
@@ -197,23 +244,25 @@ final class Call<E extends Throwable> {
    * The hit has narrowed the transaction, so the body runs at a pin at which the entry is valid.
    */
   private @Nullable Object verify(Key key, Entry entry) throws E {
+    long commits = thread.commits();
     Frame frame = new Frame(this, thread.frame, null);
     Object result = runIn(frame, body.evictionTags());
     if (transaction.wantsPin()
+        && thread.commits() == commits
         && !transaction.hasFailed()
         && entry.expiresAtNanos() == Entry.NEVER) {
       callee.counters.verified.increment();
       if (!entry.value().isLike(result, engine.codecs)) {
         callee.mismatched("when a hit was recomputed");
         engine.cache.remove(key);
-        Era era = transaction.beginCall();
+        Era era = transaction.beginCall(callee);
         // The shared tier deletes nothing, so its copy must be replaced.
         if (engine.sharing != null
             && era != null
             && frame.obstacle() == null
             && body.whyNotStored() == null
             && body.allowsStoring(result)) {
-          store(era, key, frame, result, era.head().pin(), entry.loadNanos());
+          store(era, frame, result, era.head().pin(), entry.loadNanos());
         }
       }
     }
@@ -241,15 +290,22 @@ final class Call<E extends Throwable> {
       Entry ended = versions.newest();
       callee.counters.invalidatedBy(era.log().culprit(ended.tags(), ended.through()));
     }
-    return fill(era, key, load);
+    return fill(era, load);
   }
 
-  private @Nullable Object fill(Era era, Key key, Loads.@Nullable Load load) throws E {
+  private @Nullable Object fillBypassed(Era era, Loads.@Nullable Load load, String reason)
+      throws E {
+    callee.bypassed(reason, thread);
+    return fill(era, load);
+  }
+
+  private @Nullable Object fill(Era era, Loads.@Nullable Load load) throws E {
     try {
       long startNanos = engine.feed().now();
-      if (callee.maxAgeNanos > 0) {
-        // It may run no SQL to bring a new pin, and an old one could lack this process's evictions.
-        engine.feed().head(era, startNanos, Long.MIN_VALUE, era.required());
+      PendingEvictions evictions = engine.feed().evictions();
+      if (callee.maxAgeNanos > 0 || !evictions.isEmpty()) {
+        // What this process has evicted before must not pass for having come during the fill.
+        engine.feed().head(era, startNanos, evictions.sentAtNanos(), era.required());
       }
       long startPin = era.head().pin();
       Frame frame = new Frame(this, thread.frame, load);
@@ -259,22 +315,24 @@ final class Call<E extends Throwable> {
       }
       String obstacle = frame.obstacle() == null ? body.whyNotStored() : frame.obstacle();
       if (obstacle == null) {
-        obstacle = store(era, key, frame, result, startPin, engine.feed().now() - startNanos);
+        obstacle = store(era, frame, result, startPin, engine.feed().now() - startNanos);
       }
       if (obstacle != null) {
         callee.notStored(obstacle);
+      } else if (load != null) {
+        load.finish();
       }
       return result;
     } finally {
       if (load != null) {
-        load.finish();
+        load.fail();
       }
     }
   }
 
-  /** Returns why the result could not be stored, or null if it was. */
+  /** Returns why the result is unfit to store, or null if it was stored or has been evicted. */
   private @Nullable String store(
-      Era era, Key key, Frame frame, @Nullable Object result, long startPin, long loadNanos) {
+      Era era, Frame frame, @Nullable Object result, long startPin, long loadNanos) {
     Value value;
     try {
       value = Value.of(result, engine.cache.maxEntryBytes(), engine.codecs);
@@ -288,6 +346,15 @@ final class Call<E extends Throwable> {
     } else if (frame.hitsValidThrough < entry.through()) {
       entry = new Entry(made, frame.hitsValidThrough, frame.hitsValidThrough, era.log());
     }
+    if (value.holdsEntity()) {
+      callee.returnsEntities = true;
+      requireExact();
+    }
+    if (engine.evictor.hasOvertaken(entry, era, startPin)) {
+      callee.counters.count(callee.counters.uncacheable, Reasons.EVICTED);
+      return null;
+    }
+    Key key = requireNonNull(keys).toStoreUnder(frame.hasReadCaller());
     Versions versions = engine.ignoresConsistency ? null : engine.cache.get(key);
     if (versions != null && entry.expiresAtNanos() == Entry.NEVER) {
       Entry rival = versions.find(era.log(), entry.from(), entry.through(), engine.clock);

@@ -34,6 +34,18 @@ public final class Callee implements Key.Owner {
   /** It has been seen to run more than one statement, and so needs a pin for one snapshot. */
   volatile boolean runsSeveral;
 
+  /**
+   * Set before its first result that holds an entity can be found. All its calls are then exact.
+   */
+  volatile boolean returnsEntities;
+
+  /** Some call has read its caller's identity, so it may have entries under callers' own keys. */
+  volatile boolean readsCaller;
+
+  // What the transactions whose first call was of this function went on to need.
+  private volatile boolean openedExact;
+  private volatile boolean openedInexact;
+
   private final AtomicBoolean explained = new AtomicBoolean();
   private final AtomicBoolean warned = new AtomicBoolean();
   private final AtomicInteger uncacheableInARow = new AtomicInteger();
@@ -67,6 +79,18 @@ public final class Callee implements Key.Owner {
   @Override
   public void addBytes(long bytes) {
     counters.bytes.add(bytes);
+  }
+
+  void openedTransaction(boolean neededExactRead) {
+    if (neededExactRead && !openedExact) {
+      openedExact = true;
+    } else if (!neededExactRead && !openedInexact) {
+      openedInexact = true;
+    }
+  }
+
+  boolean mayOpenExactTransaction() {
+    return openedExact || !openedInexact;
   }
 
   /** Returns whether its last result was not stored, so that waiting for the next is futile. */

@@ -23,6 +23,12 @@ public interface Connections {
     return false;
   }
 
-  /** Publishes changes through the feed, when the open transaction commits or else now. */
-  void evict(long[] changes) throws SQLException;
+  /**
+   * Commits evictions on a connection of the pool's. Returns false if there is none to take them.
+   */
+  default boolean publish(long[] changes) throws SQLException {
+    return false;
+  }
+
+  default void evict(long[] changes) throws SQLException {}
 }

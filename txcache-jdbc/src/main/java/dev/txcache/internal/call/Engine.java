@@ -34,7 +34,8 @@ public final class Engine implements AutoCloseable {
 
   final LongSupplier clock;
   final NearCache cache;
-  final Loads loads = new Loads();
+  final Loads loads;
+  final Evictor evictor;
   final Codecs codecs;
 
   /** Null without a shared tier. */
@@ -50,6 +51,7 @@ public final class Engine implements AutoCloseable {
   volatile @Nullable Supplier<@Nullable Object> callerIdentity;
 
   private final Feed feed;
+  private final int maxLogCapacity;
   private final long subscriber;
   private final Connections pool;
   private final Supplier<Map<String, String>> tenant;
@@ -65,7 +67,8 @@ public final class Engine implements AutoCloseable {
   Engine(
       PinSource source, long subscriber, Connections pool, Settings settings, Surroundings around) {
     this.clock = around.host().clock();
-    this.cache = new NearCache(settings.maxBytes);
+    this.cache = new NearCache(settings.maxBytes, around.budget());
+    this.maxLogCapacity = around.logCapacity();
     this.feed =
         new Feed(
             source,
@@ -73,11 +76,13 @@ public final class Engine implements AutoCloseable {
             new Feed.Terms(
                 settings.maxLag,
                 settings.pinRetention,
-                around.logCapacity(),
+                cache.logCapacity(maxLogCapacity),
                 settings.sharedUrl != null),
             this::upkeep);
     this.subscriber = subscriber;
     this.pool = pool;
+    this.loads = new Loads(clock);
+    this.evictor = new Evictor(feed, pool, around.background().apply("txcache-evict", 1));
     this.codecs = new Codecs(settings.codecs);
     this.tenant = settings.tenant;
     this.verifiedShare = settings.verifiedShare;
@@ -85,6 +90,7 @@ public final class Engine implements AutoCloseable {
   }
 
   private boolean upkeep(Era era) {
+    era.log().resize(cache.logCapacity(maxLogCapacity));
     if (sharing != null) {
       sharing.upkeep(era);
     }
@@ -204,7 +210,11 @@ public final class Engine implements AutoCloseable {
     }
     Versions versions =
         cache.get(thread.probe, era.id(), Call.keyScope(pool, scope), callee, arguments);
-    if (versions == null || versions.newest().isClosed()) {
+    // Both are read after the entry, and the second before the head.
+    if (versions == null
+        || versions.newest().isClosed()
+        || callee.returnsEntities
+        || !feed.evictions().isEmpty()) {
       return null;
     }
     long now = feed.now();
@@ -246,6 +256,9 @@ public final class Engine implements AutoCloseable {
       }
     }
     Connections connections = session == null ? pool : session;
+    if (session != null && pool.knownScope() == 0 && !thread.holdsConnection()) {
+      learnScope();
+    }
     if (transaction != null) {
       return new Call<>(transaction, thread, callee, body).run(connections, arguments);
     }
@@ -275,6 +288,13 @@ public final class Engine implements AutoCloseable {
     return bypass(callee, callee.writes ? Reasons.WRITES : Reasons.UNSTEADY, body);
   }
 
+  /** A session that borrowed for this would keep its connection, and so could wait for no load. */
+  private void learnScope() {
+    if (feed.era() != null) {
+      Call.scopeOrZero(pool);
+    }
+  }
+
   /** Runs a call that must neither read nor fill the cache. */
   public <E extends Throwable> @Nullable Object bypass(Callee callee, String reason, Body<E> body)
       throws E {
@@ -282,26 +302,34 @@ public final class Engine implements AutoCloseable {
     return body.run();
   }
 
-  /** Publishes changes to every process, when this thread's transaction commits or else now. */
+  /** Evicts when this thread's transaction commits, or else now. */
   public void evict(long[] changes) throws SQLException {
-    // Other processes may be caching while this one's feed is down.
-    if (feed.era() != null || !feed.isRefused()) {
-      Session session = ThreadState.current().sessionFor(this);
-      (session == null ? pool : session).evict(changes);
+    evict(changes, false);
+  }
+
+  /**
+   * Ends the entries that match, in every process. It never fails: an eviction holds here as soon
+   * as it is due, and is kept until the database can pass it on.
+   *
+   * @param immediately if not, it is due when this thread's open transaction commits
+   */
+  public void evict(long[] changes, boolean immediately) {
+    ThreadState thread = ThreadState.current();
+    // A hit would skip it.
+    thread.spoil(Reasons.EVICTS);
+    Session session = immediately ? null : thread.sessionFor(this);
+    if (session != null && session.inTransaction()) {
+      session.evict(changes);
+    } else {
+      evictor.evict(changes);
+      thread.announce(feed.token());
     }
   }
 
-  /** Ends the entries that match, at once or when this thread's transaction commits. */
-  public void evict(long[] changes, boolean immediately) {
-    try {
-      if (immediately) {
-        pool.evict(changes);
-      } else {
-        evict(changes);
-      }
-    } catch (SQLException e) {
-      System.getLogger("dev.txcache").log(System.Logger.Level.WARNING, e.getMessage());
-    }
+  /** Returns whether an eviction that the change log has yet to show matches these tags. */
+  public boolean isEvictionHeld(long[] tags) {
+    Era era = feed.knownEra();
+    return era == null ? !feed.evictions().isEmpty() : feed.evictions().holds(tags, era);
   }
 
   /**
@@ -328,10 +356,11 @@ public final class Engine implements AutoCloseable {
 
   @Override
   public void close() {
+    evictor.close();
     feed.close();
     if (sharing != null) {
       sharing.close();
     }
-    cache.clear();
+    cache.close();
   }
 }

@@ -1,6 +1,7 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.store.Entry;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -23,10 +24,12 @@ final class Frame {
   long hitsValidThrough = Long.MAX_VALUE;
 
   private final Body<?> body;
+  private final @Nullable CallKeys keys;
   private final long scope;
   private final Loads.@Nullable Load load;
   private final TagSet tags = new TagSet();
   private int reads;
+  private boolean hasReadCaller;
   private long expiresAtNanos = Entry.NEVER;
   private @Nullable String obstacle;
 
@@ -39,6 +42,7 @@ final class Frame {
     this.callee = call.callee;
     this.tenant = call.tenant;
     this.body = call.body;
+    this.keys = call.keys;
     this.scope = call.scope;
     this.load = load;
     if (callee.maxAgeNanos > 0) {
@@ -66,9 +70,30 @@ final class Frame {
     if (obstacle == null) {
       obstacle = reason;
       if (load != null) {
-        load.finish();
+        load.fail();
       }
     }
+  }
+
+  void onCallerRead(ThreadState thread) {
+    if (keys == null || obstacle != null) {
+      return;
+    }
+    String problem = keys.identify(thread);
+    if (problem != null) {
+      spoil(problem);
+      return;
+    }
+    hasReadCaller = true;
+    callee.readsCaller = true;
+    if (load != null && keys.isCommon(load.key())) {
+      // Its waiters go on to their own keys.
+      load.finish();
+    }
+  }
+
+  boolean hasReadCaller() {
+    return hasReadCaller;
   }
 
   void vary(String reason) {
@@ -83,7 +108,7 @@ final class Frame {
 
   /** Ends the frame, and passes what it has learned outwards. */
   void finish(long[] evictionTags) {
-    boolean depends = !tags.isEmpty() || expiresAtNanos != Entry.NEVER;
+    boolean depends = Tags.namesData(tags.toArray()) || expiresAtNanos != Entry.NEVER;
     if (depends) {
       tags.addAll(evictionTags);
     }
@@ -94,7 +119,7 @@ final class Frame {
       if (variation != null) {
         parent.vary(variation);
       }
-      if (depends) {
+      if (depends || !tags.isEmpty()) {
         parent.add(transaction, scope, tags(), expiresAtNanos);
       }
     }

@@ -7,14 +7,12 @@ import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Leases;
 import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.log.ChangeLog;
-import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.store.Versions;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,16 +24,24 @@ import org.jspecify.annotations.Nullable;
  * and SQL fixes it at one pin. It moves forward only across pins that changed nothing that was
  * read.
  *
+ * <p>A read that must be exact needs a range that holds every commit from before the transaction or
+ * its request began. If earlier hits have left the range behind that, it catches up as far as they
+ * allow. Since they may not allow it, a transaction is exact from its first hit unless the function
+ * of that hit is known to open only transactions that need no exact read.
+ *
  * <p>Several connections can take part, by entering the same pin.
  */
 public final class ReadTransaction {
   private static final long OPEN = Long.MAX_VALUE;
-  private static final int MAX_UNMERGED_READS = 512;
 
   final Engine engine;
 
   private final boolean isOwn;
   private final long stalenessNanos;
+
+  /** When its request began, or else it did. */
+  private final long beganAtNanos;
+
   private boolean wantsSnapshot;
   private boolean madeCall;
   private boolean ended;
@@ -54,9 +60,26 @@ public final class ReadTransaction {
   private boolean fixed;
   private Leases.@Nullable Claim claim;
 
-  private @Nullable List<long[]> reads;
-  private boolean movable = true;
+  private final ReadSet reads = new ReadSet();
   private boolean mustMove;
+
+  /** The function of its first call, unless it is that call's own transaction. */
+  private @Nullable Callee opener;
+
+  private boolean isExact;
+
+  /** The range may lack a commit that ended before {@link #beganAtNanos}. */
+  private boolean lags;
+
+  /** Under READ COMMITTED, a commit by its thread after this time starts a new snapshot. */
+  private long snapshotAtNanos;
+
+  private boolean isReadCommitted;
+  private boolean hasRestarted;
+  private boolean isJoined;
+
+  /** Read by the threads that wait for its loads. */
+  private volatile boolean isInStatement;
 
   private @Nullable String whyNoPins;
   private @Nullable SQLException failure;
@@ -74,6 +97,18 @@ public final class ReadTransaction {
     this.isOwn = isOwn;
     this.stalenessNanos = thread.stalenessNanos;
     this.wantsSnapshot = repeatableRead || stalenessNanos != ThreadState.UNSTATED;
+    this.isReadCommitted = !isOwn && !repeatableRead;
+    this.snapshotAtNanos = engine.feed().now();
+    this.beganAtNanos =
+        thread.requestAtNanos == ThreadState.NO_REQUEST ? snapshotAtNanos : thread.requestAtNanos;
+  }
+
+  /** Records that a read-only connection has begun a transaction inside this one's call. */
+  public void onJoined(boolean repeatableRead) {
+    if (isOwn) {
+      isJoined = true;
+      isReadCommitted = !repeatableRead;
+    }
   }
 
   /** Returns whether this is the transaction of one cacheable call, which can run again. */
@@ -87,6 +122,13 @@ public final class ReadTransaction {
 
   public void end() {
     ended = true;
+    if (opener != null) {
+      opener.openedTransaction(false);
+    }
+    releaseClaim();
+  }
+
+  private void releaseClaim() {
     if (claim != null) {
       claim.release();
       claim = null;
@@ -96,10 +138,22 @@ public final class ReadTransaction {
   // Choosing among cached versions.
 
   /** Notes a cacheable call, and returns the era to look in, or null if it must run uncached. */
-  @Nullable Era beginCall() {
+  @Nullable Era beginCall(Callee callee) {
+    if (!madeCall && !isOwn && engine.codecs.hasEntityTypes()) {
+      opener = callee;
+      isExact = callee.mayOpenExactTransaction();
+    }
     madeCall = true;
     wantsSnapshot = true;
     return wantsPin() && failure == null && era != null && era.id() == eraId ? era : null;
+  }
+
+  /** Makes the rest of it exact, unless it has stated a staleness. */
+  void requireExact() {
+    isExact = true;
+    if (opener != null) {
+      opener.openedTransaction(true);
+    }
   }
 
   /**
@@ -108,15 +162,20 @@ public final class ReadTransaction {
    */
   boolean settle(Era in, ThreadState thread, boolean needsLease) {
     if (hasRead()) {
-      return true;
+      return !isExact || catchUp(in);
     }
     Feed feed = engine.feed();
     long now = feed.now();
     boolean stated = stalenessNanos != ThreadState.UNSTATED;
     // Where the transaction states nothing, a call inside it can ask for more but not for less.
     long bound = stated ? stalenessNanos : thread.stalenessNanos;
-    long since = bound == ThreadState.UNSTATED ? thread.exactSinceNanos() : now - bound;
-    long atLeast = stated ? 0 : in.required();
+    long since = bound == ThreadState.UNSTATED ? Long.MIN_VALUE : now - bound;
+    long exactSince = Long.MIN_VALUE;
+    if (!stated) {
+      exactSince = Math.max(thread.exactSinceNanos(), isExact ? beganAtNanos : Long.MIN_VALUE);
+      since = Math.max(since, exactSince);
+    }
+    long atLeast = stated && !hasRestarted ? 0 : in.required();
     Token token = thread.token;
     boolean unproven = token != null && (token.era() != eraId || token.pin() > in.head().pin());
     if (unproven) {
@@ -126,7 +185,7 @@ public final class ReadTransaction {
       atLeast = Math.max(atLeast, token.pin());
     }
 
-    boolean allowsStale = stated && bound > 0 && !unproven;
+    boolean allowsStale = stated && bound > 0 && !unproven && !hasRestarted;
     if (needsLease && claim == null) {
       claim = feed.leases().claim(allowsStale ? in.oldestPinSince(since) : in.head().pin(), now);
     }
@@ -134,10 +193,28 @@ public final class ReadTransaction {
     if (head == null) {
       return false;
     }
+    lags = !stated && head.askedAtNanos() < beganAtNanos;
     demanded = bound == 0 || unproven ? head.pin() : Math.min(atLeast, head.pin());
+    if (exactSince != Long.MIN_VALUE) {
+      demanded = Math.max(demanded, in.oldestPinSince(exactSince));
+    }
     floor = allowsStale ? Math.max(in.oldestPinSince(since), demanded) : head.pin();
     oldest = floor;
     return !needsLease || keepToLeasedPins(in);
+  }
+
+  /** Moves a range that lags as far forward as it can go. Returns false if the feed is late. */
+  private boolean catchUp(Era in) {
+    if (lags && !fixed) {
+      Era.Head head = engine.feed().head(in, engine.feed().now(), beganAtNanos, 0);
+      if (head == null) {
+        return false;
+      }
+      widen(in.log());
+      oldest = Math.max(oldest, Math.min(newest, head.pin()));
+      lags = false;
+    }
+    return true;
   }
 
   private boolean keepToLeasedPins(Era in) {
@@ -155,13 +232,17 @@ public final class ReadTransaction {
   }
 
   /** Returns the newest version that fits the range, and narrows the range to it. */
-  @Nullable Entry take(Versions versions, ChangeLog log) {
+  @Nullable Entry take(Versions versions, Era in, LongSupplier clock) {
+    ChangeLog log = in.log();
     if (engine.ignoresConsistency) {
-      return versions.find(log, oldestAllowed(requireNonNull(era)), log.head(), engine.clock);
+      return versions.find(log, oldestAllowed(in), log.head(), clock);
     }
-    Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head(), engine.clock);
+    Entry entry = versions.find(log, oldest, hasRead() ? newest : log.head(), clock);
     if (entry == null && widen(log)) {
-      entry = versions.find(log, oldest, newest, engine.clock);
+      entry = versions.find(log, oldest, newest, clock);
+    }
+    if (entry != null && engine.evictor.hasEvicted(entry, in)) {
+      return null;
     }
     if (entry != null) {
       tookHit = true;
@@ -236,15 +317,8 @@ public final class ReadTransaction {
   }
 
   void read(long[] tags) {
-    if (reads == null) {
-      reads = new ArrayList<>();
-    } else if (reads.size() == MAX_UNMERGED_READS) {
-      TagSet merged = new TagSet();
-      reads.forEach(merged::addAll);
-      reads.clear();
-      reads.add(merged.toArray());
-    }
     reads.add(tags);
+    onStatementEnd();
   }
 
   // Running SQL.
@@ -256,7 +330,13 @@ public final class ReadTransaction {
 
   /** Counts a statement, and returns whether it may run without a pin on that bet. */
   public boolean beginStatement(boolean isOneQuery) {
-    ThreadState.current().countRead();
+    ThreadState thread = ThreadState.current();
+    thread.countRead();
+    isInStatement = true;
+    if (opener != null && !thread.isInFrame()) {
+      // There is no telling whether its rows become entities.
+      requireExact();
+    }
     boolean mayRunAlone = expectsOneStatement && steps == 0 && isOneQuery;
     if (mayRunAlone) {
       steps++;
@@ -264,6 +344,16 @@ public final class ReadTransaction {
       countStep();
     }
     return mayRunAlone;
+  }
+
+  private void onStatementEnd() {
+    if (isInStatement) {
+      isInStatement = false;
+    }
+  }
+
+  boolean isInStatement() {
+    return isInStatement;
   }
 
   /** A step after the one that was bet on loses the bet, and the call runs again. */
@@ -289,6 +379,35 @@ public final class ReadTransaction {
     expectsOneStatement = false;
   }
 
+  /** Takes in a commit inside the call whose own transaction this is. */
+  void onCommitInside() {
+    becomeUnrepeatable();
+    // A connection that has joined is in a pin, and can leave it only for another.
+    if (!isJoined) {
+      doWithoutPins(Reasons.WRITES);
+    }
+  }
+
+  /** Forgets the snapshot if its thread has committed since, so that it sees what it wrote. */
+  private void restartAfterCommit(ThreadState thread) {
+    if (thread.committedAtNanos <= snapshotAtNanos) {
+      return;
+    }
+    snapshotAtNanos = Math.max(engine.feed().now(), thread.committedAtNanos);
+    hasRestarted = true;
+    for (Frame open = thread.frame; open != null; open = open.parent) {
+      open.spoil(Reasons.WRITES);
+    }
+    releaseClaim();
+    reads.clear();
+    era = null;
+    floor = 0;
+    oldest = 0;
+    newest = OPEN;
+    fixed = false;
+    mustMove = false;
+  }
+
   public boolean hasMadeCall() {
     return madeCall;
   }
@@ -300,6 +419,9 @@ public final class ReadTransaction {
 
   /** Returns whether its next SQL must enter a pin. */
   public boolean wantsPin() {
+    if (wantsSnapshot && isReadCommitted && whyNoPins == null && !ended) {
+      restartAfterCommit(ThreadState.current());
+    }
     if (wantsSnapshot && era == null && whyNoPins == null) {
       era = engine.feed().era();
       if (era == null) {
@@ -326,8 +448,24 @@ public final class ReadTransaction {
     if (claim == null && !ended) {
       claim = engine.feed().leases().claim(in.head().pin(), engine.feed().now());
     }
+    if (mustMove) {
+      return pinPastDdl(in);
+    }
+    // SQL fixes the pin, and it or a later statement may load an entity.
+    if (hasRead() && (isExact || engine.codecs.hasEntityTypes())) {
+      catchUp(in);
+    }
     widen(in.log());
-    return mustMove ? 0 : newestPin();
+    return newestPin();
+  }
+
+  /** Returns zero, unless a read has changed and a later pin before that may be past the DDL. */
+  private long pinPastDdl(Era in) {
+    long now = engine.feed().now();
+    Era.Head head =
+        reads.isEmpty() || in.id() != eraId ? null : engine.feed().head(in, now, now, 0);
+    long last = head == null ? newest : reads.unchangedThrough(in.log(), newest, head.pin());
+    return head != null && last > newest && last < head.pin() ? last : 0;
   }
 
   public long eraId() {
@@ -350,6 +488,7 @@ public final class ReadTransaction {
           null);
     }
     eraId = enteredEra;
+    lags = false;
     oldest = pin;
     newest = pin;
     fixed = true;
@@ -359,7 +498,7 @@ public final class ReadTransaction {
 
   /** Takes in that a connection could enter no pin. */
   public void refused(String why) throws SQLException {
-    if (hasRead()) {
+    if (hasRead() && madeCall) {
       throw lose(why, null);
     }
     doWithoutPins(Reasons.NO_PIN + why);
@@ -373,7 +512,18 @@ public final class ReadTransaction {
 
   /** Notes a read whose tags are not all known, so that no other pin can be shown to match. */
   public void readUntagged() {
-    movable = false;
+    reads.addUntagged();
+    onStatementEnd();
+  }
+
+  /** Keeps it at its pin while a cursor can still fetch from there. */
+  public void onCursorOpened() {
+    reads.countCursors(1);
+  }
+
+  /** Must follow the report of the cursor's last fetch. */
+  public void onCursorClosed() {
+    reads.countCursors(-1);
   }
 
   /**
@@ -382,10 +532,10 @@ public final class ReadTransaction {
    */
   public boolean conflicted(boolean canRunAgain, @Nullable SQLException cause) throws SQLException {
     if (!madeCall) {
-      movable = false;
+      reads.addUntagged();
       return false;
     }
-    if (!movable || !canRunAgain) {
+    if (!reads.isComplete() || !canRunAgain) {
       throw lose(Reasons.CONFLICTING_DDL, cause);
     }
     mustMove = true;
@@ -404,7 +554,7 @@ public final class ReadTransaction {
       return false;
     }
     triedToWrite = true;
-    if (canRunAgain && !(tookHit && repeatable && movable)) {
+    if (canRunAgain && !(tookHit && repeatable && reads.isComplete())) {
       doWithoutPins(Reasons.WRITES);
       return true;
     }
@@ -444,31 +594,23 @@ public final class ReadTransaction {
   }
 
   private boolean canMoveTo(long otherEra, long pin) {
-    if (reads == null || !movable) {
-      return movable;
+    if (reads.isEmpty() || !reads.isComplete()) {
+      return reads.isComplete();
     }
     Era in = requireNonNull(era);
     if (otherEra != eraId || in.id() != eraId || pin < newest) {
       return false;
     }
-    return engine.feed().reaches(in, pin) && lastValidPin(in.log(), pin) == pin;
+    return engine.feed().reaches(in, pin) && reads.unchangedThrough(in.log(), newest, pin) == pin;
   }
 
   /** Extends a range that SQL has not fixed over the pins that have come since. */
   private boolean widen(ChangeLog log) {
     long before = newest;
     if (hasRead() && !fixed && newest < log.head()) {
-      newest = lastValidPin(log, log.head());
+      newest = reads.validThrough(log, newest, log.head());
     }
     return newest > before;
-  }
-
-  private long lastValidPin(ChangeLog log, long limit) {
-    long last = limit;
-    for (long[] tags : reads == null ? List.<long[]>of() : reads) {
-      last = log.validThrough(tags, newest, last);
-    }
-    return last;
   }
 
   private boolean hasRead() {

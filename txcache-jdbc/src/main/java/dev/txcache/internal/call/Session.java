@@ -15,6 +15,10 @@ public interface Session extends Connections {
   /** Returns that transaction, or null if it is read/write or SERIALIZABLE. */
   @Nullable ReadTransaction transaction(ThreadState thread);
 
+  /** Keeps evictions for the commit of its transaction. */
+  @Override
+  void evict(long[] changes);
+
   /** Returns whether it has borrowed from its pool. */
   boolean holdsConnection();
 }

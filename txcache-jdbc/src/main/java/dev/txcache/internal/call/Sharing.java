@@ -6,9 +6,11 @@ import dev.txcache.internal.bytes.Output;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.share.Seal;
 import dev.txcache.internal.share.Version;
+import dev.txcache.internal.store.Backlog;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.store.Miss;
+import dev.txcache.internal.store.NearCache;
 import dev.txcache.internal.tier.Builds;
 import dev.txcache.internal.tier.Tier;
 import dev.txcache.internal.tier.TierException;
@@ -24,7 +26,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +55,7 @@ final class Sharing implements AutoCloseable {
   private final Map<String, SharedName> names = new HashMap<>();
   private final ExecutorService encoder;
   private final ExecutorService renewer;
-  private final Semaphore queuedHeap = new Semaphore(MAX_QUEUED_HEAP);
+  private final Backlog queuedHeap;
   private volatile boolean started;
 
   // The feed's thread's own.
@@ -63,6 +64,7 @@ final class Sharing implements AutoCloseable {
 
   Sharing(Engine engine, TierSettings settings, Surroundings around) {
     this.engine = engine;
+    this.queuedHeap = new Backlog(around.budget(), MAX_QUEUED_HEAP);
     this.tier = around.tier().apply(settings);
     this.encoder = around.background().apply("txcache-share", MAX_QUEUED_ENTRIES);
     this.renewer = around.background().apply("txcache-renew", 1);
@@ -171,7 +173,7 @@ final class Sharing implements AutoCloseable {
       return;
     }
     start();
-    int heap = Math.min(entry.value().bytes(), MAX_QUEUED_HEAP / 2);
+    int heap = NearCache.bytesOf(key, entry);
     if (!queuedHeap.tryAcquire(heap)) {
       count(callee, TierException.BACKLOG);
       return;
@@ -253,6 +255,7 @@ final class Sharing implements AutoCloseable {
   public void close() {
     encoder.shutdownNow();
     renewer.shutdownNow();
+    queuedHeap.close();
     tier.close();
   }
 }

@@ -2,6 +2,7 @@ package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Host;
 import dev.txcache.internal.settings.Settings;
+import dev.txcache.internal.store.HeapBudget;
 import dev.txcache.internal.tier.Tier;
 import dev.txcache.internal.tier.TierSettings;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -19,12 +20,14 @@ import java.util.function.Function;
  */
 record Surroundings(
     Host host,
+    HeapBudget budget,
     int logCapacity,
     Function<TierSettings, Tier> tier,
     BiFunction<String, Integer, ExecutorService> background) {
   static Surroundings real(Settings settings) {
     return new Surroundings(
         Host.thisJvm(Engine::now),
+        HeapBudget.PROCESS,
         logCapacity(settings.maxBytes),
         Tier::of,
         Surroundings::oneDaemon);

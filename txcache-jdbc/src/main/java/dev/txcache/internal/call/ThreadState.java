@@ -43,6 +43,8 @@ public final class ThreadState {
   /** The same if that request may write, so that all its reads are exact. */
   long exactSinceNanos = NO_REQUEST;
 
+  long committedAtNanos = Long.MIN_VALUE;
+
   private long commits;
   private long reads;
   private @Nullable Consumer<Outcome> callObserver;
@@ -123,7 +125,9 @@ public final class ThreadState {
 
   /** Keeps the results of the running frames for the present caller alone. */
   public void onCallerRead() {
-    spoil("reads its caller's identity");
+    for (Frame open = frame; open != null; open = open.parent) {
+      open.onCallerRead(this);
+    }
   }
 
   /** Returns the transaction of the running frame, if that is the engine's. */
@@ -217,13 +221,18 @@ public final class ThreadState {
   /** Takes in a commit. A call that is its own transaction must see it, and must not repeat it. */
   public void committed(Token commit) {
     commits++;
+    committedAtNanos = Engine.now();
     for (Frame open = frame; open != null; open = open.parent) {
       if (open.transaction.isOwn()) {
         open.spoil(Reasons.WRITES);
-        open.transaction.becomeUnrepeatable();
-        open.transaction.doWithoutPins(Reasons.WRITES);
+        open.transaction.onCommitInside();
       }
     }
+    announce(commit);
+  }
+
+  /** Gives the observer of commits a token that later requests must honour. */
+  void announce(Token commit) {
     if (commitObserver != null) {
       commitObserver.accept(commit);
     }

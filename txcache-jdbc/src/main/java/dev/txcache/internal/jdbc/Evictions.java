@@ -1,8 +1,12 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.postgres.Backend;
-import java.lang.System.Logger.Level;
+import dev.txcache.internal.postgres.EvictCall;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
@@ -10,10 +14,13 @@ import org.jspecify.annotations.Nullable;
  * One connection's evictions, held until its transaction commits so that they take one round trip.
  */
 final class Evictions {
-  private static final System.Logger LOG = System.getLogger("dev.txcache");
-
   private final JdbcSession session;
   private @Nullable TagSet pending;
+
+  /** They are part of the server's transaction. */
+  private boolean areSent;
+
+  private long commitsBefore;
 
   Evictions(JdbcSession session) {
     this.session = session;
@@ -22,14 +29,21 @@ final class Evictions {
   void add(long[] changes) {
     if (pending == null) {
       pending = new TagSet();
+      commitsBefore = ThreadState.current().commits();
     }
     pending.addAll(changes);
+    areSent = false;
     if (!session.inTransaction()) {
       afterCommit();
     }
   }
 
+  /** Drops them at a rollback, unless their writes may have been committed before it. */
   void discard() {
+    if (pending != null && ThreadState.current().commits() != commitsBefore) {
+      areSent = false;
+      afterCommit();
+    }
     pending = null;
   }
 
@@ -40,29 +54,24 @@ final class Evictions {
         && backend != null
         && !session.readOnly()
         && backend.isOpen()
-        && backend.scope() != 0) {
-      long[] changes = pending.toArray();
-      pending = null;
-      backend.evict(changes);
+        && backend.scope() != 0
+        && !session.engine().feed().isRefused()) {
+      areSent = EvictCall.send(requireNonNull(session.loan().physical()), pending.toArray());
     }
   }
 
-  /** Sends any that are left, in a transaction of their own. The commit stands if that fails. */
+  /** Makes them hold in this process, and hands the engine those that are still to be sent. */
   void afterCommit() {
     if (pending == null) {
       return;
     }
     long[] changes = pending.toArray();
     pending = null;
-    try {
-      session.physical();
-      Backend backend = session.loan().backend();
-      if (backend != null && backend.isIdle() && backend.askScope() != 0) {
-        backend.evict(changes);
-        session.loan().observeCommit();
-      }
-    } catch (SQLException e) {
-      LOG.log(Level.WARNING, "An eviction could not be published: {0}", e.getMessage());
+    if (areSent) {
+      Feed feed = session.engine().feed();
+      feed.evictions().onCommitted(changes, feed.now());
+    } else {
+      session.engine().evict(changes, true);
     }
   }
 }

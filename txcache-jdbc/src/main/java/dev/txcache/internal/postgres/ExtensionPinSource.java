@@ -1,5 +1,7 @@
 package dev.txcache.internal.postgres;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.feed.PinSource.UnavailableException;
@@ -59,33 +61,65 @@ public final class ExtensionPinSource implements PinSource {
 
   @Override
   public Poll poll(long era, long since, long leaseFrom) throws UnavailableException {
+    try {
+      return Replies.ofFeed(use(current -> ask(current, era, since, leaseFrom)));
+    } finally {
+      if (!isReady()) {
+        close();
+      }
+    }
+  }
+
+  @Override
+  public boolean commitEvictions(long[] changes) throws UnavailableException {
+    return use(current -> EvictCall.send(current, changes));
+  }
+
+  private interface Use<T> {
+    T of(Connection current) throws SQLException, UnavailableException;
+  }
+
+  /** Gives the connection up after any failure. */
+  private <T> T use(Use<T> use) throws UnavailableException {
     Connection current = connection;
-    boolean keep = false;
+    boolean succeeded = false;
     try {
       if (current == null) {
         throw new SQLException("the connection was lost");
       }
-      byte[] reply = ask(current, era, since, leaseFrom);
-      keep = isReady();
-      return Replies.ofFeed(reply);
+      T result = withOwnSettings(current, use);
+      succeeded = true;
+      return result;
     } catch (SQLException e) {
       String refusal = ExtensionErrors.refusal(e);
       throw refusal == null
           ? new UnavailableException("the feed failed: " + e.getMessage(), e)
           : new UnavailableException(refusal);
     } finally {
-      if (!keep) {
+      if (!succeeded) {
         close();
+      }
+    }
+  }
+
+  private <T> T withOwnSettings(Connection current, Use<T> use)
+      throws SQLException, UnavailableException {
+    boolean autoCommit = current.getAutoCommit();
+    int timeout = current.getNetworkTimeout();
+    current.setAutoCommit(true);
+    current.setNetworkTimeout(Runnable::run, timeoutMillis);
+    try {
+      return requireNonNull(Backend.of(current)).withoutResultLimit(() -> use.of(current));
+    } finally {
+      if (!(current instanceof PgConnection) && !current.isClosed()) {
+        current.setNetworkTimeout(Runnable::run, timeout);
+        current.setAutoCommit(autoCommit);
       }
     }
   }
 
   private byte[] ask(Connection current, long era, long since, long leaseFrom)
       throws SQLException, UnavailableException {
-    boolean autoCommit = current.getAutoCommit();
-    int timeout = current.getNetworkTimeout();
-    current.setAutoCommit(true);
-    current.setNetworkTimeout(Runnable::run, timeoutMillis);
     try (PreparedStatement statement = current.prepareStatement(POLL)) {
       statement.setLong(1, subscriber);
       statement.setLong(2, era);
@@ -97,11 +131,6 @@ public final class ExtensionPinSource implements PinSource {
       try (ResultSet row = statement.executeQuery()) {
         row.next();
         return row.getBytes(1);
-      }
-    } finally {
-      if (!(current instanceof PgConnection) && !current.isClosed()) {
-        current.setNetworkTimeout(Runnable::run, timeout);
-        current.setAutoCommit(autoCommit);
       }
     }
   }

@@ -4,6 +4,7 @@ import dev.txcache.internal.feed.Host;
 import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.settings.Settings;
+import dev.txcache.internal.store.HeapBudget;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.tier.Tier;
 import java.util.concurrent.ExecutorService;
@@ -26,7 +27,8 @@ public final class Innards {
         subscriber,
         pool,
         settings,
-        new Surroundings(host, logCapacity, unused -> tier, (name, queued) -> background));
+        new Surroundings(
+            host, new HeapBudget(), logCapacity, unused -> tier, (name, queued) -> background));
   }
 
   public static void evict(Engine engine, Key key) {

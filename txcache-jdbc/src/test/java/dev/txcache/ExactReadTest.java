@@ -1,0 +1,219 @@
+package dev.txcache;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.testing.App;
+import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Reads that may feed a write, each made right after a commit that the feed has yet to bring. */
+class ExactReadTest {
+  private static final String A = "SELECT v FROM t WHERE id = 1";
+  private static final String B = "SELECT v FROM t WHERE id = 2";
+
+  record Account(String value) {}
+
+  @RegisterExtension
+  final App app =
+      App.with("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 0), (2, 0)");
+
+  private final Probe a = app.probe(A);
+  private final AtomicInteger loads = new AtomicInteger();
+  private final SqlFunction<Integer, List<Account>> accounts =
+      app.cache.function(
+          "accounts",
+          key -> {
+            loads.incrementAndGet();
+            String value = Sql.query(app.source, B);
+            return value.isEmpty() ? List.of() : List.of(new Account(value));
+          });
+
+  private Engine engine;
+  private Connection outsider;
+
+  @BeforeEach
+  void start() throws SQLException {
+    engine = app.source.unwrap(Engine.class);
+    engine.codecs().addEntityTypes(Account.class::equals);
+    outsider = app.database.connect();
+  }
+
+  @AfterEach
+  void stop() throws SQLException {
+    outsider.close();
+  }
+
+  private interface Check {
+    void run(String written) throws Exception;
+  }
+
+  /** The feed polls every 20 ms, so a lagging read would fail most of these rounds. */
+  private void afterEachUpdate(String where, Check check) throws Exception {
+    for (int round = 1; round <= 20; round++) {
+      Sql.execute(outsider, "UPDATE t SET v = " + round + " WHERE " + where);
+      check.run("" + round);
+    }
+  }
+
+  private String account() throws SQLException {
+    return accounts.apply(0).get(0).value();
+  }
+
+  private static Object post(Body<Exception> handler) throws Exception {
+    return ThreadState.current().inRequest(true, handler);
+  }
+
+  @Test
+  void aRequestThatMayWriteHoldsEveryEarlierCommit() throws Exception {
+    Probe outer = app.probe(a::call);
+    afterEachUpdate("true", written -> post(() -> a.loads(written)));
+    afterEachUpdate("true", written -> post(() -> outer.loads(written)));
+    afterEachUpdate(
+        "true",
+        written ->
+            post(
+                () -> {
+                  try (Connection connection = app.readOnly()) {
+                    a.loads(written);
+                    return assertThat(Sql.query(connection, B)).isEqualTo(written);
+                  }
+                }));
+  }
+
+  @Test
+  void soDoesTheWorkThatItHandsToAnotherThread() throws Exception {
+    afterEachUpdate(
+        "true",
+        written ->
+            post(
+                () -> {
+                  TransactionTest.onAnotherThread(() -> a.loads(written));
+                  return null;
+                }));
+  }
+
+  @Test
+  void aResultThatHoldsAnEntityIsExactAndStillHits() throws Exception {
+    afterEachUpdate(
+        "true",
+        written -> {
+          assertThat(account()).isEqualTo(written);
+          assertThat(ThreadState.current().inRequest(false, this::account)).isEqualTo(written);
+          assertThat(loads.toString()).isEqualTo(written);
+        });
+  }
+
+  @Test
+  void soIsTheAbsenceOfOne() throws Exception {
+    account();
+    for (int round = 0; round < 10; round++) {
+      Sql.execute(outsider, "DELETE FROM t WHERE id = 2");
+      assertThat(accounts.apply(0)).isEmpty();
+      Sql.execute(outsider, "INSERT INTO t VALUES (2, 7)");
+      assertThat(accounts.apply(0)).containsExactly(new Account("7"));
+    }
+  }
+
+  @Test
+  void anEarlierHitDoesNotHoldAnEntityBack() throws Exception {
+    account();
+    a.loads("0");
+    try (Connection connection = app.readOnly()) {
+      // From now on this function's hits may lag.
+      a.hits("0");
+      connection.commit();
+      Check both =
+          written -> {
+            a.call();
+            assertThat(account()).isEqualTo(written);
+            connection.commit();
+          };
+      afterEachUpdate("id = 2", both);
+      afterEachUpdate("true", both);
+    }
+  }
+
+  @Test
+  void norOneThatPlainSqlLoads() throws Exception {
+    a.loads("0");
+    try (Connection connection = app.readOnly()) {
+      afterEachUpdate(
+          "true",
+          written -> {
+            assertThat(a.call() + Sql.query(connection, B)).isEqualTo(written + written);
+            connection.commit();
+          });
+    }
+  }
+
+  @Test
+  void norOneThatTheCallAroundItLoads() throws Exception {
+    SqlFunction<String, Account> outer =
+        app.cache.function("outer", key -> new Account(a.call() + Sql.query(app.source, B)));
+    a.loads("0");
+    afterEachUpdate(
+        "id = 2", written -> assertThat(outer.apply(written).value()).endsWith(written));
+    afterEachUpdate(
+        "true", written -> assertThat(outer.apply("").value()).isEqualTo(written + written));
+  }
+
+  @Test
+  void aStatedStalenessIsTheBoundInstead() throws Exception {
+    Freshness stale = Freshness.staleness(Duration.ofSeconds(30));
+    a.loads("0");
+    account();
+    app.outside("UPDATE t SET v = 1");
+    assertThat(post(() -> stale.get(() -> a.call() + account()))).isEqualTo("00");
+    assertThat(post(() -> a.call() + account())).isEqualTo("11");
+  }
+
+  @Test
+  void aMaximumAgeStillServes() throws Exception {
+    SqlFunction<Integer, Integer> remote =
+        app.cache.function("remote", Duration.ofHours(1), key -> loads.incrementAndGet());
+    afterEachUpdate("true", written -> assertThat(post(() -> remote.apply(0))).isEqualTo(1));
+  }
+
+  @Test
+  void aCallerThatAcceptsNoEntityIsServedNone() throws Exception {
+    Callee callee = engine.callee("find", "", Duration.ZERO, Origin.of(getClass(), "find"));
+    Body<SQLException> find =
+        () -> new Account(Sql.query(app.source, B) + ":" + loads.incrementAndGet());
+    Body<SQLException> managed =
+        new Body<>() {
+          @Override
+          public Object run() throws SQLException {
+            return find.run();
+          }
+
+          @Override
+          public boolean acceptsEntities() {
+            return false;
+          }
+
+          @Override
+          public String whyNotStored() {
+            return "is managed";
+          }
+        };
+    Object[] none = {};
+    assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
+    assertThat(engine.call(callee, none, managed)).isEqualTo(new Account("0:2"));
+    assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
+    assertThat(app.cache.statistics().bypasses().toString()).contains("persistence context");
+  }
+}
