@@ -35,14 +35,18 @@ test_containers() {
 }
 
 test_all() {
-  [[ $# -gt 0 || -z ${CI:-} ]] || has_engine ||
-    fail "CI skips no test, and no container engine answers. Start Docker, or set DOCKER_HOST"
-  test_all_without_containers "$@"
   if [[ $# -gt 0 ]]; then
+    test_all_without_containers "$@"
     say "skipped the container tests, since only some tests were asked for"
   elif has_engine; then
+    # The layers are built in the time that the other tests spend waiting. An error shows again below.
+    nice -n 19 "$root/txcache" images >/dev/null 2>&1 &
+    test_all_without_containers
+    wait
     test_containers
   else
+    [[ -z ${CI:-} ]] || fail "CI skips no test, and no container engine answers. Start Docker, or set DOCKER_HOST"
+    test_all_without_containers
     say "all passed, but skipped the container tests, since no container engine answers"
   fi
 }

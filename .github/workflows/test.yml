@@ -21,6 +21,9 @@ jobs:
       TXCACHE_PG_BIN: /usr/lib/postgresql/15/bin
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade tests take the first release from the history.
+          fetch-depth: 0
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
@@ -33,7 +36,7 @@ jobs:
         run: |
           sudo /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
           sudo apt-get install -y postgresql-15 postgresql-server-dev-15
-      - name: Run ./txcache test, and the checks on other versions
+      - name: Run ./txcache test --all, and the checks on other versions
         run: .ci/run
       - if: failure()
         uses: actions/upload-artifact@v4

@@ -12,6 +12,7 @@ import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -84,6 +85,8 @@ public final class Till implements AutoCloseable {
             .site("orders", gate == null ? ordersPool : gate.before(ordersPool))
             .site("stock", gate == null ? stockPool : gate.before(stockPool))
             .sweeps(false)
+            // What is measured is the takeover, and not the wait for the original before it.
+            .takeOverAfter(Duration.ofMillis(1))
             .build();
   }
 
