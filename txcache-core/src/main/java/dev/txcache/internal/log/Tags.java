@@ -41,6 +41,11 @@ public final class Tags {
     return (tag & 3) == 1;
   }
 
+  /** Returns whether it names a cache or a key in one, which only an eviction changes. */
+  public static boolean isOfCache(long tag) {
+    return (tag & 6) == 4;
+  }
+
   static int spread(long tag) {
     return (int) (((tag ^ (tag >>> 32)) * MULTIPLIER) >>> 32);
   }
