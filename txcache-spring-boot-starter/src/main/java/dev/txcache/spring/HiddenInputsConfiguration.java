@@ -5,7 +5,6 @@ import dev.txcache.spring.internal.security.SecurityContextWatcher;
 import dev.txcache.spring.internal.web.HttpClientWatcher;
 import dev.txcache.spring.internal.web.ReactiveRequestFilter;
 import dev.txcache.spring.internal.web.RequestFilter;
-import dev.txcache.spring.internal.web.WebClientWatcher;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -48,7 +47,7 @@ class HiddenInputsConfiguration {
     }
   }
 
-  /** This and the clients' watchers must see the beans that post-processors bring into being. */
+  /** This and the next must also see the beans that post-processors bring into being. */
   @Configuration(proxyBeanMethods = false)
   @Conditional(Conditions.Enabled.class)
   @ConditionalOnClass(name = "org.springframework.security.core.context.SecurityContextHolder")
@@ -70,16 +69,6 @@ class HiddenInputsConfiguration {
     @Bean
     static BeanFactoryPostProcessor txCacheHttpClientWatcherInstaller() {
       return beans -> beans.addBeanPostProcessor(new HttpClientWatcher());
-    }
-  }
-
-  @Configuration(proxyBeanMethods = false)
-  @Conditional(Conditions.Enabled.class)
-  @ConditionalOnClass(name = "org.springframework.web.reactive.function.client.WebClient")
-  static class WithWebClient {
-    @Bean
-    static BeanFactoryPostProcessor txCacheWebClientWatcherInstaller() {
-      return beans -> beans.addBeanPostProcessor(new WebClientWatcher());
     }
   }
 }

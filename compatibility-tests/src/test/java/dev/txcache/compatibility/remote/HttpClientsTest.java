@@ -55,7 +55,11 @@ class HttpClientsTest {
     WEB_CLIENT_BEAN,
     WEB_CLIENT_ON_ANOTHER_THREAD,
     WEB_CLIENT_PREPARED_EARLIER,
-    HTTP_INTERFACE;
+    HTTP_INTERFACE,
+    REST_TEMPLATE_FIELD,
+    REST_CLIENT_FIELD,
+    WEB_CLIENT_FIELD,
+    HTTP_INTERFACE_FIELD;
 
     String call() {
       return switch (this) {
@@ -74,6 +78,10 @@ class HttpClientsTest {
             get(context.getBean(WebClient.class)).subscribeOn(Schedulers.boundedElastic()).block();
         case WEB_CLIENT_PREPARED_EARLIER -> (String) context.getBean(Mono.class).block();
         case HTTP_INTERFACE -> context.getBean(Rates.class).rate();
+        case REST_TEMPLATE_FIELD -> Gateway.TEMPLATE.getForObject(url, String.class);
+        case REST_CLIENT_FIELD -> get(context.getBean(Gateway.class).rest);
+        case WEB_CLIENT_FIELD -> get(context.getBean(Gateway.class).web).block();
+        case HTTP_INTERFACE_FIELD -> context.getBean(Gateway.class).rates.rate();
       };
     }
   }
@@ -93,7 +101,7 @@ class HttpClientsTest {
 
   @EnableAutoConfiguration
   @EnableCaching
-  @Import(Prices.class)
+  @Import({Prices.class, Gateway.class})
   static class Application {
     @Bean
     RestTemplate restTemplate() {
@@ -117,10 +125,23 @@ class HttpClientsTest {
 
     @Bean
     Rates rates() {
-      return HttpServiceProxyFactory.builderFor(RestClientAdapter.create(RestClient.create(url)))
-          .build()
-          .createClient(Rates.class);
+      return newRates();
     }
+  }
+
+  private static Rates newRates() {
+    return HttpServiceProxyFactory.builderFor(RestClientAdapter.create(RestClient.create(url)))
+        .build()
+        .createClient(Rates.class);
+  }
+
+  /** It makes its own clients. */
+  static class Gateway {
+    static final RestTemplate TEMPLATE = new RestTemplate();
+
+    final RestClient rest = RestClient.create();
+    final WebClient web = WebClient.create();
+    final Rates rates = newRates();
   }
 
   static class Prices {

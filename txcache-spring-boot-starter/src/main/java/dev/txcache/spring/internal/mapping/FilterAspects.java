@@ -8,6 +8,7 @@ import org.springframework.aop.Advisor;
 import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.aspectj.AspectJPrecedenceInformation;
 import org.springframework.aop.framework.Advised;
+import org.springframework.aop.support.AbstractGenericPointcutAdvisor;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -23,7 +24,7 @@ public final class FilterAspects implements BeanPostProcessor {
       };
 
   private final BeanFactory beans;
-  private final Map<String, FilterCode> byAspect = new ConcurrentHashMap<>();
+  private final Map<Class<?>, FilterCode> byAspect = new ConcurrentHashMap<>();
 
   public FilterAspects(BeanFactory beans) {
     this.beans = beans;
@@ -35,9 +36,7 @@ public final class FilterAspects implements BeanPostProcessor {
     if (bean instanceof Advised proxy && !proxy.isFrozen()) {
       Advisor[] advisors = proxy.getAdvisors();
       for (int i = advisors.length - 1; i >= 0; i--) {
-        if (advisors[i] instanceof AspectJPrecedenceInformation aspect
-            && advisors[i] instanceof PointcutAdvisor advisor
-            && byAspect.computeIfAbsent(aspect.getAspectName(), this::read).enablesFilters()) {
+        if (advisors[i] instanceof PointcutAdvisor advisor && codeOf(advisor).enablesFilters()) {
           proxy.addAdvisor(i, new DefaultPointcutAdvisor(advisor.getPointcut(), COUNT));
         }
       }
@@ -45,9 +44,18 @@ public final class FilterAspects implements BeanPostProcessor {
     return bean;
   }
 
-  private FilterCode read(String aspect) {
-    Class<?> type = beans.containsBean(aspect) ? beans.getType(aspect) : null;
-    return type == null ? FilterCode.NONE : FilterCode.of(type);
+  /** Other kinds of advisor are not asked for their advice, since they may make a bean of it. */
+  private FilterCode codeOf(Advisor advisor) {
+    Class<?> type = null;
+    if (advisor instanceof AspectJPrecedenceInformation aspect) {
+      String name = aspect.getAspectName();
+      type = beans.containsBean(name) ? beans.getType(name) : null;
+    } else if (advisor instanceof AbstractGenericPointcutAdvisor) {
+      type = advisor.getAdvice().getClass();
+      // A lambda's code is in the class that holds it.
+      type = type.isHidden() ? type.getNestHost() : type;
+    }
+    return type == null ? FilterCode.NONE : byAspect.computeIfAbsent(type, FilterCode::of);
   }
 
   long runs() {

@@ -36,7 +36,7 @@ import org.springframework.util.ReflectionUtils;
  * session's filters are those in the key, since code inside the call can change them.
  */
 final class HibernateFilters {
-  /** Hibernate's own, for {@code @TenantId}. The tenant is in the key, and nearly always tells. */
+  /** Hibernate's own, for {@code @TenantId}. It is left out where it follows the resolver. */
   private static final String TENANT_FILTER = "_tenantId";
 
   private static final Method OPEN_FOR_TRANSACTION =
@@ -126,7 +126,10 @@ final class HibernateFilters {
   private boolean followsTenant(SessionImplementor session, @Nullable FilterImpl filter) {
     Object tenant = session.getTenantIdentifierValue();
     CurrentTenantIdentifierResolver<Object> resolver = factory.getCurrentTenantIdentifierResolver();
-    return resolver != null && resolver.isRoot(tenant)
+    if (resolver == null) {
+      return false;
+    }
+    return resolver.isRoot(tenant)
         ? filter == null
         : filter != null && filter.getParameters().containsValue(tenant);
   }

@@ -139,13 +139,13 @@ public final class SecurityContextWatcher
     }
   }
 
-  private static SecurityContextHolderStrategy watch(
+  private SecurityContextHolderStrategy watch(
       SecurityContextHolderStrategy strategy, boolean keepsClass) {
     ProxyFactory factory = new ProxyFactory(strategy);
     factory.setProxyTargetClass(keepsClass);
     factory.addInterface(Watched.class);
     factory.addAdvice(REPORT);
-    return (SecurityContextHolderStrategy) factory.getProxy();
+    return (SecurityContextHolderStrategy) factory.getProxy(beans.getBeanClassLoader());
   }
 
   private static SecurityContextHolderStrategy unwatched(SecurityContextHolderStrategy strategy) {

@@ -1,0 +1,114 @@
+package dev.txcache.spring.internal.web;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.ThreadState;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.http.client.ClientHttpRequestInitializer;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.web.client.RestClient;
+import org.springframework.web.client.RestTemplate;
+
+/**
+ * Makes the blocking HTTP clients, their builders and HTTP interfaces report their requests. It
+ * adds no interceptor to a client, which would then buffer each body.
+ */
+final class HttpClients {
+  private static final Set<String> TEMPLATE_BUILDERS =
+      Set.of(
+          "org.springframework.boot.web.client.RestTemplateBuilder",
+          "org.springframework.boot.restclient.RestTemplateBuilder");
+
+  /** It holds the advice that answers an HTTP interface, whichever client lies behind that. */
+  private static final String INTERFACE_FACTORY =
+      "org.springframework.web.service.invoker.HttpServiceProxyFactory";
+
+  private static final ClientHttpRequestInitializer REPORT = request -> report();
+
+  private static final MethodInterceptor REPORT_CALL =
+      call -> {
+        if (!ReflectionUtils.isObjectMethod(call.getMethod())) {
+          report();
+        }
+        return call.proceed();
+      };
+
+  private HttpClients() {}
+
+  static void report() {
+    ThreadState.current()
+        .vary("calls another service over HTTP. Give its cache a txcache.max-age.<cache>");
+  }
+
+  /** Returns whether an object is Spring's own implementation of a type, and so is no mock. */
+  static boolean isSprings(Object candidate, Class<?> type) {
+    return type.isInstance(candidate)
+        && candidate.getClass().getName().startsWith(type.getPackageName() + ".Default");
+  }
+
+  /** Returns whether an object is a blocking client, or a builder of one. */
+  static boolean isOne(Object candidate) {
+    return (candidate instanceof RestTemplate && !isStandIn(candidate))
+        || isSprings(candidate, RestClient.class)
+        || isSprings(candidate, RestClient.Builder.class)
+        || TEMPLATE_BUILDERS.contains(candidate.getClass().getName());
+  }
+
+  /** A mock would count our call, and a scoped or lazy proxy would make its target for it. */
+  private static boolean isStandIn(Object template) {
+    return template instanceof Advised || template.getClass().getName().contains("$MockitoMock$");
+  }
+
+  static Object watch(Object client) {
+    if (client instanceof RestTemplate template) {
+      if (!template.getClientHttpRequestInitializers().contains(REPORT)) {
+        template.getClientHttpRequestInitializers().add(REPORT);
+      }
+      return template;
+    } else if (client instanceof RestClient.Builder builder) {
+      return builder.requestInitializer(REPORT);
+    } else if (client instanceof RestClient rest) {
+      return rest.mutate().requestInitializer(REPORT).build();
+    }
+    return withCustomizer(client);
+  }
+
+  /** The builder and its customizers have another package in Boot 4, so this goes by name. */
+  private static Object withCustomizer(Object builder) {
+    Class<?> type = builder.getClass();
+    MethodInterceptor customize =
+        call ->
+            ReflectionUtils.isToStringMethod(call.getMethod())
+                ? "TxCache"
+                : watch(requireNonNull(call.getArguments()[0]));
+    Class<?> customizer =
+        ClassUtils.resolveClassName(
+            type.getPackageName() + ".RestTemplateCustomizer", type.getClassLoader());
+    Method add = ClassUtils.getMethod(type, "additionalCustomizers", Collection.class);
+    return requireNonNull(
+        ReflectionUtils.invokeMethod(
+            add, builder, List.of(ProxyFactory.getProxy(customizer, customize))));
+  }
+
+  static void watchIfInterface(Object candidate) {
+    if (Proxy.isProxyClass(candidate.getClass()) && candidate instanceof Advised proxy) {
+      Advisor[] advisors = proxy.getAdvisors();
+      // Once ours is there, Spring's is no longer the first.
+      if (advisors.length > 0
+          && advisors[0] instanceof DefaultPointcutAdvisor first
+          && first.getAdvice().getClass().getName().startsWith(INTERFACE_FACTORY)) {
+        proxy.addAdvice(0, REPORT_CALL);
+      }
+    }
+  }
+}

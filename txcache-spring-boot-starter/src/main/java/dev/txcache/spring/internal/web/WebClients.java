@@ -1,0 +1,35 @@
+package dev.txcache.spring.internal.web;
+
+import org.springframework.web.reactive.function.client.ExchangeFilterFunction;
+import org.springframework.web.reactive.function.client.WebClient;
+
+/**
+ * Makes a {@link WebClient} or its builder report its requests: both as one is put together and as
+ * it is sent, since either may happen on another thread.
+ */
+final class WebClients {
+  private static final ExchangeFilterFunction REPORT =
+      (request, next) -> {
+        HttpClients.report();
+        return next.exchange(request);
+      };
+
+  private WebClients() {}
+
+  static boolean isOne(Object candidate) {
+    return HttpClients.isSprings(candidate, WebClient.class)
+        || HttpClients.isSprings(candidate, WebClient.Builder.class);
+  }
+
+  static Object watch(Object client) {
+    return client instanceof WebClient.Builder builder
+        ? watchBuilder(builder)
+        : watchBuilder(((WebClient) client).mutate()).build();
+  }
+
+  private static WebClient.Builder watchBuilder(WebClient.Builder builder) {
+    return builder
+        .defaultRequest(request -> HttpClients.report())
+        .filters(filters -> filters.add(0, REPORT));
+  }
+}
