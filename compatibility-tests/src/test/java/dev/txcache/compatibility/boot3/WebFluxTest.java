@@ -13,7 +13,6 @@ import java.sql.Statement;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -30,7 +29,7 @@ import reactor.core.scheduler.Schedulers;
 
 /** A reactive request that may write is exact too, on whichever thread it reads. */
 class WebFluxTest {
-  @EnableAutoConfiguration(exclude = HibernateJpaAutoConfiguration.class)
+  @EnableAutoConfiguration
   @EnableCaching
   @Import({Stock.class, Pages.class})
   static class Application {

@@ -4,6 +4,7 @@ import static dev.txcache.TxCacheAssertions.assertHit;
 import static dev.txcache.TxCacheAssertions.assertInvalidated;
 import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.txcache.TxCache;
 import dev.txcache.compatibility.Apps;
@@ -18,6 +19,7 @@ import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.junit.jupiter.api.AfterAll;
@@ -98,9 +100,12 @@ class EntitiesTest {
         .body();
   }
 
-  private static <T> void fill(Callable<T> call) throws Exception {
-    call.call();
-    assertHit(call);
+  private static void fill(Callable<?> call) {
+    await()
+        .pollInSameThread()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(1))
+        .untilAsserted(() -> assertHit(call));
   }
 
   @Test
