@@ -1,10 +1,7 @@
 package dev.txcache;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.jdbc.Pool;
-import dev.txcache.internal.postgres.Connector;
+import dev.txcache.DriverCaches.Login;
+import dev.txcache.internal.jdbc.OuterPool;
 import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.settings.Sizes;
 import java.nio.file.Path;
@@ -13,10 +10,7 @@ import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.DriverPropertyInfo;
 import java.sql.SQLException;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Properties;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -24,24 +18,16 @@ import org.jspecify.annotations.Nullable;
  * The driver of {@code jdbc:txcache:postgresql:} URLs, which are otherwise pgjdbc's. Thread-safe.
  *
  * <p>Connections that differ at most in their password share one cache, which {@link TxCache#of}
- * returns. It lasts until the driver is deregistered. It is set by the parameters {@code
- * txcache.max-size}, {@code txcache.max-lag}, {@code txcache.pin-retention}, {@code txcache.verify}
- * and those under {@code txcache.shared}.
+ * returns. It is set by the parameters {@code txcache.max-size}, {@code txcache.max-lag}, {@code
+ * txcache.pin-retention}, {@code txcache.verify} and those under {@code txcache.shared}.
  */
 public final class TxCacheDriver implements Driver {
   private static final String PREFIX = "jdbc:txcache:postgresql:";
-  private static final int MAX_CACHES = 64;
-
-  /** The feed logs in as the latest connection did, since passwords rotate. */
-  private record Login(String url, Properties properties) {}
-
-  private record Shared(Pool pool, AtomicReference<Login> login) {}
-
-  private static final Map<Properties, Shared> CACHES = new HashMap<>();
+  private static final DriverCaches CACHES = new DriverCaches();
 
   static {
     try {
-      DriverManager.registerDriver(new TxCacheDriver(), TxCacheDriver::closeCaches);
+      DriverManager.registerDriver(new TxCacheDriver(), CACHES::close);
     } catch (SQLException e) {
       throw new ExceptionInInitializerError(e);
     }
@@ -54,16 +40,25 @@ public final class TxCacheDriver implements Driver {
 
   @Override
   public boolean acceptsURL(@Nullable String url) {
+    if (!isOurs(url)) {
+      return false;
+    }
+    // Not sooner, so that an application that never uses the driver is left alone.
+    OuterPool.askForRequestBoundaries();
+    return true;
+  }
+
+  private static boolean isOurs(@Nullable String url) {
     return url != null && url.startsWith(PREFIX);
   }
 
   @Override
   public @Nullable Connection connect(String url, @Nullable Properties info) throws SQLException {
-    if (!acceptsURL(url)) {
+    if (!isOurs(url)) {
       return null;
     }
     Login login = new Login(plainUrl(url), copy(info));
-    Properties settings = org.postgresql.Driver.parseURL(login.url, login.properties);
+    Properties settings = org.postgresql.Driver.parseURL(login.url(), login.properties());
     if (settings == null) {
       throw new SQLException(
           "Cannot read the URL. Write it as " + PREFIX + "//host:port/database", "08001");
@@ -72,51 +67,8 @@ public final class TxCacheDriver implements Driver {
     settings.remove("ApplicationName");
     TxCacheOptions options = options(settings);
 
-    Connection physical = postgres.connect(login.url, login.properties);
-    Pool pool;
-    try {
-      pool = poolFor(settings, options, login);
-    } catch (IllegalArgumentException e) {
-      physical.close();
-      throw new SQLException(e.getMessage(), "22023", e);
-    }
-    if (pool == null) {
-      physical.close();
-      throw new SQLException(
-          "The TxCache driver holds at most "
-              + MAX_CACHES
-              + " caches, one for each URL and user. Use a TxCacheDataSource for each, and close it.",
-          "53400");
-    }
-    return pool.adopt(physical);
-  }
-
-  private static @Nullable Pool poolFor(Properties settings, TxCacheOptions options, Login login) {
-    synchronized (CACHES) {
-      Shared shared = CACHES.get(settings);
-      if (shared == null && CACHES.size() == MAX_CACHES) {
-        return null;
-      }
-      if (shared == null) {
-        AtomicReference<Login> latest = new AtomicReference<>(login);
-        Connector feed =
-            () -> {
-              Login last = requireNonNull(latest.get());
-              return KnownPools.connectFeed(last.url, copy(last.properties));
-            };
-        shared = new Shared(options.newPool(null, feed), latest);
-        CACHES.put(settings, shared);
-      }
-      shared.login.set(login);
-      return shared.pool;
-    }
-  }
-
-  private static void closeCaches() {
-    synchronized (CACHES) {
-      CACHES.values().forEach(shared -> shared.pool.engine().close());
-      CACHES.clear();
-    }
+    return CACHES.adopt(
+        postgres.connect(login.url(), login.properties()), settings, options, login);
   }
 
   private static TxCacheOptions options(Properties settings) throws SQLException {
@@ -174,7 +126,7 @@ public final class TxCacheDriver implements Driver {
   @Override
   public DriverPropertyInfo[] getPropertyInfo(String url, @Nullable Properties info)
       throws SQLException {
-    return postgres.getPropertyInfo(acceptsURL(url) ? plainUrl(url) : url, copy(info));
+    return postgres.getPropertyInfo(isOurs(url) ? plainUrl(url) : url, copy(info));
   }
 
   @Override

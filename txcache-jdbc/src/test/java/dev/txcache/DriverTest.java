@@ -2,15 +2,21 @@ package dev.txcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.pool.ProxyConnection;
+import com.zaxxer.hikari.util.Credentials;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
@@ -69,6 +75,95 @@ class DriverTest {
         assertThatThrownBy(twice::getConnection).hasMessageContaining("twice");
       }
     }
+  }
+
+  @Test
+  void aFeedEndsWithItsConnectionsAndComesBackWithThem() throws SQLException {
+    AtomicReference<Connection> current = new AtomicReference<>();
+    Probe value;
+    try (Connection connection = DriverManager.getConnection(url)) {
+      assertThat(feeds()).as("before any use of the cache").isEqualTo("0");
+      current.set(connection);
+      value = new Probe(TxCache.of(connection), () -> Sql.query(current.get(), VALUE)).loads("1");
+      assertThat(feeds()).isEqualTo("1");
+    }
+    await().until(() -> feeds().equals("0"));
+
+    app.database.execute("UPDATE t SET v = 2");
+    try (Connection connection = DriverManager.getConnection(url)) {
+      current.set(connection);
+      await().untilAsserted(() -> value.hits("2"));
+      connection.abort(Runnable::run);
+    }
+    await().until(() -> feeds().equals("0"));
+  }
+
+  @Test
+  void anyNumberOfSettingsCanBeUsedInTurn() throws SQLException {
+    for (int i = 0; i < 70; i++) {
+      try (Connection connection = DriverManager.getConnection(url + "&socketTimeout=9" + i)) {
+        if (i % 23 == 0) {
+          new Probe(TxCache.of(connection), () -> Sql.query(connection, VALUE)).loads("1");
+        }
+      }
+    }
+    await().until(() -> feeds().equals("0"));
+  }
+
+  private String feeds() {
+    return app.database.query(
+        "SELECT count(*) FROM pg_stat_activity"
+            + " WHERE application_name = 'txcache-feed' AND datname = current_database()");
+  }
+
+  @Test
+  void theFeedLogsInAsThePoolDoes() throws Exception {
+    String role = app.database.name() + "_login";
+    app.database.execute(
+        "CREATE ROLE %1$s LOGIN PASSWORD '%1$s'".formatted(role),
+        "GRANT ALL ON t TO " + role,
+        "GRANT EXECUTE ON FUNCTION txcache.feed TO " + role);
+    Credentials credentials = Credentials.of(role, role);
+    List<HikariDataSource> pools = new ArrayList<>();
+    pools.add(
+        new HikariDataSource() {
+          @Override
+          public Credentials getCredentials() {
+            return credentials;
+          }
+        });
+    // HikariCP 7 has credentials providers.
+    for (Method setter : HikariDataSource.class.getMethods()) {
+      if (setter.getName().equals("setCredentialsProvider")) {
+        HikariDataSource pool = new HikariDataSource();
+        setter.invoke(
+            pool,
+            Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                setter.getParameterTypes(),
+                (proxy, method, arguments) ->
+                    method.getName().equals("getCredentials") ? credentials : "provider"));
+        pools.add(pool);
+      }
+    }
+    for (HikariDataSource pool : pools) {
+      try (pool) {
+        app.database.execute("UPDATE t SET v = 1");
+        pool.setJdbcUrl(app.database.url().replaceFirst("\\?.*", ""));
+        pool.setMaximumPoolSize(1);
+        pool.addDataSourceProperty("password", "outdated");
+        assertCachesOver(pool);
+      }
+    }
+  }
+
+  @Test
+  void thePoolsOwnConnectionCanBeUnwrappedAndEvicted() throws SQLException {
+    try (Connection connection = app.source.getConnection()) {
+      Sql.execute(connection, "SET ROLE pg_monitor");
+      app.pool.evictConnection(connection.unwrap(ProxyConnection.class));
+    }
+    assertThat(Sql.query(app.source, "SHOW role")).isEqualTo("none");
   }
 
   @ParameterizedTest

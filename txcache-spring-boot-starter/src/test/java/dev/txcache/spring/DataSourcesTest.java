@@ -8,11 +8,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
+import dev.txcache.testing.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.context.annotation.Bean;
@@ -114,6 +118,38 @@ class DataSourcesTest {
         assertInvalidated(archive::old);
       }
     }
+  }
+
+  @Test
+  void thePoolIsAsItWouldBeWithoutTxCache() throws SQLException {
+    app.database.execute(
+        "CREATE SCHEMA s", "CREATE TABLE s.account AS SELECT id, 7 balance FROM account");
+    app.start(
+        "spring.datasource.hikari.maximum-pool-size=1",
+        "spring.datasource.hikari.auto-commit=false",
+        "spring.datasource.hikari.schema=s");
+    HikariDataSource pool = app.bean(HikariDataSource.class);
+    for (HikariDataSource evictor : List.of(pool, pool.unwrap(HikariDataSource.class))) {
+      try (Connection connection = pool.getConnection()) {
+        Sql.execute(connection, "SET ROLE pg_monitor");
+        connection.commit();
+        assertThat(
+                app.bean(DataSourcePoolMetadataProvider.class)
+                    .getDataSourcePoolMetadata(pool)
+                    .getActive())
+            .isOne();
+        evictor.evictConnection(connection);
+      }
+      // Each time on a new connection, whose schema the pool has yet to commit.
+      app.transaction(true)
+          .executeWithoutResult(
+              status -> {
+                assertThat(new JdbcTemplate(pool).queryForObject("SHOW role", String.class))
+                    .isEqualTo("none");
+                assertThat(app.accounts.balance(1)).isEqualTo(7);
+              });
+    }
+    app.hits(() -> app.accounts.balance(1), 7);
   }
 
   static class Replicated {

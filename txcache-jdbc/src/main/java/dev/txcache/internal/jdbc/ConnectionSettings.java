@@ -2,11 +2,22 @@ package dev.txcache.internal.jdbc;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import org.postgresql.PGConnection;
 
-/** What a caller can set on a connection without making it borrow. */
-record ConnectionSettings(boolean autoCommit, boolean readOnly, int isolation) {
-  static ConnectionSettings of(Connection connection) throws SQLException {
+/**
+ * What a caller can learn of a connection, and set on it, without making it borrow.
+ *
+ * @param isPgjdbc whether it can be cast to pgjdbc's interfaces
+ */
+record ConnectionSettings(boolean autoCommit, boolean readOnly, int isolation, boolean isPgjdbc) {
+  /** Stands for a level that the server must be asked for. */
+  static final int UNKNOWN_ISOLATION = Connection.TRANSACTION_NONE;
+
+  static ConnectionSettings of(Connection connection, int isolation) throws SQLException {
     return new ConnectionSettings(
-        connection.getAutoCommit(), connection.isReadOnly(), connection.getTransactionIsolation());
+        connection.getAutoCommit(),
+        connection.isReadOnly(),
+        isolation,
+        connection instanceof PGConnection);
   }
 }

@@ -1,9 +1,13 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.jdbc.SqlSummary.Effect;
+import dev.txcache.internal.jdbc.SqlSummary.Kind;
 import dev.txcache.internal.postgres.Backend;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -15,16 +19,27 @@ import org.jspecify.annotations.Nullable;
  * that it is in. Like a connection, it serves one thread at a time.
  */
 final class JdbcSession implements Session {
+  /** Each level is one of these bits. */
+  private static final int ALL_LEVELS = 15;
+
+  private static final String ACTIVE_TRANSACTION = "25001";
+
   private final Pool pool;
   private final ConnectionSettings defaults;
   private final Loan loan;
   private final PinnedBackend pinned;
+  private final UnpinnedSnapshot unpinned = new UnpinnedSnapshot();
+  private final Isolation isolation;
+  private final Runnable onClose;
   private final Evictions evictions = new Evictions(this);
 
   private boolean autoCommit;
   private boolean readOnly;
-  private int isolation;
   private volatile boolean closed;
+
+  /** It waits in a pool around the driver, and belongs to no thread. */
+  private volatile boolean isInPool;
+
   private volatile @Nullable ThreadState thread;
 
   private @Nullable ReadTransaction transaction;
@@ -36,19 +51,23 @@ final class JdbcSession implements Session {
    */
   private @Nullable ReadTransaction openedIn;
 
-  JdbcSession(Pool pool, ConnectionSettings defaults, Loan loan) {
+  JdbcSession(
+      Pool pool, ConnectionSettings defaults, Loan loan, boolean isInPool, Runnable onClose) {
     this.loan = loan;
     this.pool = pool;
     this.defaults = defaults;
+    this.isInPool = isInPool;
+    this.onClose = onClose;
     this.pinned = new PinnedBackend(pool.engine());
     this.autoCommit = defaults.autoCommit();
     this.readOnly = defaults.readOnly();
-    this.isolation = defaults.isolation();
+    this.isolation = new Isolation(defaults.isolation());
     if (!autoCommit) {
       openedIn = bind().enclosing(engine());
     } else if (loan.holdsConnection()) {
       bind();
     }
+    distrustOpenTransaction();
   }
 
   @Override
@@ -64,11 +83,31 @@ final class JdbcSession implements Session {
     return pinned;
   }
 
+  UnpinnedSnapshot unpinned() {
+    return unpinned;
+  }
+
+  boolean isPgjdbc() {
+    return defaults.isPgjdbc();
+  }
+
+  boolean isCacheInUse() {
+    return pool.isCacheInUse();
+  }
+
+  /** Starts the driver's feed, and learns the scope, for which it can borrow nothing later. */
+  void useCache() throws SQLException {
+    pool.onCacheInUse();
+    if (pool.isDriversOwn() && pool.knownScope() == 0 && !isClosed()) {
+      loan.learnScope(true, true);
+    }
+  }
+
   // Belonging to a thread.
 
   ThreadState bind() {
     ThreadState current = ThreadState.current();
-    if (thread != current && !closed) {
+    if (thread != current && !closed && !isInPool) {
       thread = current;
       current.bind(this);
     }
@@ -87,11 +126,55 @@ final class JdbcSession implements Session {
     }
   }
 
-  /** Takes in that a pool around the driver may be taking this connection back. */
-  void mayBeReturned() {
-    if (pool.isDriversOwn() && transaction == null && !loan.isInTransaction()) {
+  // Being lent by a pool around the driver.
+
+  boolean isInPool() {
+    return isInPool;
+  }
+
+  void onRequestBegin() throws SQLException {
+    if (isInPool) {
+      onLent();
+      openedIn = autoCommit ? null : bind().enclosing(engine());
+    }
+  }
+
+  private void onLent() throws SQLException {
+    isInPool = false;
+    bind();
+    distrustOpenTransaction();
+    loan.learnScope(false, true);
+  }
+
+  /** HikariCP, DBCP and c3p0 all clear warnings on taking a connection back. */
+  void onWarningsCleared() throws SQLException {
+    if (!pool.isDriversOwn()) {
+      return;
+    }
+    OuterPool.Caller caller = OuterPool.caller();
+    if (caller == OuterPool.Caller.RETURN && isInPool && !autoCommit) {
+      pool.sawUnannouncedTransaction();
+    } else if (caller != OuterPool.Caller.BORROWER) {
+      onRequestEnd();
+    }
+  }
+
+  void onRequestEnd() throws SQLException {
+    Backend backend = loan.backend();
+    if (!pool.isDriversOwn() || isInPool || backend == null) {
+      return;
+    }
+    isInPool = true;
+    openedIn = null;
+    unbind();
+    try {
+      if (hasOurSnapshot()) {
+        backend.rollBack();
+      }
+      evictions.afterCommit();
       loan.noteReturn();
-      unbind();
+    } finally {
+      endTransaction();
     }
   }
 
@@ -109,15 +192,21 @@ final class JdbcSession implements Session {
     if (physical == null) {
       physical = loan.borrow(this::configure, readOnly);
       bind();
+      distrustOpenTransaction();
     }
     return physical;
   }
 
-  private void configure(Connection borrowed) throws SQLException {
-    if (isolation != defaults.isolation()) {
-      borrowed.setTransactionIsolation(isolation);
+  /** Nothing is known of what a transaction did before the connection came. */
+  private void distrustOpenTransaction() {
+    if (loan.isInTransaction()) {
+      pinned.onDataSeen();
     }
-    if (readOnly != defaults.readOnly()) {
+  }
+
+  private void configure(Connection borrowed) throws SQLException {
+    isolation.applyTo(borrowed);
+    if (borrowed.isReadOnly() != readOnly) {
       borrowed.setReadOnly(readOnly);
     }
     if (borrowed.getAutoCommit() != autoCommit) {
@@ -133,6 +222,12 @@ final class JdbcSession implements Session {
     if (closed) {
       throw new SQLException("This connection has been closed.", "08003");
     }
+    if (isInPool && OuterPool.caller() == OuterPool.Caller.BORROWER) {
+      if (!autoCommit) {
+        pool.sawUnannouncedTransaction();
+      }
+      onLent();
+    }
   }
 
   void close() throws SQLException {
@@ -142,22 +237,39 @@ final class JdbcSession implements Session {
     evictions.afterCommit();
     closed = true;
     unbind();
+    if (autoCommit && loan.isInTransaction()) {
+      // No pool rolls back what SQL has begun.
+      pool.sawLeftovers();
+    }
     try {
-      loan.end(pinned.hasEntered());
+      loan.end(hasOurSnapshot(), autoCommit || !readOnly || !enforcesReadOnly());
+    } catch (SQLException e) {
+      if (ACTIVE_TRANSACTION.equals(e.getSQLState())) {
+        // The pool could not reset the connection, and will lend it as it is.
+        pool.sawLeftovers();
+      }
+      throw e;
     } finally {
       endTransaction();
+      onClose.run();
     }
+  }
+
+  private boolean enforcesReadOnly() {
+    Backend backend = loan.backend();
+    return backend != null && backend.enforcesReadOnly();
   }
 
   /** Closes from any thread, leaving the rest to the thread that uses the connection. */
   void abort(Executor executor) throws SQLException {
-    Connection physical = loan.physical();
-    if (physical == null) {
+    Connection held = loan.held();
+    if (held == null) {
       close();
-    } else {
+    } else if (!closed) {
       thread = null;
-      physical.abort(executor);
+      held.abort(executor);
       ThreadState.mayHaveCommitted();
+      onClose.run();
     }
   }
 
@@ -171,20 +283,38 @@ final class JdbcSession implements Session {
     return readOnly;
   }
 
+  /** Returns the level that the application has asked for, by JDBC or by SQL. */
   int isolation() {
-    return isolation;
+    if (!isolation.isKnown()) {
+      try {
+        physical();
+        Backend backend = loan.backend();
+        if (backend != null) {
+          isolation.ask(backend);
+        }
+      } catch (SQLException e) {
+        // The next statement will fail too, and can report it in the caller's terms.
+        loan.failed(e);
+      }
+    }
+    // The one level that is never cached.
+    return isolation.isKnown() ? isolation.level() : Connection.TRANSACTION_SERIALIZABLE;
   }
 
   void setAutoCommit(boolean value) throws SQLException {
     checkOpen();
+    Connection held = loan.held();
     if (value == autoCommit) {
+      if (held != null) {
+        held.setAutoCommit(value);
+      }
       return;
     }
-    Connection borrowed = loan.physical();
     finish(
+        value,
         () -> {
-          if (borrowed != null) {
-            borrowed.setAutoCommit(value);
+          if (held != null) {
+            held.setAutoCommit(value);
           }
           return null;
         });
@@ -200,8 +330,9 @@ final class JdbcSession implements Session {
 
   void setReadOnly(boolean value) throws SQLException {
     checkOpen();
-    if (loan.physical() != null) {
-      physical().setReadOnly(value);
+    Connection held = loan.held();
+    if (held != null) {
+      held.setReadOnly(value);
     }
     if (value != readOnly) {
       readOnly = value;
@@ -214,15 +345,15 @@ final class JdbcSession implements Session {
 
   void setIsolation(int level) throws SQLException {
     checkOpen();
-    if (loan.physical() != null
-        || Integer.bitCount(level) != 1
-        || level > Connection.TRANSACTION_SERIALIZABLE) {
-      physical().setTransactionIsolation(level);
+    boolean isValid = Integer.bitCount(level) == 1 && (level & ALL_LEVELS) != 0;
+    Connection held = isValid ? loan.held() : physical();
+    if (held != null) {
+      held.setTransactionIsolation(level);
     }
-    if (level != isolation) {
-      isolation = level;
+    if (level != isolation.level()) {
       endTransaction();
     }
+    isolation.set(level, held != null);
   }
 
   // Transactions.
@@ -241,11 +372,12 @@ final class JdbcSession implements Session {
     if (transaction == null
         && !autoCommit
         && readsOnly
-        && isolation != Connection.TRANSACTION_SERIALIZABLE) {
+        && isolation() != Connection.TRANSACTION_SERIALIZABLE) {
       transaction = current.enclosing(engine());
       ownsTransaction = transaction == null;
       if (transaction == null) {
-        transaction = engine().begin(current, isolation == Connection.TRANSACTION_REPEATABLE_READ);
+        transaction =
+            engine().begin(current, isolation() == Connection.TRANSACTION_REPEATABLE_READ);
       }
     }
     return transaction;
@@ -262,7 +394,7 @@ final class JdbcSession implements Session {
     if (!readOnly) {
       Backend backend = loan.backend();
       try {
-        if (backend != null && pinned.hasEntered()) {
+        if (backend != null && hasOurSnapshot()) {
           backend.rollBack();
         }
       } catch (SQLException e) {
@@ -275,7 +407,7 @@ final class JdbcSession implements Session {
 
   @Override
   public long scope() throws SQLException {
-    if (loan.physical() == null && pool.knownScope() != 0) {
+    if (!loan.holdsConnection() && pool.knownScope() != 0) {
       return pool.knownScope();
     }
     physical();
@@ -283,21 +415,120 @@ final class JdbcSession implements Session {
     if (backend == null) {
       return 0;
     }
-    return backend.isIdle() || transaction == null
-        ? backend.askScope()
+    if (loan.mayHaveReadUnseen()) {
+      pinned.onDataSeen();
+    }
+    // What an unwrapped object reads after a hit must be of the same snapshot.
+    return transaction == null || (backend.isIdle() && !loan.isExposed())
+        ? backend.askScopeIfIdle()
         : pinned.scope(backend, transaction);
   }
 
+  /** Returns whether the server's transaction may have a snapshot that we gave it. */
+  boolean hasOurSnapshot() {
+    return pinned.hasEntered() || unpinned.isOpen();
+  }
+
   /** Commits or rolls back. */
-  void finish(SqlAction<?> action) throws SQLException {
+  void finish(boolean commits, SqlAction<?> action) throws SQLException {
+    boolean mayHaveWritten = transaction == null && loan.isInTransaction();
     try {
       action.run();
     } catch (SQLException e) {
       throw loan.failed(e);
     } finally {
       loan.observeCommit();
+      if (commits && mayHaveWritten) {
+        countCommit();
+      }
       if (!loan.isInTransaction() || loan.isBroken()) {
         endTransaction();
+      }
+    }
+  }
+
+  private void countCommit() {
+    Backend backend = loan.backend();
+    if (backend != null && !backend.hasSentToken()) {
+      UnpinnedSnapshot.onCommitWithoutToken();
+    }
+  }
+
+  /**
+   * Follows what SQL has done to the transaction.
+   *
+   * @param wasOpen whether the server had a transaction open before it
+   */
+  void afterSql(SqlSummary sql, boolean wasOpen, boolean succeeded) throws SQLException {
+    loan.observeCommit();
+    boolean ends = sql.has(Effect.ENDS_TRANSACTION);
+    if (loan.isInTransaction()) {
+      if (ends && succeeded) {
+        onTransactionChained(sql);
+      }
+    } else if (wasOpen || ends || autoCommit) {
+      if (transaction == null && succeeded && sql.kind() == Kind.OTHER) {
+        countCommit();
+      }
+      endTransaction();
+      if (wasOpen || ends) {
+        evictions.afterCommit();
+      }
+    } else {
+      // Nothing reached the server, so the snapshot of any hits still holds.
+      pinned.forget();
+    }
+    if (!sql.effects().isEmpty()) {
+      followSettings(sql);
+    }
+  }
+
+  /** The SQL has ended one transaction and begun another. */
+  private void onTransactionChained(SqlSummary sql) throws SQLException {
+    boolean inheritsOurLevel =
+        hasOurSnapshot()
+            && sql.kind() == Kind.SESSION
+            && !sql.has(Effect.BEGINS_TRANSACTION)
+            && !sql.has(Effect.SETS_ISOLATION)
+            && isolation.isKnown()
+            && isolation.level() < Connection.TRANSACTION_REPEATABLE_READ;
+    endTransaction();
+    if (inheritsOurLevel) {
+      requireNonNull(loan.backend()).setIsolationOfTransaction("READ COMMITTED");
+    }
+    // A chained transaction has the level of the last, which need not be the session's.
+    isolation.forget();
+    pinned.refuseOptionalPin();
+    if (sql.kind() != Kind.SESSION) {
+      pinned.onDataSeen();
+    }
+  }
+
+  private void followSettings(SqlSummary sql) {
+    if (sql.has(Effect.SETS_SAVEPOINT)
+        || (sql.has(Effect.SETS_ISOLATION) && loan.isInTransaction())) {
+      pinned.refuseOptionalPin();
+    }
+    boolean resets = sql.has(Effect.RESETS_ALL);
+    if (sql.has(Effect.SETS_DEFAULT_ISOLATION)
+        || (resets && defaults.isolation() != Connection.TRANSACTION_READ_COMMITTED)) {
+      pool.sawLeftovers();
+    }
+    if (!resets && !sql.has(Effect.SETS_ISOLATION) && !sql.has(Effect.SETS_DEFAULT_ISOLATION)) {
+      return;
+    }
+    if (hasOurSnapshot()) {
+      // The server would now answer with the level that we gave it.
+      isolation.keepForTransaction();
+    } else {
+      isolation.forget();
+      if (transaction != null
+          && !transaction.hasMadeCall()
+          && sql.kind() == Kind.SESSION
+          && sql.has(Effect.SETS_ISOLATION)) {
+        // It begins again, by the rules of its new level.
+        transaction.end();
+        transaction = null;
       }
     }
   }
@@ -308,6 +539,8 @@ final class JdbcSession implements Session {
     }
     transaction = null;
     pinned.forget();
+    unpinned.forget();
+    isolation.onTransactionEnd();
   }
 
   @Override

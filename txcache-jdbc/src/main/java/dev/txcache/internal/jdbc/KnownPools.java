@@ -2,11 +2,13 @@ package dev.txcache.internal.jdbc;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.internal.postgres.Connector;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Properties;
 import java.util.Set;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 
 /** What is known of particular data sources. None of their libraries need be present. */
@@ -47,9 +49,19 @@ public final class KnownPools {
    * on the error of a stale prepared statement, which leaves no chance to try again.
    */
   static Connection forRetries(Connection pooled) throws SQLException {
-    return pooled.getClass().getName().equals("com.zaxxer.hikari.pool.HikariProxyConnection")
-        ? pooled.unwrap(Connection.class)
-        : pooled;
+    return isHikaris(pooled) ? pooled.unwrap(Connection.class) : pooled;
+  }
+
+  /** Has the pool roll back on close, as it would had it seen SQL on {@link #forRetries}. */
+  static void markDirty(Connection pooled) throws SQLException {
+    if (isHikaris(pooled)) {
+      // HikariCP counts this as SQL, and it costs no round trip.
+      pooled.getMetaData();
+    }
+  }
+
+  private static boolean isHikaris(Connection pooled) {
+    return pooled.getClass().getName().equals("com.zaxxer.hikari.pool.HikariProxyConnection");
   }
 
   /** A subclass that lends connections in its own way is not the pool that we know. */
@@ -66,27 +78,63 @@ public final class KnownPools {
     /** Reads the settings each time, since passwords rotate. */
     static Connection connect(DataSource source) throws SQLException {
       HikariDataSource pool = (HikariDataSource) source;
-      String user = pool.getUsername();
-      String password = pool.getPassword();
+      Object credentials = credentials(pool);
+      String user = (String) get(credentials, "getUsername");
+      String password = (String) get(credentials, "getPassword");
       if (pool.getDataSource() != null) {
         return user == null
             ? pool.getDataSource().getConnection()
             : pool.getDataSource().getConnection(user, password);
       }
       String url = pool.getJdbcUrl();
-      if (url == null || !url.startsWith("jdbc:postgresql:")) {
+      String driver = pool.getDriverClassName();
+      if (url == null
+          || !url.startsWith("jdbc:postgresql:")
+          || pool.getDataSourceClassName() != null
+          || (driver != null && !driver.equals(Driver.class.getName()))) {
+        // Only the pool knows how to log in.
         return pool.getConnection();
       }
       Properties properties = new Properties();
       pool.getDataSourceProperties()
           .forEach((name, value) -> properties.setProperty(name.toString(), value.toString()));
       if (user != null) {
-        properties.putIfAbsent("user", user);
-      }
-      if (password != null) {
+        properties.setProperty("user", user);
+        if (password != null) {
+          properties.setProperty("password", password);
+        }
+      } else if (password != null) {
         properties.putIfAbsent("password", password);
       }
       return connectFeed(url, properties);
+    }
+
+    /**
+     * Returns what the pool takes its user and password from: a provider's credentials since
+     * version 7, its own since version 6, and before that itself.
+     */
+    private static Object credentials(HikariDataSource pool) throws SQLException {
+      Object provider = get(pool, "getCredentialsProvider");
+      Object credentials = null;
+      if (provider != null) {
+        credentials = get(provider, "getCredentials");
+      } else if (!Boolean.getBoolean(
+          "com.zaxxer.hikari.legacy.supportUserPassDataSourceOverride")) {
+        credentials = get(pool, "getCredentials");
+      }
+      return credentials == null ? pool : credentials;
+    }
+
+    /** Calls a getter, or returns null if this version of HikariCP has none of that name. */
+    private static @Nullable Object get(Object target, String getter) throws SQLException {
+      try {
+        Method method = target.getClass().getMethod(getter);
+        // A provider's class is the application's, and need not be public.
+        method.trySetAccessible();
+        return Wrappers.invoke(target, method, new Object[0]);
+      } catch (NoSuchMethodException e) {
+        return null;
+      }
     }
   }
 

@@ -22,13 +22,37 @@ public final class LazyConnection extends ForwardingConnection {
   private final JdbcSession session;
   private final StatementRunner runner;
 
+  /** What the application holds: this, or a proxy that adds pgjdbc's interfaces. */
+  private final Connection outermost;
+
   LazyConnection(JdbcSession session) {
     this.session = session;
     this.runner = new StatementRunner(session);
+    this.outermost = session.isPgjdbc() ? PgjdbcConnection.of(this) : this;
   }
 
-  public Engine engine() {
+  /**
+   * Returns the pool's own connection behind one of ours, borrowing it if need be, or any other
+   * connection as it is. It is for handing to the pool, which knows no other.
+   */
+  public static Connection pooledBehind(Connection connection) throws SQLException {
+    LazyConnection ours =
+        connection instanceof LazyConnection lazy ? lazy : PgjdbcConnection.behind(connection);
+    if (ours == null) {
+      return connection;
+    }
+    Connection held = ours.session.loan().held();
+    return held != null ? held : ours.isClosed() ? connection : ours.delegate();
+  }
+
+  /** Returns the engine, for a caller who means to use it. */
+  public Engine engine() throws SQLException {
+    session.useCache();
     return session.engine();
+  }
+
+  Connection outermost() {
+    return outermost;
   }
 
   JdbcSession session() {
@@ -44,12 +68,18 @@ public final class LazyConnection extends ForwardingConnection {
     return session.physical();
   }
 
+  /** Returns what has been borrowed, if anything has. */
+  private @Nullable Connection held() throws SQLException {
+    session.checkOpen();
+    return session.loan().held();
+  }
+
   // What needs no database.
 
   @Override
   public boolean getAutoCommit() throws SQLException {
-    session.checkOpen();
-    return session.autoCommit();
+    Connection held = held();
+    return held == null ? session.autoCommit() : held.getAutoCommit();
   }
 
   @Override
@@ -59,8 +89,8 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public boolean isReadOnly() throws SQLException {
-    session.checkOpen();
-    return session.readOnly();
+    Connection held = held();
+    return held == null ? session.readOnly() : held.isReadOnly();
   }
 
   @Override
@@ -70,10 +100,12 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public int getTransactionIsolation() throws SQLException {
-    session.checkOpen();
-    return session.loan().physical() == null || session.pinned().hasEntered()
-        ? session.isolation()
-        : super.getTransactionIsolation();
+    Connection held = held();
+    if (held == null) {
+      return session.isolation();
+    }
+    int onServer = held.getTransactionIsolation();
+    return session.hasOurSnapshot() ? session.isolation() : onServer;
   }
 
   @Override
@@ -92,16 +124,22 @@ public final class LazyConnection extends ForwardingConnection {
     session.checkOpen();
     if (session.loan().physical() != null) {
       super.clearWarnings();
-      // The one call that HikariCP, DBCP and c3p0 all make on taking a connection back.
-      session.mayBeReturned();
+      session.onWarningsCleared();
     }
   }
 
   @Override
+  public void beginRequest() throws SQLException {
+    session.onRequestBegin();
+    super.beginRequest();
+  }
+
+  @Override
   public void endRequest() throws SQLException {
-    if (session.loan().physical() != null) {
-      super.endRequest();
-      session.mayBeReturned();
+    Connection physical = session.loan().physical();
+    if (physical != null && !session.isClosed()) {
+      physical.endRequest();
+      session.onRequestEnd();
     }
   }
 
@@ -140,21 +178,50 @@ public final class LazyConnection extends ForwardingConnection {
   }
 
   private void finish(boolean commit) throws SQLException {
-    session.checkOpen();
-    if (session.loan().physical() == null && !session.autoCommit()) {
+    // In autocommit mode this is an error, which is pgjdbc's to word.
+    Connection held = session.autoCommit() ? delegate() : held();
+    if (held == null) {
       session.endTransaction();
       return;
     }
     session.finish(
+        commit,
         () -> {
           if (commit) {
             session.evictions().beforeCommit();
-            super.commit();
+            held.commit();
           } else {
-            super.rollback();
+            held.rollback();
           }
           return null;
         });
+  }
+
+  @Override
+  public Savepoint setSavepoint() throws SQLException {
+    return onSavepoint(super.setSavepoint());
+  }
+
+  @Override
+  public Savepoint setSavepoint(String name) throws SQLException {
+    return onSavepoint(super.setSavepoint(name));
+  }
+
+  private Savepoint onSavepoint(Savepoint savepoint) {
+    session.pinned().refuseOptionalPin();
+    session.unpinned().keepTransaction();
+    return savepoint;
+  }
+
+  /** pgjdbc runs a query for this. */
+  @Override
+  public @Nullable String getSchema() throws SQLException {
+    String schema = super.getSchema();
+    Backend backend = session.loan().backend();
+    if (backend != null && !backend.isIdle()) {
+      session.pinned().ranUnfollowed(backend, true);
+    }
+    return schema;
   }
 
   @Override
@@ -171,7 +238,10 @@ public final class LazyConnection extends ForwardingConnection {
   }
 
   private void sessionStateChanged() {
-    session.bind().spoil(StatementRunner.SESSION_STATE);
+    if (!session.isInPool()) {
+      session.bind().spoil(StatementRunner.SESSION_STATE);
+    }
+    session.unpinned().keepTransaction();
     Backend backend = session.loan().backend();
     if (backend != null) {
       session.pinned().ranUnfollowed(backend, false);
@@ -182,17 +252,17 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public Statement createStatement() throws SQLException {
-    return new TrackedStatement<>(this, delegate().createStatement());
+    return PgjdbcStatements.wrap(this, delegate().createStatement());
   }
 
   @Override
   public Statement createStatement(int type, int concurrency) throws SQLException {
-    return new TrackedStatement<>(this, delegate().createStatement(type, concurrency));
+    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency));
   }
 
   @Override
   public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
-    return new TrackedStatement<>(this, delegate().createStatement(type, concurrency, holdability));
+    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency, holdability));
   }
 
   @Override
@@ -214,42 +284,42 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public PreparedStatement prepareStatement(String sql, int keys) throws SQLException {
-    return new TrackedPreparedStatement<>(this, delegate().prepareStatement(sql, keys), sql, null);
+    return PgjdbcStatements.wrapPrepared(this, delegate().prepareStatement(sql, keys), sql, null);
   }
 
   @Override
   public PreparedStatement prepareStatement(String sql, int[] keys) throws SQLException {
-    return new TrackedPreparedStatement<>(this, delegate().prepareStatement(sql, keys), sql, null);
+    return PgjdbcStatements.wrapPrepared(this, delegate().prepareStatement(sql, keys), sql, null);
   }
 
   @Override
   public PreparedStatement prepareStatement(String sql, String[] keys) throws SQLException {
-    return new TrackedPreparedStatement<>(this, delegate().prepareStatement(sql, keys), sql, null);
+    return PgjdbcStatements.wrapPrepared(this, delegate().prepareStatement(sql, keys), sql, null);
   }
 
   private PreparedStatement withTwin(PreparedStatement statement, String sql) throws SQLException {
-    Twin twin = wantsTwin(sql) ? Twin.prepared(delegate(), sql, session.autoCommit()) : null;
-    return new TrackedPreparedStatement<>(this, statement, sql, twin);
+    Twin twin = wantsTwin(sql) ? Twin.prepared(session.loan(), sql, session.autoCommit()) : null;
+    return PgjdbcStatements.wrapPrepared(this, statement, sql, twin);
   }
 
   boolean wantsTwin(String sql) {
-    return runner.expectsToEnter() && SqlKind.of(sql) == SqlKind.QUERY;
+    return runner.expectsToEnter() && SqlSummary.of(sql).kind() == SqlSummary.Kind.QUERY;
   }
 
   @Override
   public CallableStatement prepareCall(String sql) throws SQLException {
-    return new TrackedCallableStatement(this, delegate().prepareCall(sql), sql);
+    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql), sql);
   }
 
   @Override
   public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
-    return new TrackedCallableStatement(this, delegate().prepareCall(sql, type, concurrency), sql);
+    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql, type, concurrency), sql);
   }
 
   @Override
   public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability)
       throws SQLException {
-    return new TrackedCallableStatement(
+    return PgjdbcStatements.wrapCall(
         this, delegate().prepareCall(sql, type, concurrency, holdability), sql);
   }
 
@@ -260,12 +330,18 @@ public final class LazyConnection extends ForwardingConnection {
 
   @Override
   public <T> T unwrap(Class<T> type) throws SQLException {
+    if (type.isInstance(outermost)) {
+      return type.cast(outermost);
+    }
     return type.isInstance(this) ? type.cast(this) : Wrappers.unwrap(this, delegate(), type, this);
   }
 
   @Override
   public boolean isWrapperFor(Class<?> type) throws SQLException {
-    return type.isInstance(this) || delegate().isWrapperFor(type);
+    return type.isInstance(this)
+        || type.isInstance(outermost)
+        || type.isInstance(delegate())
+        || delegate().isWrapperFor(type);
   }
 
   @Override

@@ -1,11 +1,17 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.postgres.Backend;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The real connection behind a session, if it has one yet, and what its pool learns from it. */
@@ -20,8 +26,13 @@ final class Loan {
   private long scopeWhenBorrowed;
   private boolean setsSchema;
 
-  /** The caller holds pgjdbc's own objects, and can commit unseen. */
+  /** The caller holds pgjdbc's own objects, and can read unseen. */
   private boolean isExposed;
+
+  private boolean mayCommitUnseen;
+
+  /** Open statements that the pool does not know of, and so will not close. */
+  private final List<Statement> untracked = new ArrayList<>(0);
 
   Loan(Pool pool, @Nullable Connection reserved) {
     this.pool = pool;
@@ -34,6 +45,11 @@ final class Loan {
 
   @Nullable Connection physical() {
     return physical;
+  }
+
+  /** Returns what has been taken from the pool, whether or not it has been touched. */
+  @Nullable Connection held() {
+    return physical == null ? reserved : physical;
   }
 
   /** Returns null if nothing is borrowed, or it is not PostgreSQL. */
@@ -67,22 +83,44 @@ final class Loan {
    */
   void attach(Connection open, boolean needsScope, boolean isTypical) throws SQLException {
     try {
-      Backend found = Backend.of(open);
-      if (found != null) {
-        Feed feed = pool.engine().feed();
-        boolean ask = (needsScope ? feed.era() : feed.knownEra()) != null;
-        scopeWhenBorrowed = ask ? found.askScope() : found.scope();
-      }
+      backend = Backend.of(open);
+      learnScope(needsScope, isTypical);
       physical = open;
-      backend = found;
     } catch (SQLException | RuntimeException e) {
+      backend = null;
       ThreadState.current().spoil("could not borrow a connection");
       open.close();
       throw e;
     }
+  }
+
+  /** Notes the scope with which a loan begins. The parameters are those of {@link #attach}. */
+  void learnScope(boolean needsScope, boolean isTypical) throws SQLException {
+    scopeWhenBorrowed = 0;
+    if (backend != null && backend.isIdle()) {
+      Feed feed = pool.engine().feed();
+      boolean ask = (needsScope ? feed.era() : feed.knownEra()) != null;
+      scopeWhenBorrowed = ask ? backend.askScope() : backend.scope();
+    }
     if (isTypical && scopeWhenBorrowed != 0) {
       pool.sawScope(scopeWhenBorrowed);
     }
+  }
+
+  /** Prepares a statement whose failure leaves the connection open for another attempt. */
+  PreparedStatement prepareForRetries(String sql) throws SQLException {
+    Connection pooled = requireNonNull(physical);
+    Connection inner = KnownPools.forRetries(pooled);
+    PreparedStatement statement = inner.prepareStatement(sql);
+    if (!inner.equals(pooled)) {
+      untracked.add(statement);
+    }
+    return statement;
+  }
+
+  void close(Statement statement) throws SQLException {
+    untracked.remove(statement);
+    statement.close();
   }
 
   /** Takes in a change of scope that must count even if the scope before it is not known. */
@@ -92,6 +130,16 @@ final class Loan {
 
   void expose() {
     isExposed = true;
+    mayCommitUnseen = true;
+  }
+
+  void expectHiddenCommits() {
+    mayCommitUnseen = true;
+  }
+
+  /** Returns whether the open transaction may have read through pgjdbc's own objects. */
+  boolean mayHaveReadUnseen() {
+    return isExposed && isInTransaction();
   }
 
   boolean isExposed() {
@@ -100,7 +148,7 @@ final class Loan {
 
   /** Catches up on what may have been committed through an unwrapped object. */
   void observeHiddenCommit() {
-    if (isExposed) {
+    if (mayCommitUnseen) {
       observeCommit();
     }
   }
@@ -124,22 +172,38 @@ final class Loan {
     if (changed && (scopeWhenBorrowed != 0 || setsSchema)) {
       pool.sawScopeChange();
     }
-    if (pool.isDriversOwn() ? scope != 0 : changed) {
-      pool.sawScope(pool.isDriversOwn() ? scope : 0);
+    if (!pool.isDriversOwn()) {
+      if (changed) {
+        pool.sawScope(0);
+      }
+    } else if (scope != 0) {
+      // What the pool has reset may be waiting for a commit.
+      pool.sawScope(isInTransaction() ? 0 : scope);
     }
+    setsSchema = false;
+    isExposed = false;
   }
 
-  /** Gives the connection back. Not every pool rolls back, and none may pass on a pin. */
-  void end(boolean isPinned) throws SQLException {
-    boolean mayCommit = isInTransaction() && !isPinned;
-    try (Connection borrowed = physical == null ? reserved : physical) {
+  /**
+   * Gives the connection back.
+   *
+   * @param hasOurSnapshot whether we gave its transaction a snapshot. Not every pool rolls back,
+   *     and none may pass that on
+   * @param mayWrite whether a pool that commits on close could commit a write
+   */
+  void end(boolean hasOurSnapshot, boolean mayWrite) throws SQLException {
+    boolean mayCommit = isInTransaction() && !hasOurSnapshot && mayWrite;
+    try (Connection borrowed = held()) {
       if (borrowed != null && backend != null) {
         if (pool.isDriversOwn()) {
           observeCommit();
         } else {
           noteReturn();
         }
-        if (isPinned) {
+        for (Statement statement : untracked) {
+          statement.close();
+        }
+        if (hasOurSnapshot) {
           backend.rollBack();
         }
       }

@@ -26,6 +26,7 @@ final class PinnedBackend {
   private long sequence;
   private boolean hasEntered;
   private boolean hasSeenData;
+  private boolean refusesOptionalPin;
 
   PinnedBackend(Engine engine) {
     this.engine = engine;
@@ -36,6 +37,7 @@ final class PinnedBackend {
     doubt();
     hasEntered = false;
     hasSeenData = false;
+    refusesOptionalPin = false;
   }
 
   /** Takes in a failure, after which the pin must be entered again before it is relied on. */
@@ -47,6 +49,28 @@ final class PinnedBackend {
   /** Returns whether the server's transaction may be in a pin. */
   boolean hasEntered() {
     return hasEntered;
+  }
+
+  long pin() {
+    return pin;
+  }
+
+  /** Call when the server's transaction may have taken a snapshot of its own. */
+  void onDataSeen() {
+    hasSeenData = true;
+  }
+
+  /**
+   * Call when a pin could show: after a savepoint, past which a query that never ran would leave
+   * its snapshot; or when SQL has chosen the transaction's modes.
+   */
+  void refuseOptionalPin() {
+    refusesOptionalPin = true;
+  }
+
+  /** Returns whether the application could not tell a pin from the transaction's own snapshot. */
+  boolean allowsOptionalPin() {
+    return !hasSeenData && !refusesOptionalPin;
   }
 
   boolean isAt(ReadTransaction transaction) {

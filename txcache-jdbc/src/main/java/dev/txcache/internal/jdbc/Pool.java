@@ -1,5 +1,6 @@
 package dev.txcache.internal.jdbc;
 
+import static dev.txcache.internal.jdbc.ConnectionSettings.UNKNOWN_ISOLATION;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Connections;
@@ -41,11 +42,22 @@ public final class Pool implements Connections {
 
   private volatile boolean borrowersChangeScope;
 
+  /**
+   * Connections come back with an open transaction, or with a level that the pool does not reset.
+   */
+  private volatile boolean keepsLeftovers;
+
+  /** A pool around the driver begins transactions without saying so. */
+  private volatile boolean lendsTransactionsUnseen;
+
+  private volatile boolean isCacheInUse;
+
   /** The target is null where the driver's callers do their own pooling. */
   public Pool(@Nullable DataSource target, Connector feed, Settings settings) {
     long subscriber = RANDOM.nextLong();
     Duration timeout = Collections.max(List.of(settings.maxLag, MIN_FEED_TIMEOUT));
     this.target = target;
+    this.isCacheInUse = target != null;
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.engine =
         new Engine(
@@ -59,36 +71,42 @@ public final class Pool implements Connections {
     return target == null;
   }
 
+  /** Returns false while the driver only passes through, since nobody has asked for its cache. */
+  boolean isCacheInUse() {
+    return isCacheInUse;
+  }
+
+  void onCacheInUse() {
+    isCacheInUse = true;
+  }
+
   public Engine engine() {
     return engine;
   }
 
   /** Returns a connection that, over a recognised pool, borrows when it first runs SQL. */
   public Connection open() throws SQLException {
-    return new LazyConnection(newSession());
+    return new LazyConnection(newSession()).outermost();
   }
 
   private JdbcSession newSession() throws SQLException {
     ConnectionSettings known = defaults;
     if (known == null) {
       try (Connection first = borrow(null, SetUp.NONE)) {
-        known = ConnectionSettings.of(first);
+        known = ConnectionSettings.of(first, first.getTransactionIsolation());
         defaults = known;
       }
     }
-    // A router must choose now, as it would without us: its key may be gone by the first SQL.
-    Connection reserved =
-        isRecognised ? null : standingAside(requireNonNull(target)::getConnection);
-    Loan loan = new Loan(this, reserved);
-    if (reserved == null) {
-      return new JdbcSession(this, known, loan);
+    if (isRecognised && !keepsLeftovers) {
+      return new JdbcSession(this, known, new Loan(this, null), false, () -> {});
     }
+    // A router must choose now, as it would without us: its key may be gone by the first SQL. And
+    // what a connection with leftovers allows, only that connection can say.
+    Connection reserved = standingAside(requireNonNull(target)::getConnection);
     try {
-      return new JdbcSession(
-          this,
-          new ConnectionSettings(
-              reserved.getAutoCommit(), reserved.isReadOnly(), known.isolation()),
-          loan);
+      ConnectionSettings settings =
+          ConnectionSettings.of(reserved, keepsLeftovers ? UNKNOWN_ISOLATION : known.isolation());
+      return new JdbcSession(this, settings, new Loan(this, reserved), false, () -> {});
     } catch (SQLException e) {
       reserved.close();
       throw e;
@@ -98,16 +116,19 @@ public final class Pool implements Connections {
   /** Borrows at once, since the user is part of the scope. */
   public Connection open(String user, String password) throws SQLException {
     DataSource source = requireNonNull(target);
-    return adopt(beneath(() -> source.getConnection(user, password), SetUp.NONE));
+    return adopt(beneath(() -> source.getConnection(user, password), SetUp.NONE), () -> {});
   }
 
-  /** Wraps a connection that is already open. */
-  public Connection adopt(Connection physical) throws SQLException {
+  /** Wraps a connection that is already open. The action runs when it is closed or aborted. */
+  public Connection adopt(Connection physical, Runnable onClose) throws SQLException {
     try {
+      // A pool has yet to set the connection up, which may change its scope.
+      boolean isInPool = isDriversOwn() && OuterPool.caller() == OuterPool.Caller.POOL;
       Loan loan = new Loan(this, null);
-      // The driver can borrow nothing later to learn the scope.
-      loan.attach(physical, isDriversOwn(), isDriversOwn());
-      return new LazyConnection(new JdbcSession(this, ConnectionSettings.of(physical), loan));
+      loan.attach(physical, false, isDriversOwn() && !isInPool);
+      ConnectionSettings settings = ConnectionSettings.of(physical, UNKNOWN_ISOLATION);
+      return new LazyConnection(new JdbcSession(this, settings, loan, isInPool, onClose))
+          .outermost();
     } catch (SQLException | RuntimeException e) {
       physical.close();
       throw e;
@@ -122,8 +143,42 @@ public final class Pool implements Connections {
   }
 
   Connection borrow(@Nullable Connection reserved, SetUp setUp) throws SQLException {
+    if (reserved != null) {
+      return beneath(() -> reserved, setUp);
+    }
     return beneath(
-        reserved == null ? requireNonNull(target)::getConnection : () -> reserved, setUp);
+        requireNonNull(target)::getConnection,
+        borrowed -> {
+          finishPoolsSetUp(borrowed);
+          setUp.apply(borrowed);
+        });
+  }
+
+  /**
+   * With autocommit off, a pool that sets a schema or runs SQL of its own leaves a transaction
+   * open. That would hide the scope, and refuse the settings that the borrower has been granted.
+   * Any other data source may have opened it on purpose, as for SET LOCAL.
+   */
+  private void finishPoolsSetUp(Connection borrowed) throws SQLException {
+    if (isRecognised && !keepsLeftovers && !borrowed.getAutoCommit()) {
+      Backend backend = Backend.of(borrowed);
+      if (backend != null && !backend.commitUnlessWritten()) {
+        sawLeftovers();
+      }
+    }
+  }
+
+  void sawLeftovers() {
+    keepsLeftovers = true;
+  }
+
+  /**
+   * From now on, a call on a thread that is not known to hold a connection may be in its
+   * transaction.
+   */
+  void sawUnannouncedTransaction() {
+    lendsTransactionsUnseen = true;
+    scope = 0;
   }
 
   /**
@@ -169,7 +224,7 @@ public final class Pool implements Connections {
 
   /** Notes the scope of a connection as a borrower gets it. Zero says that it may have changed. */
   void sawScope(long seen) {
-    if (isRecognised && scope != seen) {
+    if (isRecognised && !lendsTransactionsUnseen && scope != seen) {
       scope = seen;
     }
   }
@@ -182,6 +237,14 @@ public final class Pool implements Connections {
   @Override
   public boolean scopeMayChange() {
     return borrowersChangeScope;
+  }
+
+  @Override
+  public @Nullable String whyNoScope() {
+    return lendsTransactionsUnseen
+        ? "may be in a transaction that its pool has lent without calling beginRequest."
+            + " Turn the pool's autocommit on, or wrap the pool in a TxCacheDataSource"
+        : null;
   }
 
   @Override
@@ -206,7 +269,7 @@ public final class Pool implements Connections {
     }
     try (Connection borrowed = borrow(null, SetUp.NONE)) {
       Backend backend = Backend.of(borrowed);
-      known = backend == null ? 0 : backend.askScope();
+      known = backend == null ? 0 : backend.askScopeIfIdle();
       sawScope(known);
       return known;
     }

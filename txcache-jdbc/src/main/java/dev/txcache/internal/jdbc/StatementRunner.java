@@ -3,6 +3,8 @@ package dev.txcache.internal.jdbc;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.jdbc.SqlSummary.Effect;
+import dev.txcache.internal.jdbc.SqlSummary.Kind;
 import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.ExtensionErrors;
 import dev.txcache.internal.postgres.Report;
@@ -14,14 +16,21 @@ import org.jspecify.annotations.Nullable;
 /** Runs one connection's SQL in the snapshot that it is owed, and hands on what it read. */
 final class StatementRunner {
   static final String SESSION_STATE = "sets or shows the state of its session";
+  static final String UNWRAPPED = "uses a connection that has been unwrapped";
 
   private static final int MAX_ATTEMPTS = 4;
 
   /** A write, or a statement that cannot run in the transaction block that a pin needs. */
   private static final Set<String> NEEDS_OWN_TRANSACTION = Set.of("25006", "25001", "2D000");
 
-  /** A stale server-side statement, which pgjdbc retries only when it is sent alone. */
-  private static final Set<String> HEALS_ON_RETRY = Set.of("0A000", "26000");
+  /**
+   * A stale server-side statement, which pgjdbc retries only when it is sent alone; or a missing
+   * parameter, whose number in the error would count ours.
+   */
+  private static final Set<String> RETRIED_ALONE = Set.of("0A000", "26000", "22023");
+
+  /** The class of errors that come before a statement runs. */
+  private static final String SYNTAX_OR_ACCESS = "42";
 
   private final JdbcSession session;
   private final Loan loan;
@@ -33,16 +42,35 @@ final class StatementRunner {
     this.pinned = session.pinned();
   }
 
-  /** Returns whether a statement that ran now would have to enter a pin first. */
+  /** Returns whether a query that ran now would begin a transaction by entering a pin. */
   boolean expectsToEnter() {
-    ReadTransaction transaction = session.transactionOfSql(session.bind());
     Backend backend = loan.backend();
+    if (backend == null || session.isInPool()) {
+      return false;
+    }
+    ReadTransaction transaction = session.transactionOfSql(session.bind());
     return transaction != null
-        && backend != null
+        && backend.isIdle()
         && backend.canJoinStatements()
+        && !isLeftUnpinned(transaction, Kind.QUERY)
         && transaction.wantsPin()
-        && !transaction.expectsOneStatement()
-        && !pinned.isAt(transaction);
+        && !transaction.expectsOneStatement();
+  }
+
+  /**
+   * Returns whether the transaction has a snapshot of its own and has made no cacheable call. A pin
+   * then only serves the calls that may follow.
+   */
+  private boolean isPinOptional(ReadTransaction transaction) {
+    return !transaction.hasMadeCall()
+        && session.isolation() == Connection.TRANSACTION_REPEATABLE_READ;
+  }
+
+  /** An optional pin is entered only where PostgreSQL itself would take the snapshot. */
+  private boolean isLeftUnpinned(ReadTransaction transaction, Kind kind) {
+    return !pinned.hasEntered()
+        && isPinOptional(transaction)
+        && !(kind == Kind.QUERY && pinned.allowsOptionalPin() && session.isCacheInUse());
   }
 
   /**
@@ -56,63 +84,112 @@ final class StatementRunner {
       throws SQLException {
     session.checkOpen();
     loan.observeHiddenCommit();
-    ThreadState thread = session.bind();
-    ReadTransaction transaction = session.transactionOfSql(thread);
-    Backend backend = loan.backend();
+    SqlSummary summary = SqlSummary.of(sql);
+    return follow(summary, () -> route(statement, sql, summary, plain, twin));
+  }
+
+  /** Runs SQL, and tells the session what became of its transaction. */
+  private <T> @Nullable T follow(SqlSummary summary, SqlAction<T> action) throws SQLException {
+    boolean wasOpen = loan.isInTransaction();
+    boolean succeeded = false;
     try {
-      if (transaction == null || backend == null) {
-        thread.leaveSnapshot(session.engine());
-        return plain.run();
-      }
-      if (thread.isInAnotherEnginesFrame(session.engine())) {
-        thread.leaveSnapshot(session.engine());
-      }
-      skipLookUps();
-      SqlKind kind = SqlKind.of(sql);
-      if (setsDeclaredSetting(thread, sql)) {
-        return runUnreported(backend, false, plain);
-      }
-      if (kind.readsRows() && transaction.beginStatement(kind == SqlKind.QUERY)) {
-        return runUnreported(backend, true, plain);
-      }
-      if (kind.readsRows() && pinned.canEnter(backend, transaction)) {
-        return runPinned(statement, backend, transaction, plain, twin);
-      }
-      return runUnpinned(kind, backend, transaction, plain);
+      T result = action.run();
+      succeeded = true;
+      return result;
     } catch (SQLException e) {
       throw loan.failed(e);
     } finally {
-      loan.observeCommit();
-      if (transaction != null && backend != null && backend.isIdle()) {
-        session.endTransaction();
-      }
+      session.afterSql(summary, wasOpen, succeeded);
     }
+  }
+
+  private <T> @Nullable T route(
+      TrackedStatement<?> statement,
+      String sql,
+      SqlSummary summary,
+      SqlAction<T> plain,
+      @Nullable Twin twin)
+      throws SQLException {
+    if (session.isInPool()) {
+      return plain.run();
+    }
+    ThreadState thread = session.bind();
+    ReadTransaction transaction = session.transactionOfSql(thread);
+    Backend backend = loan.backend();
+    if (transaction == null || backend == null) {
+      thread.leaveSnapshot(session.engine());
+      if (summary.kind() != Kind.SESSION) {
+        pinned.onDataSeen();
+      }
+      return plain.run();
+    }
+    if (thread.isInAnotherEnginesFrame(session.engine())) {
+      thread.leaveSnapshot(session.engine());
+    }
+    if (loan.isExposed()) {
+      thread.spoil(UNWRAPPED);
+    }
+    if (loan.mayHaveReadUnseen()) {
+      pinned.onDataSeen();
+    }
+    skipLookUps();
+    boolean isQuery = summary.kind() == Kind.QUERY;
+    if (summary.readsRows()
+        && (summary.has(Effect.BEGINS_TRANSACTION) || summary.has(Effect.ENDS_TRANSACTION))) {
+      // Part of it may commit, so it is never run twice.
+      return routeUnfollowed(SESSION_STATE, plain);
+    }
+    if (setsDeclaredSetting(thread, sql)) {
+      session.unpinned().keepTransaction();
+      return runUnreported(backend, false, plain);
+    }
+    if (!summary.readsRows()) {
+      return runSessionStatement(summary, backend, transaction, plain);
+    }
+    boolean willFail = isQuery && !backend.isIdle() && !backend.isOpen();
+    if (transaction.beginStatement(isQuery) || (willFail && !transaction.hasMadeCall())) {
+      return runUnreported(backend, true, plain);
+    }
+    if (!isLeftUnpinned(transaction, summary.kind()) && pinned.canEnter(backend, transaction)) {
+      return runPinned(statement, backend, transaction, plain, twin);
+    }
+
+    thread.spoil(transaction.whyNoPins());
+    if (transaction.wantsSnapshot()
+        && !session.autoCommit()
+        && session.readOnly()
+        && session.isolation() < Connection.TRANSACTION_REPEATABLE_READ) {
+      session.unpinned().beforeReading(backend, thread);
+    }
+    if (isQuery && statement.delegate().getFetchSize() == 0) {
+      session.unpinned().onQuery(sql);
+    } else {
+      session.unpinned().keepTransaction();
+    }
+    return runUnreported(backend, true, plain);
   }
 
   /** Reads of the setting are checked against the declared value, so setting it hides nothing. */
   private static boolean setsDeclaredSetting(ThreadState thread, String sql) {
-    String setting = thread.hasTenant() ? SqlKind.customSettingSetBy(sql) : null;
+    String setting = thread.hasTenant() ? SqlSummary.customSettingSetBy(sql) : null;
     return setting != null && thread.declared(setting) != null;
   }
 
-  private <T> @Nullable T runUnpinned(
-      SqlKind kind, Backend backend, ReadTransaction transaction, SqlAction<T> plain)
+  private <T> @Nullable T runSessionStatement(
+      SqlSummary summary, Backend backend, ReadTransaction transaction, SqlAction<T> plain)
       throws SQLException {
-    ThreadState thread = ThreadState.current();
-    if (kind.readsRows()) {
-      thread.spoil(transaction.whyNoPins());
-      keepSnapshotWithoutPins(backend, transaction);
-    } else {
-      thread.spoil(SESSION_STATE);
-    }
-    if (kind == SqlKind.UNPINNABLE) {
+    ThreadState.current().spoil(SESSION_STATE);
+    session.unpinned().keepTransaction();
+    boolean isUnpinnable = summary.kind() == Kind.UNPINNABLE;
+    // Once a pin is in, the server refuses such a statement as it would after any query.
+    if (isUnpinnable && !pinned.hasEntered()) {
       transaction.refused("the transaction has been set up by SQL");
     }
     try {
-      return runUnreported(backend, kind != SqlKind.SESSION, plain);
+      return runUnreported(backend, isUnpinnable, plain);
     } finally {
-      if (kind == SqlKind.END) {
-        session.endTransaction();
+      if (isUnpinnable && pinned.hasEntered()) {
+        transaction.readUntagged();
       }
     }
   }
@@ -123,17 +200,6 @@ final class StatementRunner {
       return plain.run();
     } finally {
       pinned.ranUnfollowed(backend, seesData);
-    }
-  }
-
-  private void keepSnapshotWithoutPins(Backend backend, ReadTransaction transaction)
-      throws SQLException {
-    if (transaction.wantsSnapshot()
-        && !session.autoCommit()
-        && session.readOnly()
-        && session.isolation() < Connection.TRANSACTION_REPEATABLE_READ
-        && backend.isIdle()) {
-      backend.beginRepeatableRead();
     }
   }
 
@@ -153,7 +219,10 @@ final class StatementRunner {
         result = attempt(statement, backend, transaction, plain, attempt == 1 ? twin : null);
       } catch (SQLException e) {
         if (recover(e, backend, transaction, canUndo, canUndo && repeatable, attempt == 1)) {
-          if (transaction.wantsPin()) {
+          if (isPinOptional(transaction)) {
+            statement.closeResults();
+            return runUnreported(backend, true, plain);
+          } else if (transaction.wantsPin()) {
             continue;
           }
           return runWithoutPin(statement, plain);
@@ -178,7 +247,7 @@ final class StatementRunner {
         pinned.take(report, transaction, thread);
         if (!session.autoCommit() && statement.delegate().getFetchSize() > 0) {
           transaction.readUntagged();
-          statement.followFetches(transaction);
+          statement.followFetches(new PinnedCursor(transaction, pinned.pin()));
         }
         return result;
       }
@@ -211,7 +280,10 @@ final class StatementRunner {
     if (pinned.isAt(transaction)) {
       return plain.run();
     }
-    if (twin != null && twin.canStandIn(statement.delegate(), session.autoCommit())) {
+    // Only a transaction's first statement can be tried again, should the twin be stale.
+    if (twin != null
+        && backend.isIdle()
+        && twin.canStandIn(statement.delegate(), session.autoCommit())) {
       statement.runBy(twin);
       pinned.enter(backend, transaction, call -> twin.run(statement.delegate(), call));
       return null;
@@ -225,7 +297,7 @@ final class StatementRunner {
     int fetchSize = statement.delegate().getFetchSize();
     statement.delegate().setFetchSize(0);
     try {
-      T result = plain.run();
+      T result = backend.healingStaleStatement(plain::run);
       backend.commit();
       return result;
     } finally {
@@ -250,8 +322,12 @@ final class StatementRunner {
         again = transaction.conflicted(canRepeat, error);
       } else if (NEEDS_OWN_TRANSACTION.contains(state)) {
         again = mayWrite() && transaction.triedToWrite(canRepeat);
-      } else if (isFirst && canRepeat && !session.isClosed()) {
-        again = HEALS_ON_RETRY.contains(state) || ExtensionErrors.refusal(error) != null;
+      }
+      if (!again && isFirst && canRepeat && !session.isClosed()) {
+        again =
+            RETRIED_ALONE.contains(state)
+                || ExtensionErrors.refusal(error) != null
+                || (state.startsWith(SYNTAX_OR_ACCESS) && isPinOptional(transaction));
       }
     } finally {
       pinned.doubt();
@@ -283,40 +359,47 @@ final class StatementRunner {
   }
 
   /** Takes in what a cursor's latest fetch has read. */
-  void fetched(ReadTransaction transaction) throws SQLException {
+  void fetched(PinnedCursor cursor) throws SQLException {
     Backend backend = loan.backend();
     Report report = backend == null ? null : backend.newReport();
     if (report != null) {
       if (report.isConflict()) {
-        transaction.conflicted(false, null);
+        cursor.transaction().conflicted(false, null);
       }
-      pinned.take(report, transaction, ThreadState.current());
+      if (report.pin() != cursor.pin()) {
+        ThreadState.current().spoil("fetches rows of an earlier snapshot");
+      }
+      pinned.take(report, cursor.transaction(), ThreadState.current());
     }
   }
 
   /** Runs something that may read or write in ways that the server does not report on. */
   <T> @Nullable T runUnfollowed(String reason, SqlAction<T> action) throws SQLException {
     session.physical();
+    return follow(
+        SqlSummary.UNKNOWN,
+        () -> session.isInPool() ? action.run() : routeUnfollowed(reason, action));
+  }
+
+  private <T> @Nullable T routeUnfollowed(String reason, SqlAction<T> action) throws SQLException {
     ThreadState thread = session.bind();
     ReadTransaction transaction = session.transactionOfSql(thread);
     Backend backend = loan.backend();
+    thread.spoil(reason);
+    session.unpinned().keepTransaction();
     try {
-      thread.spoil(reason);
       if (transaction == null || backend == null) {
         thread.leaveSnapshot(session.engine());
       } else if (session.autoCommit()) {
         thread.mayWriteUnseen(reason);
-      } else {
+      } else if (!isLeftUnpinned(transaction, Kind.OTHER)) {
         if (pinned.canEnter(backend, transaction) && !pinned.isAt(transaction)) {
           pinned.enter(backend, transaction, false);
         }
         transaction.readUntagged();
       }
       return action.run();
-    } catch (SQLException e) {
-      throw loan.failed(e);
     } finally {
-      loan.observeCommit();
       if (backend != null && !backend.isIdle()) {
         pinned.ranUnfollowed(backend, true);
       }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -22,11 +21,7 @@ final class TrackedMetaData implements InvocationHandler {
   }
 
   static DatabaseMetaData of(LazyConnection connection, DatabaseMetaData delegate) {
-    return (DatabaseMetaData)
-        Proxy.newProxyInstance(
-            TrackedMetaData.class.getClassLoader(),
-            new Class<?>[] {DatabaseMetaData.class},
-            new TrackedMetaData(connection, delegate));
+    return Wrappers.proxy(DatabaseMetaData.class, new TrackedMetaData(connection, delegate));
   }
 
   @Override
@@ -36,30 +31,20 @@ final class TrackedMetaData implements InvocationHandler {
       ResultSet rows =
           connection
               .runner()
-              .runUnfollowed("reads the catalogs", () -> (ResultSet) forward(method, arguments));
+              .runUnfollowed(
+                  "reads the catalogs",
+                  () -> (ResultSet) Wrappers.invoke(delegate, method, arguments));
       Statement statement = rows == null ? null : rows.getStatement();
       return rows == null || statement == null
           ? rows
-          : new TrackedStatement<>(connection, statement).wrap(rows);
+          : PgjdbcStatements.wrap(connection, statement).wrap(rows);
     }
     return switch (method.getName()) {
-      case "getConnection" -> connection;
+      case "getConnection" -> connection.outermost();
       case "equals" -> proxy == arguments[0];
       case "unwrap" ->
           Wrappers.unwrap(proxy, delegate, (Class<?>) requireNonNull(arguments[0]), connection);
-      default -> forward(method, arguments);
+      default -> Wrappers.invoke(delegate, method, arguments);
     };
-  }
-
-  private @Nullable Object forward(Method method, @Nullable Object[] arguments)
-      throws SQLException {
-    try {
-      return method.invoke(delegate, arguments);
-    } catch (ReflectiveOperationException e) {
-      if (e.getCause() instanceof SQLException cause) {
-        throw cause;
-      }
-      throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
-    }
   }
 }

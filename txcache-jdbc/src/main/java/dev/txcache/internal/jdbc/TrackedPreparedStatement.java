@@ -97,7 +97,7 @@ public class TrackedPreparedStatement<S extends PreparedStatement>
       super.close();
     } finally {
       if (twin != null) {
-        twin.statement().close();
+        twin.close();
       }
     }
   }

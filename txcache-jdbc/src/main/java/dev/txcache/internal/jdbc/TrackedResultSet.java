@@ -1,7 +1,5 @@
 package dev.txcache.internal.jdbc;
 
-import dev.txcache.internal.call.ReadTransaction;
-import dev.txcache.internal.call.ThreadState;
 import java.sql.Blob;
 import java.sql.Clob;
 import java.sql.ResultSet;
@@ -20,13 +18,13 @@ public final class TrackedResultSet extends ForwardingResultSet {
   private final ResultSet delegate;
 
   /** Set if rows are still to be fetched at a pin. */
-  private final @Nullable ReadTransaction fetchingIn;
+  private final @Nullable PinnedCursor cursor;
 
   TrackedResultSet(
-      TrackedStatement<?> statement, ResultSet delegate, @Nullable ReadTransaction fetchingIn) {
+      TrackedStatement<?> statement, ResultSet delegate, @Nullable PinnedCursor cursor) {
     this.statement = statement;
     this.delegate = delegate;
-    this.fetchingIn = fetchingIn;
+    this.cursor = cursor;
   }
 
   @Override
@@ -36,20 +34,20 @@ public final class TrackedResultSet extends ForwardingResultSet {
 
   @Override
   public boolean next() throws SQLException {
-    return fetchingIn == null ? delegate.next() : fetch(fetchingIn, delegate::next);
+    return cursor == null ? delegate.next() : fetch(cursor, delegate::next);
   }
 
   /** pgjdbc fetches ahead to answer this. */
   @Override
   public boolean isLast() throws SQLException {
-    return fetchingIn == null ? delegate.isLast() : fetch(fetchingIn, delegate::isLast);
+    return cursor == null ? delegate.isLast() : fetch(cursor, delegate::isLast);
   }
 
-  private boolean fetch(ReadTransaction transaction, SqlAction<Boolean> move) throws SQLException {
+  private boolean fetch(PinnedCursor from, SqlAction<Boolean> move) throws SQLException {
     try {
       statement.connection.runner().skipLookUps();
       boolean result = Boolean.TRUE.equals(move.run());
-      statement.connection.runner().fetched(transaction);
+      statement.connection.runner().fetched(from);
       return result;
     } catch (SQLException e) {
       throw statement.connection.session().loan().failed(e);
@@ -107,7 +105,7 @@ public final class TrackedResultSet extends ForwardingResultSet {
   @Override
   public <T> @Nullable T getObject(int column, Class<T> type) throws SQLException {
     if (type == Blob.class || type == Clob.class) {
-      ThreadState.current().spoil(LARGE_OBJECT);
+      return unfollowed(LARGE_OBJECT, () -> delegate.getObject(column, type));
     }
     return watchForCursor(delegate.getObject(column, type));
   }

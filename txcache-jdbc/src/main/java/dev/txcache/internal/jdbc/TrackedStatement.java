@@ -2,7 +2,6 @@ package dev.txcache.internal.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.call.ReadTransaction;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -25,7 +24,7 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
   /** What is running, or last ran, in this statement's place. Other threads cancel it. */
   private volatile @Nullable Twin ranBy;
 
-  private @Nullable ReadTransaction fetchingIn;
+  private @Nullable PinnedCursor cursor;
   private @Nullable TrackedResultSet lastRows;
   private boolean runsBatch;
 
@@ -56,15 +55,19 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
 
   void closeResults() throws SQLException {
     Twin twin = ranBy;
-    fetchingIn = null;
+    cursor = null;
     if (twin != null) {
       ranBy = null;
       twin.skipResult(true);
     }
   }
 
-  void followFetches(ReadTransaction transaction) {
-    fetchingIn = transaction;
+  void followFetches(PinnedCursor opened) {
+    cursor = opened;
+  }
+
+  void forbidTwin() {
+    allowsTwin = false;
   }
 
   // Running.
@@ -99,14 +102,14 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
     closePlainTwin();
     // A prepared statement refuses SQL text, and must be the one to say so.
     if (allowsTwin && !(this instanceof PreparedStatement) && connection.wantsTwin(sql)) {
-      plainTwin = Twin.plain(connection.delegate(), sql, connection.getAutoCommit());
+      plainTwin = Twin.plain(connection.session().loan(), sql, connection.getAutoCommit());
     }
     return plainTwin;
   }
 
   private void closePlainTwin() throws SQLException {
     if (plainTwin != null) {
-      plainTwin.statement().close();
+      plainTwin.close();
       plainTwin = null;
     }
   }
@@ -199,7 +202,7 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
 
   final ResultSet wrap(ResultSet rows) {
     if (lastRows == null || lastRows.delegate() != rows) {
-      lastRows = new TrackedResultSet(this, rows, fetchingIn);
+      lastRows = new TrackedResultSet(this, rows, cursor);
     }
     return lastRows;
   }
@@ -278,7 +281,7 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
 
   @Override
   public Connection getConnection() {
-    return connection;
+    return connection.outermost();
   }
 
   @Override

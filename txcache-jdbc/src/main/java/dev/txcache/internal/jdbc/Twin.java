@@ -1,8 +1,9 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.postgres.EnterCall;
 import dev.txcache.internal.postgres.EnterReply;
-import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -23,6 +24,7 @@ final class Twin {
   private static final int[] UNTYPED = new int[MAX_UNTYPED];
 
   private final Statement statement;
+  private final Loan loan;
   private final boolean isBracketed;
   private final boolean autoCommit;
 
@@ -32,22 +34,28 @@ final class Twin {
   private @Nullable ResultSet rows;
   private long count = -1;
 
-  private Twin(Statement statement, boolean autoCommit, boolean isBracketed, @Nullable String sql) {
+  private Twin(
+      Statement statement,
+      Loan loan,
+      boolean autoCommit,
+      boolean isBracketed,
+      @Nullable String sql) {
     this.isBracketed = isBracketed;
     this.statement = statement;
+    this.loan = loan;
     this.autoCommit = autoCommit;
     this.sql = sql;
   }
 
-  static Twin prepared(Connection physical, String sql, boolean autoCommit) throws SQLException {
-    Connection on = autoCommit ? KnownPools.forRetries(physical) : physical;
+  static Twin prepared(Loan loan, String sql, boolean autoCommit) throws SQLException {
     boolean bracket = autoCommit && UNTYPED[slot(sql)] == sql.hashCode();
     return new Twin(
-        on.prepareStatement(join(EnterCall.SQL, sql, bracket)), autoCommit, bracket, null);
+        loan.prepareForRetries(join(EnterCall.SQL, sql, bracket)), loan, autoCommit, bracket, null);
   }
 
-  static Twin plain(Connection physical, String sql, boolean autoCommit) throws SQLException {
-    return new Twin(physical.createStatement(), autoCommit, false, sql);
+  static Twin plain(Loan loan, String sql, boolean autoCommit) throws SQLException {
+    return new Twin(
+        requireNonNull(loan.physical()).createStatement(), loan, autoCommit, false, sql);
   }
 
   private static int slot(String sql) {
@@ -88,6 +96,9 @@ final class Twin {
     statement.setMaxRows(original.getMaxRows());
     statement.setFetchSize(original.getFetchSize());
     if (sql == null) {
+      if (!autoCommit) {
+        KnownPools.markDirty(requireNonNull(loan.physical()));
+      }
       call.bind((PreparedStatement) statement);
       ((PreparedStatement) statement).execute();
     } else {
@@ -109,6 +120,10 @@ final class Twin {
 
   long count() {
     return count;
+  }
+
+  void close() throws SQLException {
+    loan.close(statement);
   }
 
   /** Moves past the query's only result. */

@@ -1,9 +1,13 @@
 package dev.txcache.internal.jdbc;
 
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.sql.SQLException;
 import java.sql.Wrapper;
+import org.jspecify.annotations.Nullable;
 
-/** {@link Wrapper} for the objects of a connection. */
+/** What the wrappers of a connection's objects have in common. */
 final class Wrappers {
   private Wrappers() {}
 
@@ -13,9 +17,29 @@ final class Wrappers {
     if (type.isInstance(wrapper)) {
       return type.cast(wrapper);
     }
-    T unwrapped = delegate.unwrap(type);
+    T unwrapped = type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
     connection.session().loan().expose();
-    connection.runner().runUnfollowed("unwraps its connection", () -> null);
+    connection.runner().runUnfollowed(StatementRunner.UNWRAPPED, () -> null);
     return unwrapped;
+  }
+
+  static <T> T proxy(Class<T> type, InvocationHandler handler) {
+    return type.cast(
+        Proxy.newProxyInstance(Wrappers.class.getClassLoader(), new Class<?>[] {type}, handler));
+  }
+
+  /** Calls a method for a proxy, and throws what it throws. */
+  static @Nullable Object invoke(Object target, Method method, @Nullable Object[] arguments)
+      throws SQLException {
+    try {
+      return method.invoke(target, arguments);
+    } catch (ReflectiveOperationException e) {
+      if (e.getCause() instanceof SQLException cause) {
+        throw cause;
+      } else if (e.getCause() instanceof Error cause) {
+        throw cause;
+      }
+      throw e.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(e);
+    }
   }
 }

@@ -2,7 +2,7 @@ package dev.txcache.internal.postgres;
 
 import dev.txcache.internal.feed.Token;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HexFormat;
@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.PGStream;
 import org.postgresql.core.TransactionState;
+import org.postgresql.jdbc.AutoSave;
 
 /**
  * The PostgreSQL end of a borrowed connection, and the messages that the extension sends along with
@@ -23,14 +24,17 @@ public final class Backend {
   private static final String TOKEN = "txcache.token";
   private static final String SCOPE = "txcache.scope";
 
-  private final Connection pooled;
   private final BaseConnection postgres;
+
+  /** Found at once, since mip-failover wraps pgjdbc's executor while it runs a request. */
+  private final PGStream stream;
+
   private @Nullable String lastReport;
   private @Nullable String lastToken;
 
-  private Backend(Connection pooled, BaseConnection postgres) {
-    this.pooled = pooled;
+  private Backend(BaseConnection postgres) {
     this.postgres = postgres;
+    this.stream = Streams.of(postgres);
     this.lastReport = postgres.getParameterStatus(READS);
     this.lastToken = postgres.getParameterStatus(TOKEN);
   }
@@ -38,8 +42,12 @@ public final class Backend {
   /** Returns null if the connection is not pgjdbc's. */
   public static @Nullable Backend of(Connection pooled) throws SQLException {
     return pooled.isWrapperFor(BaseConnection.class)
-        ? new Backend(pooled, pooled.unwrap(BaseConnection.class))
+        ? new Backend(pooled.unwrap(BaseConnection.class))
         : null;
+  }
+
+  public BaseConnection pgjdbc() {
+    return postgres;
   }
 
   /** Returns whether the server has no transaction open. */
@@ -61,20 +69,22 @@ public final class Backend {
     return postgres.hintReadOnly();
   }
 
-  /** Returns false if binary transfer is forced, which breaks pgjdbc's joined statements. */
+  /**
+   * Returns whether our SQL can share a round trip with the application's. Forced binary transfer
+   * breaks pgjdbc's joined statements, and our reply would count against {@code maxResultBuffer}.
+   */
   public boolean canJoinStatements() {
-    return postgres.getPrepareThreshold() >= 0;
+    return postgres.getPrepareThreshold() >= 0 && stream.getMaxResultBuffer() < 0;
   }
 
   /** Work that uses the connection. */
   @FunctionalInterface
-  public interface Work<T, E extends Exception> {
+  public interface Work<T extends @Nullable Object, E extends Exception> {
     T run() throws SQLException, E;
   }
 
   /** Runs our own SQL, whose replies the application's {@code maxResultBuffer} is not meant for. */
   public <T, E extends Exception> T withoutResultLimit(Work<T, E> work) throws SQLException, E {
-    PGStream stream = Streams.of(postgres);
     long limit = stream.getMaxResultBuffer();
     if (limit < 0) {
       return work.run();
@@ -101,6 +111,17 @@ public final class Backend {
           .close();
     }
     return scope();
+  }
+
+  /**
+   * Returns the scope of the next statement, or zero in a transaction, which may have changed it.
+   */
+  public long askScopeIfIdle() throws SQLException {
+    return isIdle() ? askScope() : 0;
+  }
+
+  public boolean hasSentToken() {
+    return lastToken != null;
   }
 
   /** Returns the last report, unless it has been returned before. */
@@ -133,10 +154,10 @@ public final class Backend {
     if (begin && !join) {
       postgres.execSQLUpdate("BEGIN");
     }
-    try (PreparedStatement statement =
-        pooled.prepareStatement(join ? "BEGIN;" + EnterCall.SQL : EnterCall.SQL)) {
-      call.bind(statement);
-      if (!statement.execute()) {
+    // Not prepared, since a stale statement would abort a transaction that is not ours to repeat.
+    try (Statement statement = postgres.createStatement()) {
+      if (!withoutResultLimit(
+          () -> statement.execute((join ? "BEGIN;" : "") + call.literalSql()))) {
         statement.getMoreResults();
       }
       return EnterReply.read(statement.getResultSet());
@@ -159,11 +180,40 @@ public final class Backend {
     postgres.execSQLQuery("SELECT txcache.evict(pg_catalog.decode('" + hex + "', 'hex'))").close();
   }
 
-  /** Opens a transaction that keeps its first snapshot, for when there are no pins. */
-  public void beginRepeatableRead() throws SQLException {
-    try (Statement statement = pooled.createStatement()) {
-      statement.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  /** Sets the level of a transaction that has yet to read, first opening one if there is none. */
+  public void setIsolationOfTransaction(String level) throws SQLException {
+    try (Statement statement = postgres.createStatement()) {
+      statement.execute("SET TRANSACTION ISOLATION LEVEL " + level);
     }
+  }
+
+  /** Runs a statement in a transaction so that pgjdbc prepares it anew if DDL has made it stale. */
+  public <T extends @Nullable Object> T healingStaleStatement(Work<T, SQLException> statement)
+      throws SQLException {
+    if (postgres.getAutosave() != AutoSave.NEVER) {
+      return statement.run();
+    }
+    postgres.setAutosave(AutoSave.CONSERVATIVE);
+    try {
+      return statement.run();
+    } finally {
+      postgres.setAutosave(AutoSave.NEVER);
+    }
+  }
+
+  /**
+   * Commits the open transaction, unless it has failed or written. Returns whether none is left.
+   */
+  public boolean commitUnlessWritten() throws SQLException {
+    if (isOpen()) {
+      try (ResultSet row =
+          postgres.execSQLQuery("SELECT pg_catalog.txid_current_if_assigned() IS NULL")) {
+        if (row.next() && row.getBoolean(1)) {
+          commit();
+        }
+      }
+    }
+    return isIdle();
   }
 
   /** Commits whatever the autocommit mode is. */

@@ -1,11 +1,14 @@
 package dev.txcache.spring.internal.source;
 
 import dev.txcache.TxCacheDataSource;
+import dev.txcache.internal.jdbc.LazyConnection;
+import java.sql.Connection;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
@@ -40,9 +43,24 @@ record Redirect(TxCacheDataSource wrapper) implements MethodInterceptor {
             case 2 -> wrapper.getConnection((String) arguments[0], (String) arguments[1]);
             default -> call.proceed();
           };
-      case "unwrap" -> wrapper.unwrap((Class<?>) arguments[0]);
+      case "unwrap" -> {
+        // The pool itself would not know our connections, nor would its SQL be seen.
+        Object bean = ((ProxyMethodInvocation) call).getProxy();
+        Class<?> type = (Class<?>) arguments[0];
+        yield type.isInstance(bean) ? bean : wrapper.unwrap(type);
+      }
       case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
-      default -> call.proceed();
+      // Asked of our connection, which must be closed whatever becomes of the one behind it.
+      case "shouldClose" -> call.proceed();
+      default -> {
+        // As for HikariCP's evictConnection, which ignores a connection that is not its own.
+        for (int i = 0; i < arguments.length; i++) {
+          if (arguments[i] instanceof Connection connection) {
+            arguments[i] = LazyConnection.pooledBehind(connection);
+          }
+        }
+        yield call.proceed();
+      }
     };
   }
 }
