@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "pins/defaults.h"
 #include "pins/exclusive.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
@@ -247,6 +248,7 @@ txcache_enter(PG_FUNCTION_ARGS)
 
 	/* Catch up with the catalogs, at least as far as the pin. */
 	AcceptInvalidationMessages();
+	txc_defaults_watch_session();
 
 	begin_reply(&reply, REPLY_OK);
 	pq_sendint64(&reply, txc_entered.era_id);

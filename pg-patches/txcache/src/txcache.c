@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "pins/defaults.h"
 #include "pins/era.h"
 #include "pins/exclusive.h"
 #include "pins/settings.h"
@@ -64,6 +65,7 @@ _PG_init(void)
 	define_settings();
 	txc_settings_init();
 	txc_era_init();
+	txc_defaults_init();
 	txc_exclusive_init();
 	txc_capture_init();
 	txc_ddl_init();

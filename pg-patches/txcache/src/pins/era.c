@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "pins/ddl_log.h"
+#include "pins/defaults.h"
 #include "pins/era.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
@@ -74,7 +75,8 @@ request_memory(void)
 	if (next_shmem_request)
 		next_shmem_request();
 	RequestAddinShmemSpace(add_size(mul_size(era_size(), txc_max_databases),
-									directory_size() + txc_ddl_log_size() + txc_prefixes_size()));
+									directory_size() + txc_ddl_log_size() +
+									txc_prefixes_size() + txc_defaults_size()));
 	RequestNamedLWLockTranche(TRANCHE, 2 + txc_max_databases);
 }
 
@@ -126,6 +128,7 @@ attach_memory(void)
 	}
 	txc_ddl_log_attach(&locks[1].lock);
 	txc_prefixes_attach();
+	txc_defaults_attach();
 	LWLockRelease(AddinShmemInitLock);
 
 	txc_tag_set_secret(directory->secret);

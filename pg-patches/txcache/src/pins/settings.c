@@ -21,12 +21,12 @@
 
 typedef struct config_generic Setting;
 
-/* Beginnings of names.  The scope has the roles by OID. */
+/* Beginnings of names. */
 static const char *const harmless_names[] = {
 	"auto_explain.", "check_function_bodies", "client_min_messages", "default_statistics_target",
 	"default_tablespace", "default_transaction_", "idle_", "jit", "lock_timeout", "mip.",
-	"pg_stat_statements.", "pgaudit.", "plan_cache_mode", "role", "seed", "session_authorization",
-	"statement_timeout", "temp_tablespaces", "transaction_", "txcache.", "vacuum_"
+	"pg_stat_statements.", "pgaudit.", "plan_cache_mode", "seed", "statement_timeout",
+	"temp_tablespaces", "transaction_", "txcache.", "vacuum_"
 };
 
 static bool
@@ -192,6 +192,20 @@ txc_settings_hash(bool with_every_placeholder)
 }
 
 #endif
+
+/* For a setting that this session need not have. */
+bool
+txc_setting_matters(const char *name)
+{
+	Setting		placeholder = {.name = name, .context = PGC_USERSET, .group = CUSTOM_OPTIONS};
+	int			count;
+	Setting   **all = all_settings(&count);
+
+	for (int i = 0; i < count; i++)
+		if ((all[i]->flags & GUC_CUSTOM_PLACEHOLDER) == 0 && pg_strcasecmp(all[i]->name, name) == 0)
+			return !is_harmless(all[i]);
+	return strchr(name, '.') == NULL || (!is_harmless(&placeholder) && txc_prefix_is_of_library(name));
+}
 
 /* Called before a read is reported, since any library that is loaded may have shaped it. */
 void

@@ -9,6 +9,7 @@
 
 extern void txc_settings_init(void);
 extern uint64 txc_settings_hash(bool with_every_placeholder);
+extern bool txc_setting_matters(const char *name);
 extern void txc_settings_announce_libraries(void);
 
 /* prefixes.c */

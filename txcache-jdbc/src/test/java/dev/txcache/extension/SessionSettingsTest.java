@@ -151,6 +151,34 @@ class SessionSettingsTest {
     Polls.soon().until(() -> days.call().equals("50 days"));
   }
 
+  @Test
+  void aNewDefaultThatMattersShowsOnceThePoolHasReplacedItsSessions() throws SQLException {
+    String alter = "ALTER DATABASE " + app.database.name() + " SET ";
+    Probe days = app.probe("SELECT make_interval(days => v)::text FROM t").loads("50 days");
+    app.outside(alter + "statement_timeout = '1min'", alter + "app.region = north");
+    replaceSession();
+    days.hits("50 days");
+
+    app.outside("UPDATE t SET v = 51");
+    days.loads("51 days");
+    app.outside(alter + "intervalstyle = iso_8601");
+    days.hits("51 days");
+    replaceSession();
+    assertThat(days.call()).isEqualTo("P51D");
+    Polls.soon().untilAsserted(() -> days.hits("P51D"));
+  }
+
+  /** Goes round TxCache, as the pool's own upkeep does. */
+  private void replaceSession() throws SQLException {
+    String others =
+        "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+            + " AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+            + " AND query NOT LIKE '%txcache.feed%'";
+    app.pool.getHikariPoolMXBean().softEvictConnections();
+    Polls.soon().until(() -> app.database.query(others).isEmpty());
+    app.outside();
+  }
+
   private void reload(String change, String name, String value) throws SQLException {
     app.database.execute("ALTER SYSTEM " + change, "SELECT pg_reload_conf()");
     Polls.soon().until(() -> app.database.query("SHOW " + name).equals(value));
