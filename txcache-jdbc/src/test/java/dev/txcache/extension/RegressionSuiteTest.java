@@ -32,9 +32,27 @@ class RegressionSuiteTest {
   /** These spend their time on bulk loads or on waiting for locks, or test psql or statistics. */
   private static final Set<String> TOO_SLOW =
       Set.of(
-          "advisory_lock", "brin", "brin_bloom", "brin_multi", "btree_index", "cluster", "gin", "gist",
-          "hash_index", "indexing", "join_hash", "largeobject", "prepared_xacts", "psql",
-          "select_parallel", "spgist", "stats", "stats_ext", "tablespace", "tuplesort", "vacuum");
+          "advisory_lock",
+          "brin",
+          "brin_bloom",
+          "brin_multi",
+          "btree_index",
+          "cluster",
+          "gin",
+          "gist",
+          "hash_index",
+          "indexing",
+          "join_hash",
+          "largeobject",
+          "prepared_xacts",
+          "psql",
+          "select_parallel",
+          "spgist",
+          "stats",
+          "stats_ext",
+          "tablespace",
+          "tuplesort",
+          "vacuum");
 
   @Test
   @Timeout(value = 10, unit = TimeUnit.MINUTES)
@@ -44,7 +62,8 @@ class RegressionSuiteTest {
       cluster.restartWith("autovacuum = off");
       PinComparison comparison = new PinComparison(cluster.newDatabase());
       for (String name : schedule(suite)) {
-        String script = new String(Files.readAllBytes(suite.resolve("sql/" + name + ".sql")), UTF_8);
+        String script =
+            new String(Files.readAllBytes(suite.resolve("sql/" + name + ".sql")), UTF_8);
         if (SET_UP.contains(name)
             || (!TOO_SLOW.contains(name)
                 && QUERY.matcher(script).results().count() >= ENOUGH_QUERIES)) {

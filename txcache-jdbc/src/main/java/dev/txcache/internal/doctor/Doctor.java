@@ -116,6 +116,7 @@ public final class Doctor {
               + fix(
                   "use a PostgreSQL that you run yourself. The application works here, uncached."));
     }
+    checkStatistics();
     checkFeed();
     System.out.println(
         faults == 0
@@ -176,6 +177,16 @@ public final class Doctor {
               + offered
               + "."
               + fix("as a superuser, run: ALTER EXTENSION txcache UPDATE;"));
+    }
+  }
+
+  private void checkStatistics() throws SQLException {
+    if (!holds("current_setting('track_counts')::bool")) {
+      print(
+          "note",
+          "statistics",
+          "track_counts is off, so every write invalidates the whole cache."
+              + fix("set track_counts = on, which is PostgreSQL's default."));
     }
   }
 
