@@ -75,6 +75,20 @@ class StaleStatementTest {
     }
   }
 
+  @Test
+  void aCursorThatIsDoneDoesNotKeepATransactionFromMovingPastDdl() throws SQLException {
+    app.database.execute("CREATE TABLE u AS SELECT generate_series(1, 3) v");
+    Probe count = app.probe("SELECT count(*) FROM u").loads("3");
+    try (Connection connection = app.readOnly();
+        PreparedStatement query = connection.prepareStatement("TABLE u")) {
+      count.hits("3");
+      query.setFetchSize(2);
+      assertThat(Sql.text(query.executeQuery())).isEqualTo("1;2;3");
+      app.outside("ALTER TABLE t ALTER v TYPE bigint");
+      assertThat(Sql.query(connection, ALL)).isEqualTo("0");
+    }
+  }
+
   private String inSnapshot(String sql) throws SQLException {
     try (Connection connection = app.readOnly(Connection.TRANSACTION_REPEATABLE_READ)) {
       return Sql.query(connection, sql);

@@ -378,6 +378,8 @@ final class JdbcSession implements Session {
       if (transaction == null) {
         transaction =
             engine().begin(current, isolation() == Connection.TRANSACTION_REPEATABLE_READ);
+      } else if (readOnly) {
+        transaction.onJoined(isolation() == Connection.TRANSACTION_REPEATABLE_READ);
       }
     }
     return transaction;
@@ -424,9 +426,16 @@ final class JdbcSession implements Session {
         : pinned.scope(backend, transaction);
   }
 
-  /** Returns whether the server's transaction may have a snapshot that we gave it. */
+  /**
+   * Returns whether the server's transaction may have a snapshot other than the one that it would
+   * have taken by itself.
+   */
   boolean hasOurSnapshot() {
-    return pinned.hasEntered() || unpinned.isOpen();
+    boolean isItsOwn =
+        transaction != null
+            && !transaction.hasMadeCall()
+            && isolation.level() == Connection.TRANSACTION_REPEATABLE_READ;
+    return unpinned.isOpen() || (pinned.hasEntered() && !isItsOwn);
   }
 
   /** Commits or rolls back. */
@@ -517,7 +526,7 @@ final class JdbcSession implements Session {
     if (!resets && !sql.has(Effect.SETS_ISOLATION) && !sql.has(Effect.SETS_DEFAULT_ISOLATION)) {
       return;
     }
-    if (hasOurSnapshot()) {
+    if (pinned.hasEntered() || unpinned.isOpen()) {
       // The server would now answer with the level that we gave it.
       isolation.keepForTransaction();
     } else {

@@ -8,6 +8,7 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.postgres.EvictCall;
 import dev.txcache.internal.postgres.ExtensionPinSource;
 import dev.txcache.internal.settings.Settings;
 import java.security.SecureRandom;
@@ -253,11 +254,12 @@ public final class Pool implements Connections {
   }
 
   @Override
-  public void evict(long[] changes) throws SQLException {
-    if (target != null) {
-      JdbcSession session = newSession();
-      session.evict(changes);
-      session.close();
+  public boolean publish(long[] changes) throws SQLException {
+    if (target == null) {
+      return false;
+    }
+    try (Connection borrowed = borrow(null, SetUp.NONE)) {
+      return EvictCall.commit(borrowed, changes);
     }
   }
 

@@ -53,6 +53,8 @@ final class StatementRunner {
         && backend.isIdle()
         && backend.canJoinStatements()
         && !isLeftUnpinned(transaction, Kind.QUERY)
+        // A twin that fails does not say which pin it has entered.
+        && !(backend.survivesErrors() && isPinOptional(transaction))
         && transaction.wantsPin()
         && !transaction.expectsOneStatement();
   }
@@ -146,8 +148,10 @@ final class StatementRunner {
     if (!summary.readsRows()) {
       return runSessionStatement(summary, backend, transaction, plain);
     }
-    boolean willFail = isQuery && !backend.isIdle() && !backend.isOpen();
-    if (transaction.beginStatement(isQuery) || (willFail && !transaction.hasMadeCall())) {
+    if (backend.hasFailed() && needsNoPinAfterFailure(transaction)) {
+      return routeUnfollowed(SESSION_STATE, plain);
+    }
+    if (transaction.beginStatement(isQuery)) {
       return runUnreported(backend, true, plain);
     }
     if (!isLeftUnpinned(transaction, summary.kind()) && pinned.canEnter(backend, transaction)) {
@@ -167,6 +171,12 @@ final class StatementRunner {
       session.unpinned().keepTransaction();
     }
     return runUnreported(backend, true, plain);
+  }
+
+  /** The call to enter a pin would fail, where the statement may roll back or fail otherwise. */
+  private boolean needsNoPinAfterFailure(ReadTransaction transaction) throws SQLException {
+    transaction.checkAlive();
+    return pinned.hasEntered() || !transaction.hasMadeCall();
   }
 
   /** Reads of the setting are checked against the declared value, so setting it hides nothing. */
@@ -246,7 +256,6 @@ final class StatementRunner {
       if (report == null || !report.isConflict() || !transaction.conflicted(repeatable, null)) {
         pinned.take(report, transaction, thread);
         if (!session.autoCommit() && statement.delegate().getFetchSize() > 0) {
-          transaction.readUntagged();
           statement.followFetches(new PinnedCursor(transaction, pinned.pin()));
         }
         return result;
@@ -393,7 +402,9 @@ final class StatementRunner {
       } else if (session.autoCommit()) {
         thread.mayWriteUnseen(reason);
       } else if (!isLeftUnpinned(transaction, Kind.OTHER)) {
-        if (pinned.canEnter(backend, transaction) && !pinned.isAt(transaction)) {
+        if (!(backend.hasFailed() && needsNoPinAfterFailure(transaction))
+            && pinned.canEnter(backend, transaction)
+            && !pinned.isAt(transaction)) {
           pinned.enter(backend, transaction, false);
         }
         transaction.readUntagged();

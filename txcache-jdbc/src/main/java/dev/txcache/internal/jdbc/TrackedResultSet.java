@@ -34,7 +34,14 @@ public final class TrackedResultSet extends ForwardingResultSet {
 
   @Override
   public boolean next() throws SQLException {
-    return cursor == null ? delegate.next() : fetch(cursor, delegate::next);
+    if (cursor == null) {
+      return delegate.next();
+    }
+    boolean hasRow = fetch(cursor, delegate::next);
+    if (!hasRow) {
+      cursor.close();
+    }
+    return hasRow;
   }
 
   /** pgjdbc fetches ahead to answer this. */
@@ -50,6 +57,7 @@ public final class TrackedResultSet extends ForwardingResultSet {
       statement.connection.runner().fetched(from);
       return result;
     } catch (SQLException e) {
+      from.transaction().readUntagged();
       throw statement.connection.session().loan().failed(e);
     }
   }
@@ -160,6 +168,9 @@ public final class TrackedResultSet extends ForwardingResultSet {
   @Override
   public void close() throws SQLException {
     delegate.close();
+    if (cursor != null) {
+      cursor.close();
+    }
     statement.closedRows();
   }
 

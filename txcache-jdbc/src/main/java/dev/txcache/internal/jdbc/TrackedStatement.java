@@ -55,10 +55,17 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
 
   void closeResults() throws SQLException {
     Twin twin = ranBy;
-    cursor = null;
+    closeCursor();
     if (twin != null) {
       ranBy = null;
       twin.skipResult(true);
+    }
+  }
+
+  private void closeCursor() {
+    if (cursor != null) {
+      cursor.close();
+      cursor = null;
     }
   }
 
@@ -288,6 +295,7 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
   public void close() throws SQLException {
     try (delegate) {
       ranBy = null;
+      closeCursor();
       closePlainTwin();
     }
   }

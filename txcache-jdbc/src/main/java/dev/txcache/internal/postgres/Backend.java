@@ -65,6 +65,16 @@ public final class Backend {
     return postgres.getStringVarcharFlag();
   }
 
+  /** Returns whether pgjdbc keeps a transaction open past a statement that fails. */
+  public boolean survivesErrors() {
+    return postgres.getAutosave() == AutoSave.ALWAYS;
+  }
+
+  /** Returns whether the server refuses all but a rollback. */
+  public boolean hasFailed() {
+    return postgres.getTransactionState() == TransactionState.FAILED;
+  }
+
   public boolean enforcesReadOnly() {
     return postgres.hintReadOnly();
   }
@@ -169,15 +179,6 @@ public final class Backend {
       rollBack();
       return EnterReply.refused(refusal);
     }
-  }
-
-  /** Adds changes to the open transaction, or commits them if there is none. */
-  public void evict(long[] changes) throws SQLException {
-    StringBuilder hex = new StringBuilder();
-    for (long word : changes) {
-      hex.append(HexFormat.of().toHexDigits(word));
-    }
-    postgres.execSQLQuery("SELECT txcache.evict(pg_catalog.decode('" + hex + "', 'hex'))").close();
   }
 
   /** Sets the level of a transaction that has yet to read, first opening one if there is none. */

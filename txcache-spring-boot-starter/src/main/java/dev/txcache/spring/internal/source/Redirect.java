@@ -47,7 +47,7 @@ record Redirect(TxCacheDataSource wrapper) implements MethodInterceptor {
         // The pool itself would not know our connections, nor would its SQL be seen.
         Object bean = ((ProxyMethodInvocation) call).getProxy();
         Class<?> type = (Class<?>) arguments[0];
-        yield type.isInstance(bean) ? bean : wrapper.unwrap(type);
+        yield !type.isInterface() && type.isInstance(bean) ? bean : wrapper.unwrap(type);
       }
       case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
       // Asked of our connection, which must be closed whatever becomes of the one behind it.
