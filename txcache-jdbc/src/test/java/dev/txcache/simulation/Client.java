@@ -20,7 +20,11 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.sql.SQLException;
 
 /** One application process: a real engine, whose feed reaches the extension over a bad link. */
 final class Client implements PinSource, Connections {
@@ -38,6 +42,12 @@ final class Client implements PinSource, Connections {
   final Engine engine;
   final Map<Query.Function, Callee> callees = new EnumMap<>(Query.Function.class);
 
+  /** Whether the application maps entities, as one with JPA does. */
+  final boolean hasEntities;
+
+  /** The functions that have opened a transaction which went on to read an entity. */
+  final Set<Query.Function> exactOpeners = EnumSet.noneOf(Query.Function.class);
+
   /** The oldest state that a transaction at the default freshness may now see. */
   int known;
 
@@ -48,7 +58,9 @@ final class Client implements PinSource, Connections {
   boolean isCutOff;
 
   private final World world;
+  private final List<Service.Eviction> unsent = new ArrayList<>();
   private boolean isPolling;
+  private int answeredPolls;
 
   Client(World world, long subscriber) {
     this.world = world;
@@ -75,14 +87,23 @@ final class Client implements PinSource, Connections {
       callees.put(
           function,
           engine.callee(
-              function.name(), "", Duration.ZERO, Origin.of(Query.class, function.name())));
+              function.name(), "", function.hasMaxAge() ? Service.MAX_AGE : Duration.ZERO, Origin.of(Query.class, function.name())));
+    }
+    hasEntities = world.oneIn(2);
+    if (hasEntities) {
+      engine.codecs().addEntityTypes(Query.Entity.class::equals);
     }
     engine.start();
   }
 
   void tend() {
     if (!isPolling) {
+      List<Service.Eviction> due = engine.feed().knownEra() == null ? List.of() : List.copyOf(unsent);
+      int answered = answeredPolls;
       engine.feed().tend();
+      world.require(
+          answeredPolls == answered || due.stream().allMatch(Service.Eviction::hasArrived),
+          "An eviction has not reached a database that answers");
     }
   }
 
@@ -101,7 +122,8 @@ final class Client implements PinSource, Connections {
     return isLost ? null : token;
   }
 
-  void evict(Query query) {
+  /** Takes an entry out of the near cache, as if to make room. */
+  void drop(Query query) {
     Era era = engine.feed().knownEra();
     try {
       if (era != null) {
@@ -118,9 +140,52 @@ final class Client implements PinSource, Connections {
     }
   }
 
+  void evict() {
+    Service.Eviction eviction = world.service.beginEviction(this);
+    unsent.add(eviction);
+    try {
+      engine.evict(eviction.changes(), true);
+    } catch (WouldWait e) {
+      // As if it had given up waiting.
+    }
+    eviction.returned(world.now());
+    world.count(eviction.hasArrived() ? "evictions sent at once" : "evictions held");
+  }
+
   @Override
-  public boolean commitEvictions(long[] changes) {
-    throw new UnsupportedOperationException();
+  public boolean commitEvictions(long[] changes) throws UnavailableException {
+    isPolling = true;
+    try {
+      List<Service.Eviction> carried = List.copyOf(unsent);
+      cross();
+      commitEvictions(changes, carried);
+      cross();
+      return true;
+    } finally {
+      isPolling = false;
+    }
+  }
+
+  /** The pool's link can work while the feed's does not. */
+  @Override
+  public boolean publish(long[] changes) throws SQLException {
+    List<Service.Eviction> carried = List.copyOf(unsent);
+    world.meanwhile();
+    if (isPaused || !world.oneIn(4)) {
+      throw new SQLException("the pool is exhausted");
+    }
+    commitEvictions(changes, carried);
+    world.meanwhile();
+    return true;
+  }
+
+  private void commitEvictions(long[] changes, List<Service.Eviction> carried) {
+    for (int i = 0; i < changes.length; i += 2) {
+      world.extension.publish(changes[i], changes[i + 1]);
+    }
+    world.extension.commit(new int[0]);
+    carried.forEach(eviction -> eviction.arrive(changes, world.model.present()));
+    unsent.removeIf(Service.Eviction::hasArrived);
   }
 
   @Override
@@ -139,6 +204,7 @@ final class Client implements PinSource, Connections {
           && since != HISTORY) {
         leaseFaults++;
       }
+      answeredPolls++;
       return poll;
     } finally {
       isPolling = false;

@@ -1,7 +1,7 @@
 package dev.txcache.simulation;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.call.Innards;
+import dev.txcache.internal.call.Innards.Context;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
@@ -33,8 +33,26 @@ final class Reader implements Session {
   private final long beganAtNanos;
   private final int leaseFaults;
 
+  private final boolean isReadCommitted;
+
+  /** When its request began, or {@code NEVER} outside one. */
+  private final long requestAtNanos;
+
+  private final boolean mayWrite;
+
+  /** The oldest state that an exact read may see. */
+  private final int exactFloor;
+
   /** The oldest state that its freshness allows. */
-  private final int floor;
+  private int floor;
+
+  private long committedAtNanos = Context.NEVER;
+  private boolean hasRead;
+
+  /** The function of its first step, if that was a call. */
+  private Query.Function opener;
+
+  private boolean isOwedExactEntities = true;
 
   private final Map<Integer, Integer> seen = new TreeMap<>();
   private ReadTransaction transaction;
@@ -60,19 +78,35 @@ final class Reader implements Session {
                     beganAtNanos - (isDefault ? Client.MAX_LAG.toNanos() : stalenessNanos)),
                 isDefault ? client.known : 0),
             token == null ? 0 : world.tokenState);
+    this.isReadCommitted = !isOwn && world.oneIn(2);
+    boolean isInRequest = world.oneIn(2);
+    long exactSince = beganAtNanos - (isInRequest ? world.random.nextInt(5_000_000) : 0);
+    this.requestAtNanos = isInRequest ? exactSince : Context.NEVER;
+    this.mayWrite = isInRequest && world.oneIn(3);
+    this.exactFloor = isDefault ? world.model.stateBefore(exactSince) : 0;
   }
 
   /** Returns whether it can take another. */
   boolean step() {
     isRunning = true;
-    Innards.state(stalenessNanos, token, beganAtNanos);
     try {
-      if (!isOwn && transaction == null) {
-        transaction = engine().begin(ThreadState.current(), true);
+      if (isReadCommitted && hasRead && !ranWithoutPins && world.oneIn(8)) {
+        commitInANewTransaction();
       }
-      Query query = isOwn || !world.oneIn(4) ? Query.draw(world.random) : null;
-      int[] cells = query == null ? new int[] {world.random.nextInt(Model.CELLS)} : query.cells();
-      check(cells, query == null ? sql(cells[0]) : call(query));
+      long exactSince = mayWrite ? requestAtNanos : Context.NEVER;
+      new Context(stalenessNanos, token, beganAtNanos, requestAtNanos, exactSince, committedAtNanos)
+          .enter();
+      if (!isOwn && transaction == null) {
+        transaction = engine().begin(ThreadState.current(), !isReadCommitted);
+      }
+      // READ COMMITTED has no one snapshot before its first call.
+      if (isOwn || (isReadCommitted && !hasRead) || !world.oneIn(4)) {
+        callAndCheck(Query.draw(world.random));
+      } else {
+        int cell = world.random.nextInt(Model.CELLS);
+        check(new int[] {cell}, sql(cell), mayWrite);
+      }
+      hasRead = true;
       return !isOwn;
     } catch (SQLException e) {
       world.require(!isOwn && "40001".equals(e.getSQLState()), "An error: " + e);
@@ -89,6 +123,42 @@ final class Reader implements Session {
     }
   }
 
+  private void commitInANewTransaction() {
+    floor = world.model.present() + 1;
+    client.commit(new int[] {world.random.nextInt(Model.CELLS)});
+    committedAtNanos = world.now();
+    seen.clear();
+    state = -1;
+    world.count("new snapshots");
+  }
+
+  private void callAndCheck(Query query) throws SQLException {
+    Query.Function function = query.function();
+    if (!hasRead && !isOwn && !function.returnsEntity()) {
+      opener = function;
+      isOwedExactEntities = client.exactOpeners.contains(opener);
+    }
+    long calledAtNanos = world.now();
+    List<Integer> values = call(query);
+    boolean isEntity = client.hasEntities && function.returnsEntity();
+    check(query.cells(), values, mayWrite || (isEntity && isOwedExactEntities));
+    if (isEntity && opener != null && !ranWithoutPins) {
+      client.exactOpeners.add(opener);
+    }
+    if (function.asksService()) {
+      world.service.check(
+          query.argument(),
+          values.get(values.size() - 1),
+          client,
+          calledAtNanos,
+          Math.max(floor, mayWrite ? exactFloor : 0));
+    }
+  }
+
+  int askService() {
+    return world.service.read();
+  }
+
   void end() {
     if (transaction != null) {
       transaction.end();
@@ -98,12 +168,13 @@ final class Reader implements Session {
   @SuppressWarnings("unchecked")
   List<Integer> call(Query query) throws SQLException {
     ThreadState.current().bind(this);
-    return (List<Integer>)
+    Object result =
         engine()
             .call(
                 client.callees.get(query.function()),
                 new Object[] {query.argument()},
-                () -> query.body(this));
+                query.body(this));
+    return result instanceof Query.Entity entity ? entity.values() : (List<Integer>) result;
   }
 
   List<Integer> sql(int cell) throws SQLException {
@@ -157,7 +228,10 @@ final class Reader implements Session {
     state = entered.state();
   }
 
-  private void check(int[] cells, List<Integer> values) {
+  private void check(int[] cells, List<Integer> values, boolean isExact) {
+    if (cells.length == 0) {
+      return;
+    }
     for (int i = 0; i < cells.length; i++) {
       Integer before = seen.put(cells[i], values.get(i));
       world.require(
@@ -179,6 +253,10 @@ final class Reader implements Session {
       world.require(first <= last, "No one state has all that was read");
     }
     world.require(last >= floor, "What was read is older than its freshness allows");
+    if (isExact && exactFloor > 0) {
+      world.require(last >= exactFloor, "An exact read lacks an earlier commit");
+      world.count(mayWrite ? "exact reads for a request" : "exact reads of an entity");
+    }
     if (stalenessNanos == ThreadState.UNSTATED && !ranWithoutPins) {
       client.known = Math.max(client.known, first);
     }

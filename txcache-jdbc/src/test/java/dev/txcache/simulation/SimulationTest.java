@@ -1,11 +1,15 @@
 package dev.txcache.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.testing.Bug;
-import dev.txcache.testing.Commands;
 import dev.txcache.testing.TestOptions;
-import java.io.IOException;
+import java.lang.reflect.Method;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.ArrayList;
+import org.junit.jupiter.api.Tag;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +43,7 @@ class SimulationTest {
   @Timeout(86_400)
   void everyTransactionSeesOneStateThatIsFreshEnough() {
     long first = TestOptions.seed("simulation.seed");
-    int seeds = TestOptions.count("simulation.seeds", 200);
+    int seeds = TestOptions.count("simulation.seeds", 100, 300);
     Map<String, Long> counts = new TreeMap<>();
     for (long seed = first; seed < first + seeds; seed++) {
       new World(seed)
@@ -59,6 +63,12 @@ class SimulationTest {
               "gaps",
               "restarts",
               "lost snapshots",
+              "new snapshots",
+              "answers from the cache",
+              "evictions sent at once",
+              "evictions held",
+              "exact reads for a request",
+              "exact reads of an entity",
               "moves to a newer pin")) {
         assertThat(counts.get(what)).as(what).isGreaterThan(seeds);
       }
@@ -72,25 +82,38 @@ class SimulationTest {
         .isNotEqualTo(new World(8).run(STEPS).digest());
   }
 
+  @Tag("slow")
   @ParameterizedTest
   @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "END_UNCHECKED")
-  void itCatches(Bug bug, @TempDir Path folder) throws IOException {
-    Commands.Outcome outcome =
-        Commands.attempt(
-            Map.of(),
-            Commands.JAVA,
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            bug.plantIn(folder, System.getProperty("java.class.path")),
-            World.class.getName(),
-            1,
-            300,
-            STEPS);
-    assertThat(outcome.output())
-        .containsPattern(
-            bug == Bug.LEASE_RELEASED_EARLY
-                ? "without a fault"
-                : "No one state|older than its freshness")
-        .contains("-Dsimulation.seed=");
+  void itCatches(Bug bug, @TempDir Path folder) throws Exception {
+    List<URL> faulty = new ArrayList<>();
+    for (String part : bug.plantIn(folder, System.getProperty("java.class.path")).split(":")) {
+      faulty.add(Path.of(part).toUri().toURL());
+    }
+    ClassLoader own = Thread.currentThread().getContextClassLoader();
+    try (URLClassLoader loader =
+        new URLClassLoader(faulty.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
+      Thread.currentThread().setContextClassLoader(loader);
+      Method main = loader.loadClass(World.class.getName()).getMethod("main", String[].class);
+      assertThatThrownBy(() -> main.invoke(null, (Object) new String[] {"1", "300", "" + STEPS}))
+          .cause()
+          .hasMessageFindingMatch(symptomOf(bug))
+          .hasMessageContaining("-Dsimulation.seed=");
+    } finally {
+      Thread.currentThread().setContextClassLoader(own);
+    }
+  }
+
+  private static String symptomOf(Bug bug) {
+    return switch (bug) {
+      case LEASE_RELEASED_EARLY -> "without a fault";
+      case MAX_AGE_IGNORED, MAX_AGE_NOT_PASSED_OUTWARDS -> "outlived its maximum age";
+      case EVICTED_FILL_STORED -> "outlived .* eviction";
+      case EVICTION_NOT_HELD -> "outlived its own process's eviction";
+      case EVICTION_NOT_RESENT -> "has not reached a database|outlived its own process's eviction";
+      case REQUEST_NOT_EXACT -> "An exact read lacks|outlived a committed eviction";
+      case ENTITY_NOT_EXACT, FIRST_HIT_NOT_EXACT -> "An exact read lacks";
+      default -> "No one state|older than its freshness|An exact read lacks|outlived .* eviction";
+    };
   }
 }

@@ -27,6 +27,7 @@ public final class World {
   final Model model = new Model();
   final Extension extension = new Extension(this);
   final SharedTier tier = new SharedTier(this);
+  final Service service = new Service(this);
   final Map<String, Long> counts = new TreeMap<>();
 
   /** Of some recent commit, as a browser would carry it to any process. */
@@ -146,7 +147,9 @@ public final class World {
       if (draw >= 85) {
         client.tend();
       } else if (draw >= 82) {
-        client.evict(Query.draw(random));
+        client.drop(Query.draw(random));
+      } else if (draw >= 80) {
+        client.evict();
       } else {
         read(client, draw >= 55);
       }

@@ -35,28 +35,50 @@ public final class Innards {
     engine.cache.remove(key);
   }
 
-  /** Sets what {@code withFreshness} would, which reads the real clock. */
-  public static void state(long stalenessNanos, Token token, long nowNanos) {
-    ThreadState thread = ThreadState.current();
-    thread.stalenessNanos = stalenessNanos;
-    thread.token = token;
-    thread.tokenAtNanos = nowNanos;
+  /** What a thread has been told, with times that would otherwise come from the real clock. */
+  public record Context(
+      long stalenessNanos,
+      Token token,
+      long tokenAtNanos,
+      long requestAtNanos,
+      long exactSinceNanos,
+      long committedAtNanos) {
+    public static final long NEVER = ThreadState.NO_REQUEST;
+    static final Context NONE = new Context(ThreadState.UNSTATED, null, 0, NEVER, NEVER, NEVER);
+
+    static Context of(ThreadState thread) {
+      return new Context(
+          thread.stalenessNanos,
+          thread.token,
+          thread.tokenAtNanos,
+          thread.requestAtNanos,
+          thread.exactSinceNanos,
+          thread.committedAtNanos);
+    }
+
+    public void enter() {
+      ThreadState thread = ThreadState.current();
+      thread.stalenessNanos = stalenessNanos;
+      thread.token = token;
+      thread.tokenAtNanos = tokenAtNanos;
+      thread.requestAtNanos = requestAtNanos;
+      thread.exactSinceNanos = exactSinceNanos;
+      thread.committedAtNanos = committedAtNanos;
+    }
   }
 
   /** Runs code as if on a thread of its own. */
   public static void onAnotherThread(Runnable code) {
     ThreadState thread = ThreadState.current();
     Frame frame = thread.frame;
-    long stalenessNanos = thread.stalenessNanos;
-    Token token = thread.token;
-    long tokenAtNanos = thread.tokenAtNanos;
+    Context context = Context.of(thread);
     thread.frame = null;
-    state(ThreadState.UNSTATED, null, 0);
+    Context.NONE.enter();
     try {
       code.run();
     } finally {
       thread.frame = frame;
-      state(stalenessNanos, token, tokenAtNanos);
+      context.enter();
     }
   }
 }
