@@ -214,6 +214,6 @@ class ExactReadTest {
     assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
     assertThat(engine.call(callee, none, managed)).isEqualTo(new Account("0:2"));
     assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
-    assertThat(app.cache.statistics().bypasses().toString()).contains("persistence context");
+    assertThat(app.cache.statistics().uncacheable()).containsEntry("is managed", 1L);
   }
 }

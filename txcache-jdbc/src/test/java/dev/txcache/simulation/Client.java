@@ -17,6 +17,7 @@ import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.ArgumentEncoder;
 import dev.txcache.internal.value.UnfitException;
 import java.io.IOException;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -24,7 +25,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.sql.SQLException;
 
 /** One application process: a real engine, whose feed reaches the extension over a bad link. */
 final class Client implements PinSource, Connections {
@@ -87,7 +87,10 @@ final class Client implements PinSource, Connections {
       callees.put(
           function,
           engine.callee(
-              function.name(), "", function.hasMaxAge() ? Service.MAX_AGE : Duration.ZERO, Origin.of(Query.class, function.name())));
+              function.name(),
+              "",
+              function.hasMaxAge() ? Service.MAX_AGE : Duration.ZERO,
+              Origin.of(Query.class, function.name())));
     }
     hasEntities = world.oneIn(2);
     if (hasEntities) {
@@ -98,7 +101,8 @@ final class Client implements PinSource, Connections {
 
   void tend() {
     if (!isPolling) {
-      List<Service.Eviction> due = engine.feed().knownEra() == null ? List.of() : List.copyOf(unsent);
+      List<Service.Eviction> due =
+          engine.feed().knownEra() == null ? List.of() : List.copyOf(unsent);
       int answered = answeredPolls;
       engine.feed().tend();
       world.require(

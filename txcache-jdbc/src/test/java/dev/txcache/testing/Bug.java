@@ -26,15 +26,13 @@ public enum Bug {
   OWN_COMMIT_IGNORED("txcache-core", "feed/Feed", "current.require(token.pin());", ""),
   MAX_LAG_IGNORED(
       "txcache-core", "feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos"),
-  MAX_AGE_IGNORED(
-      "txcache-core", "store/Entry", "clock.getAsLong() >= expiresAtNanos", "false"),
+  MAX_AGE_IGNORED("txcache-core", "store/Entry", "clock.getAsLong() >= expiresAtNanos", "false"),
   MAX_AGE_NOT_PASSED_OUTWARDS(
       "txcache-jdbc", "call/Frame", "tags(), expiresAtNanos);", "tags(), Entry.NEVER);"),
   EVICTED_FILL_STORED(
       "txcache-jdbc", "call/Call", "engine.evictor.hasOvertaken(entry, era, startPin)", "false"),
   EVICTION_NOT_HELD("txcache-jdbc", "call/Evictor", "pending.holds(entry.tags(), era)", "false"),
-  EVICTION_NOT_RESENT(
-      "txcache-core", "feed/PendingEvictions", "added.add(sending.changes());", ""),
+  EVICTION_NOT_RESENT("txcache-core", "feed/PendingEvictions", "added.add(sending.changes());", ""),
   REQUEST_NOT_EXACT("txcache-jdbc", "call/Engine", "thread.exactSinceNanos()", "Long.MIN_VALUE"),
   ENTITY_NOT_EXACT("txcache-jdbc", "call/Engine", "|| callee.returnsEntities", ""),
   FIRST_HIT_NOT_EXACT(

@@ -114,6 +114,7 @@ final class Call<E extends Throwable> {
     boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
     boolean needsLease = !isAlone && !engine.ignoresConsistency;
     boolean settled = false;
+    boolean acceptsEntities = true;
     int waits = 0;
     int failedWaits = 0;
     LongSupplier clock = engine.clock;
@@ -125,8 +126,10 @@ final class Call<E extends Throwable> {
       if (callee.returnsEntities) {
         settled &= isExact;
         requireExact();
-        if (!body.acceptsEntities()) {
-          return fillBypassed(era, load, Reasons.MANAGED_ENTITY);
+        acceptsEntities = body.acceptsEntities();
+        if (!acceptsEntities && (versions == null || versions.newest().value().holdsEntity())) {
+          // No other caller's load could serve it either.
+          return miss(era, key, null, load, Miss.COMPULSORY);
         }
       }
       boolean mayHit = versions != null && (settled || !transaction.rulesOut(versions));
@@ -136,7 +139,10 @@ final class Call<E extends Throwable> {
           return fillBypassed(era, load, Reasons.LATE_FEED);
         }
       }
-      Entry entry = versions != null && mayHit ? transaction.take(versions, era, clock) : null;
+      Entry entry =
+          versions != null && mayHit
+              ? transaction.take(versions, era, clock, acceptsEntities)
+              : null;
       if (entry != null) {
         if (load != null) {
           load.finish();
@@ -205,13 +211,13 @@ final class Call<E extends Throwable> {
       callee.returnsEntities = true;
       requireExact();
       if (!body.acceptsEntities()) {
-        return fillBypassed(era, load, Reasons.MANAGED_ENTITY);
+        return miss(era, key, null, load, Miss.COMPULSORY);
       } else if (!transaction.settle(era, thread, !isAlone && !engine.ignoresConsistency)) {
         return fillBypassed(era, load, Reasons.LATE_FEED);
       }
     }
     Entry entry =
-        fetched == null ? null : transaction.take(Versions.of(fetched), era, engine.clock);
+        fetched == null ? null : transaction.take(Versions.of(fetched), era, engine.clock, true);
     if (entry == null) {
       return miss(era, key, versions, load, found.miss());
     }

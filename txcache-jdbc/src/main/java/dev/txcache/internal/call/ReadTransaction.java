@@ -232,7 +232,7 @@ public final class ReadTransaction {
   }
 
   /** Returns the newest version that fits the range, and narrows the range to it. */
-  @Nullable Entry take(Versions versions, Era in, LongSupplier clock) {
+  @Nullable Entry take(Versions versions, Era in, LongSupplier clock, boolean acceptsEntities) {
     ChangeLog log = in.log();
     if (engine.ignoresConsistency) {
       return versions.find(log, oldestAllowed(in), log.head(), clock);
@@ -241,7 +241,9 @@ public final class ReadTransaction {
     if (entry == null && widen(log)) {
       entry = versions.find(log, oldest, newest, clock);
     }
-    if (entry != null && engine.evictor.hasEvicted(entry, in)) {
+    if (entry != null
+        && ((!acceptsEntities && entry.value().holdsEntity())
+            || engine.evictor.hasEvicted(entry, in))) {
       return null;
     }
     if (entry != null) {

@@ -11,9 +11,6 @@ public final class Reasons {
   static final String NO_CALLER = "reads its caller's identity, which cannot be made part of a key";
   static final String CHANGES_CALLER =
       "changes its caller's identity while it runs; change it outside the cached method";
-  static final String MANAGED_ENTITY =
-      "returns entities while a persistence context is open; return a projection, or call it"
-          + " outside transactions and open-session-in-view";
   static final String EVICTED = "was evicted while it ran";
   static final String EVICTS = "evicts";
   static final String OTHER = "has some other reason";
