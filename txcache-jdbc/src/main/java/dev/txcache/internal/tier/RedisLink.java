@@ -27,7 +27,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lettuce's connection to one Valkey or Redis, or to a cluster, which it reconnects by itself.
+ * Lettuce's connection to one Valkey or Redis, or to a cluster, which it reconnects by itself when
+ * the peer closes.
  *
  * @param nodeOf names the node that holds a key at present
  */
@@ -45,15 +46,15 @@ record RedisLink(
         .build();
   }
 
-  /** Asks the first host that answers whether it is part of a cluster. */
+  /** Asks the first host that can say whether it is part of a cluster. */
   static RedisLink open(TierUrl url, TierSettings settings, ClientResources resources) {
     List<RedisURI> seeds = url.hosts().stream().map(host -> uri(url, host, settings)).toList();
     ClientOptions options = options(settings);
     RedisClient client = RedisClient.create(resources);
     client.setOptions(options);
     try {
-      StatefulRedisConnection<byte[], byte[]> first = connectToAny(client, seeds);
-      if (!isCluster(first)) {
+      StatefulRedisConnection<byte[], byte[]> first = connectIfStandalone(client, seeds);
+      if (first != null) {
         if (seeds.size() > 1) {
           throw new RedisException(
               "txcache.shared.url lists several hosts, but they are no cluster; list one");
@@ -69,11 +70,14 @@ record RedisLink(
     return openCluster(RedisClusterClient.create(resources, seeds), options);
   }
 
-  private static StatefulRedisConnection<byte[], byte[]> connectToAny(
+  /** Returns null for a cluster. */
+  private static @Nullable StatefulRedisConnection<byte[], byte[]> connectIfStandalone(
       RedisClient client, List<RedisURI> seeds) {
     for (int i = 0; ; i++) {
       try {
-        return client.connect(ByteArrayCodec.INSTANCE, seeds.get(i));
+        StatefulRedisConnection<byte[], byte[]> connection =
+            client.connect(ByteArrayCodec.INSTANCE, seeds.get(i));
+        return isCluster(connection) ? null : connection;
       } catch (RedisException e) {
         if (i == seeds.size() - 1) {
           throw e;
@@ -87,11 +91,13 @@ record RedisLink(
       connection.sync().clusterNodes();
       return true;
     } catch (RedisCommandExecutionException e) {
-      // Lettuce connects without a password that is needed, if the server speaks only RESP2.
-      if (String.valueOf(e.getMessage()).startsWith("NOAUTH")) {
-        throw e;
+      // These say that it lacks the command. LOADING, BUSY, NOAUTH and the rest say nothing of
+      // that.
+      String reply = String.valueOf(e.getMessage());
+      if (reply.startsWith("ERR") || reply.startsWith("NOPERM")) {
+        return false;
       }
-      return false;
+      throw e;
     }
   }
 

@@ -9,6 +9,8 @@ import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
+import dev.txcache.internal.store.Backlog;
+import dev.txcache.internal.store.HeapBudget;
 import dev.txcache.internal.store.Miss;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.SetArgs;
@@ -25,7 +27,6 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
@@ -38,6 +39,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The client does what a cache server would, with its own log. Two clients can overwrite each
  * other's versions, which costs a miss.
+ *
+ * <p>While a node fails or refuses writes, a background thread probes it, and now and then connects
+ * afresh: the old connection may lead to a peer that is gone, or is no longer the primary.
  */
 final class RedisTier implements Tier {
   private static final int FORMAT = 1;
@@ -48,9 +52,33 @@ final class RedisTier implements Tier {
   /** A closed version is left out of the next write once it has been stale for this long. */
   private static final long STALE_NANOS = TimeUnit.MINUTES.toNanos(2);
 
-  /** A node's breaker, and a key of that node's to probe it with. */
-  @SuppressWarnings("ArrayRecordComponent") // never compared
-  private record Node(Breaker breaker, byte[] probe) {}
+  /** The pause between two fresh connections doubles up to this many rounds of probes. */
+  private static final int MAX_ROUNDS_BETWEEN_RECONNECTS = 16;
+
+  /** What is known of one node. */
+  private static final class Node {
+    final Breaker breaker;
+
+    /** A key of this node's that nobody sets. */
+    final byte[] probe;
+
+    /** A node that is full or read-only refuses writes, and still serves what it has. */
+    volatile @Nullable String writeProblem;
+
+    Node(String address, byte[] key) {
+      breaker = new Breaker("Valkey or Redis at " + address);
+      // In a cluster, only what is in braces chooses the node.
+      probe = ("txcache:probe{" + new String(key, UTF_8) + "}").getBytes(UTF_8);
+    }
+
+    void refusedWrite(Throwable error) {
+      writeProblem = "Valkey or Redis refuses writes: " + Breaker.describe(error);
+    }
+
+    boolean isTroubled() {
+      return breaker.isOpen() || writeProblem != null;
+    }
+  }
 
   private final TierUrl url;
   private final TierSettings settings;
@@ -58,10 +86,13 @@ final class RedisTier implements Tier {
   private final FirstAttempt firstAttempt = new FirstAttempt();
   private final Thread thread = new Thread(this::tend, "txcache-redis");
   private final Map<String, Node> nodes = new ConcurrentHashMap<>();
-  private final Semaphore backlog = new Semaphore(TierSettings.MAX_BACKLOG_BYTES);
+  private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
   private volatile @Nullable RedisLink link;
-  private volatile @Nullable String writeProblem;
   private volatile boolean closed;
+
+  // The thread's own.
+  private int roundsBetweenReconnects = 1;
+  private int troubledRounds;
 
   RedisTier(TierUrl url, TierSettings settings) {
     this.url = url;
@@ -101,13 +132,13 @@ final class RedisTier implements Tier {
   /** Returns a key's versions, and writes back the newest one's mark if it is aging. */
   private byte[][] fetch(Era era, byte[] name, Duration timeout) throws TierException {
     RedisLink current = link();
-    Breaker breaker = closedBreaker(current, name);
+    Node node = usableNode(current, name);
     byte[][] versions;
     try {
       versions = decode(current.commands().get(name).get(timeout.toNanos(), TimeUnit.NANOSECONDS));
-      breaker.answered();
+      node.breaker.answered();
     } catch (ExecutionException | TimeoutException | RuntimeException e) {
-      breaker.failed(e);
+      node.breaker.failed(e);
       throw new TierException(TierException.FAILED);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -117,7 +148,7 @@ final class RedisTier implements Tier {
       Version.advance(versions[0], era.log());
       if (!Version.isClosed(versions[0])) {
         byte[] renewed = encode(era, versions);
-        inBackground(breaker, renewed.length, () -> set(current, name, renewed));
+        inBackground(node, renewed.length, () -> set(current, name, renewed));
       }
     }
     return versions;
@@ -138,7 +169,7 @@ final class RedisTier implements Tier {
                             current,
                             name,
                             encode(era, VersionList.with(decode(old), version, era.log()))));
-    if (!inBackground(closedBreaker(current, name), version.length, merge)) {
+    if (!inBackground(usableNode(current, name), version.length, merge)) {
       throw new TierException(TierException.BACKLOG);
     }
   }
@@ -148,8 +179,7 @@ final class RedisTier implements Tier {
   }
 
   /** Returns false if too much is under way already. */
-  private boolean inBackground(
-      Breaker breaker, int bytes, Supplier<CompletionStage<String>> write) {
+  private boolean inBackground(Node node, int bytes, Supplier<CompletionStage<String>> write) {
     // Small writes count for more, so that their number is bounded too.
     int weight = Math.max(bytes, 2048);
     if (!backlog.tryAcquire(weight)) {
@@ -161,19 +191,18 @@ final class RedisTier implements Tier {
             .whenComplete(
                 (reply, error) -> {
                   backlog.release(weight);
-                  wrote(breaker, error);
+                  wrote(node, error);
                 });
     return true;
   }
 
-  /** A node that is full refuses writes, and still serves what it has. */
-  private void wrote(Breaker breaker, @Nullable Throwable error) {
+  private void wrote(Node node, @Nullable Throwable error) {
     if (error == null) {
-      writeProblem = null;
+      node.writeProblem = null;
     } else if (error.getCause() instanceof RedisCommandExecutionException) {
-      writeProblem = "Valkey or Redis refuses writes: " + Breaker.describe(error);
+      node.refusedWrite(error);
     } else if (!closed) {
-      breaker.failed(error);
+      node.breaker.failed(error);
     }
   }
 
@@ -185,16 +214,12 @@ final class RedisTier implements Tier {
     return current;
   }
 
-  private Breaker closedBreaker(RedisLink on, byte[] name) throws TierException {
-    Breaker breaker =
-        nodes.computeIfAbsent(
-                on.nodeOf().apply(name),
-                node -> new Node(new Breaker("Valkey or Redis at " + node), name))
-            .breaker;
-    if (breaker.isOpen()) {
+  private Node usableNode(RedisLink on, byte[] name) throws TierException {
+    Node node = nodes.computeIfAbsent(on.nodeOf().apply(name), address -> new Node(address, name));
+    if (node.breaker.isOpen()) {
       throw new TierException(TierException.DOWN);
     }
-    return breaker;
+    return node;
   }
 
   private static byte[] name(SharedKey key) {
@@ -232,12 +257,7 @@ final class RedisTier implements Tier {
     ClientResources resources = RedisLink.resources();
     try {
       while (!closed) {
-        RedisLink current = link;
-        if (current == null) {
-          connect(resources);
-        } else {
-          nodes.forEach((name, node) -> probe(current, name, node));
-        }
+        tendOnce(resources);
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(Breaker.PROBE_MILLIS));
       }
     } finally {
@@ -250,25 +270,74 @@ final class RedisTier implements Tier {
     }
   }
 
-  private void connect(ClientResources resources) {
+  /** Without this thread the tier would never come back, so it outlives any error. */
+  private void tendOnce(ClientResources resources) {
+    RedisLink old = link;
     try {
-      link = RedisLink.open(url, settings, resources);
-      connecting.close();
-    } catch (RuntimeException e) {
-      connecting.open(e);
+      if (old == null) {
+        link = RedisLink.open(url, settings, resources);
+        connecting.close();
+      } else if (probeAll(old)) {
+        roundsBetweenReconnects = 1;
+        troubledRounds = 0;
+      } else if (++troubledRounds >= roundsBetweenReconnects) {
+        troubledRounds = 0;
+        roundsBetweenReconnects =
+            Math.min(2 * roundsBetweenReconnects, MAX_ROUNDS_BETWEEN_RECONNECTS);
+        replace(old, RedisLink.open(url, settings, resources));
+      }
+    } catch (RuntimeException | OutOfMemoryError e) {
+      // Once there is a link, the nodes say what is wrong.
+      if (old == null) {
+        connecting.open(e);
+      }
     }
     firstAttempt.end();
   }
 
-  private void probe(RedisLink on, String name, Node node) {
-    if (!on.nodeOf().apply(node.probe).equals(name)) {
-      nodes.remove(name);
-    } else if (node.breaker.isOpen()) {
-      try {
-        on.commands().get(node.probe).get(settings.timeout().toNanos(), TimeUnit.NANOSECONDS);
+  private void replace(RedisLink old, RedisLink fresh) {
+    link = fresh;
+    try {
+      probeAll(fresh);
+      // Lets what is under way on nodes that are well come to its end.
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(Breaker.PROBE_MILLIS));
+    } finally {
+      old.client().shutdown();
+    }
+  }
+
+  /** Returns whether all nodes are well. */
+  private boolean probeAll(RedisLink on) {
+    nodes.forEach(
+        (address, node) -> {
+          if (!on.nodeOf().apply(node.probe).equals(address)) {
+            nodes.remove(address);
+          } else if (node.isTroubled()) {
+            probe(on, node);
+          }
+        });
+    return nodes.values().stream().noneMatch(Node::isTroubled);
+  }
+
+  private void probe(RedisLink on, Node node) {
+    long timeout = settings.timeout().toNanos();
+    try {
+      if (node.breaker.isOpen()) {
+        on.commands().get(node.probe).get(timeout, TimeUnit.NANOSECONDS);
         node.breaker.close();
-      } catch (ExecutionException | TimeoutException | InterruptedException | RuntimeException e) {
+      }
+      if (node.writeProblem != null) {
+        // It sets only a key that exists, and so changes nothing.
+        on.commands()
+            .set(node.probe, new byte[0], SetArgs.Builder.xx())
+            .get(timeout, TimeUnit.NANOSECONDS);
+        node.writeProblem = null;
+      }
+    } catch (ExecutionException | TimeoutException | InterruptedException | RuntimeException e) {
+      if (node.breaker.isOpen()) {
         node.breaker.open(e);
+      } else {
+        wrote(node, e);
       }
     }
   }
@@ -276,15 +345,18 @@ final class RedisTier implements Tier {
   @Override
   public List<String> problems() {
     return Stream.concat(
-            Stream.of(connecting.problem(), writeProblem),
-            nodes.values().stream().map(node -> node.breaker.problem()))
+            Stream.of(connecting.problem()),
+            nodes.values().stream()
+                .map(node -> node.breaker.isOpen() ? node.breaker.problem() : node.writeProblem))
         .filter(Objects::nonNull)
+        .distinct()
         .toList();
   }
 
   @Override
   public void close() {
     closed = true;
+    backlog.close();
     firstAttempt.end();
     LockSupport.unpark(thread);
   }

@@ -12,10 +12,12 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
 import java.net.SocketException;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
@@ -26,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** One blocking connection to a cache server, for one thread at a time. Any thread may close it. */
 public final class ServerConnection implements AutoCloseable {
   private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** All that was sent before has been answered, so the socket's buffer has room for this much. */
+  private static final int NEVER_BLOCKS_BYTES = 2048;
 
   /** Beneath any TLS, whose own close would wait for a write that is stuck. */
   private final Socket plain;
@@ -110,7 +115,7 @@ public final class ServerConnection implements AutoCloseable {
   /** Sends a full frame, and returns the body of its reply. After an error, close. */
   @SuppressWarnings("ByteBufferBackingArray") // frame() has made it
   public ByteBuffer exchange(ByteBuffer request, Duration timeout) throws IOException {
-    out.write(request.array());
+    write(request.array());
     long deadline = System.nanoTime() + timeout.toNanos();
     ByteBuffer header = read(5, deadline);
     int length = header.getInt();
@@ -123,6 +128,30 @@ public final class ServerConnection implements AutoCloseable {
       throw new IOException(UTF_8.decode(body).toString().replaceAll("\\p{Cntrl}", " "));
     }
     return body;
+  }
+
+  /** A socket has no time-out for writes, and one to a silent peer would block for minutes. */
+  private void write(byte[] frame) throws IOException {
+    if (frame.length <= NEVER_BLOCKS_BYTES) {
+      out.write(frame);
+      return;
+    }
+    CompletableFuture<Boolean> written = new CompletableFuture<>();
+    CompletableFuture<?> unused =
+        written
+            .orTimeout(TierSettings.PATIENCE.toNanos(), TimeUnit.NANOSECONDS)
+            .exceptionally(
+                late -> {
+                  close();
+                  return false;
+                });
+    try {
+      out.write(frame);
+    } catch (IOException e) {
+      throw written.isCompletedExceptionally() ? new SocketTimeoutException() : e;
+    } finally {
+      written.complete(true);
+    }
   }
 
   private ByteBuffer read(int length, long deadline) throws IOException {

@@ -4,6 +4,9 @@ import dev.txcache.internal.bytes.MalformedException;
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
+import dev.txcache.internal.store.Backlog;
+import dev.txcache.internal.store.HeapBudget;
+import dev.txcache.internal.value.HeapSizes;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.BufferUnderflowException;
@@ -16,7 +19,6 @@ import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingDeque;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -37,6 +39,11 @@ final class ServerLink {
     int bytes() {
       return Wire.PUT_HEADER_BYTES + version.length;
     }
+
+    /** With this record, its key, and its node in the queue. */
+    long heapBytes() {
+      return 96 + HeapSizes.array(version.length);
+    }
   }
 
   final Breaker breaker;
@@ -49,7 +56,7 @@ final class ServerLink {
   private final Set<ServerConnection> connections = ConcurrentHashMap.newKeySet();
   private final BlockingDeque<ServerConnection> idle = new LinkedBlockingDeque<>();
   private final Queue<Put> puts = new ConcurrentLinkedQueue<>();
-  private final Semaphore backlog = new Semaphore(TierSettings.MAX_BACKLOG_BYTES);
+  private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
   private final AtomicInteger waiting = new AtomicInteger();
   private volatile boolean isOfOtherEra;
   private volatile boolean closed;
@@ -141,7 +148,7 @@ final class ServerLink {
 
   void put(long era, SharedKey key, byte[] version) throws TierException {
     Put put = new Put(era, key, version);
-    if (!backlog.tryAcquire(put.bytes())) {
+    if (!backlog.tryAcquire(put.heapBytes())) {
       throw new TierException(TierException.BACKLOG);
     }
     puts.add(put);
@@ -158,8 +165,12 @@ final class ServerLink {
         work();
         firstAttempt.end();
         LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(5));
-      } catch (IOException | RuntimeException e) {
+      } catch (IOException | RuntimeException | OutOfMemoryError e) {
         connections.forEach(this::drop);
+        // They would take the room of the queues to other servers for as long as this one is down.
+        for (Put put; (put = puts.poll()) != null; ) {
+          backlog.release(put.heapBytes());
+        }
         // If callers have opened it meanwhile, this error is only the effect of that.
         if (!closed && (probes || !breaker.isOpen())) {
           breaker.open(e);
@@ -210,9 +221,9 @@ final class ServerLink {
             && (next = puts.peek()) != null
             && bytes + next.bytes() < Wire.MAX_FRAME; ) {
       batch.add(puts.remove());
+      backlog.release(next.heapBytes());
       bytes += next.bytes();
     }
-    backlog.release(bytes);
     ByteBuffer frame = ServerConnection.frame(Wire.PUT, bytes);
     for (Put put : batch) {
       put.key.writeTo(frame.putLong(put.era)).putInt(put.version.length).put(put.version);
@@ -221,7 +232,7 @@ final class ServerLink {
   }
 
   private ServerConnection connect() throws IOException {
-    ServerConnection connection = ServerConnection.open(host, tls, settings.secret().strip());
+    ServerConnection connection = ServerConnection.open(host, tls, settings.secret());
     connections.add(connection);
     return connection;
   }
@@ -236,6 +247,7 @@ final class ServerLink {
 
   void close() {
     closed = true;
+    backlog.close();
     firstAttempt.end();
     thread.interrupt();
     connections.forEach(this::drop);

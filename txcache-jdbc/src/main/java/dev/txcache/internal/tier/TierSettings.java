@@ -22,13 +22,19 @@ public record TierSettings(
   /** For connecting, and for whatever else no caller waits for. */
   static final Duration PATIENCE = Duration.ofSeconds(3);
 
-  /** The bound on the writes that wait for one server, or for Redis. */
+  /** The bound on the writes that wait for one server, or for Redis, within that of all queues. */
   static final int MAX_BACKLOG_BYTES = 8 << 20;
 
   public TierSettings {
     if (trust != null && url != null && !url.usesTls()) {
       throw new IllegalArgumentException(
           "txcache.shared.trust is set, but txcache.shared.url asks for no TLS; begin it with txcaches:// or rediss://");
+    }
+    if (url != null) {
+      secret =
+          url.isRedis()
+              ? TypedText.password("txcache.shared.secret", secret)
+              : TypedText.secret("txcache.shared.secret", secret);
     }
   }
 

@@ -42,7 +42,7 @@ public record TierUrl(
   }
 
   public static TierUrl parse(String setting, String text) {
-    Matcher url = URL.matcher(text.strip());
+    Matcher url = URL.matcher(TypedText.trim(text));
     if (!url.matches()) {
       throw new IllegalArgumentException(
           setting

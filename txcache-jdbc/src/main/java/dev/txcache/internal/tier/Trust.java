@@ -1,13 +1,10 @@
 package dev.txcache.internal.tier;
 
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
-import java.security.cert.CertificateFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
@@ -35,26 +32,15 @@ public final class Trust {
       managers.init(pem == null ? null : read(pem));
       return managers;
     } catch (IOException | GeneralSecurityException e) {
-      throw new IllegalArgumentException(
-          "Cannot read certificates to trust from "
-              + pem
-              + "; name a readable PEM file ("
-              + e
-              + ")",
-          e);
+      throw new IllegalStateException("this Java cannot set up its trusted certificates", e);
     }
   }
 
   private static KeyStore read(Path pem) throws IOException, GeneralSecurityException {
     KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
     store.load(null, null);
-    try (InputStream in = Files.newInputStream(pem)) {
-      for (Certificate each : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
-        store.setCertificateEntry("trusted" + store.size(), each);
-      }
-    }
-    if (store.size() == 0) {
-      throw new IOException("it holds none");
+    for (Certificate each : Pem.certificates("the certificates to trust", pem)) {
+      store.setCertificateEntry("trusted" + store.size(), each);
     }
     return store;
   }
