@@ -1,6 +1,7 @@
 package dev.txcache.server;
 
 import dev.txcache.internal.tier.TierUrl;
+import dev.txcache.server.internal.net.BufferLimits;
 import dev.txcache.server.internal.net.Ports;
 import dev.txcache.server.internal.net.Service;
 import dev.txcache.server.internal.observe.Monitor;
@@ -30,7 +31,8 @@ final class CacheServer {
     InetSocketAddress address = options.cacheAddress(secret);
     InetSocketAddress httpAddress = new InetSocketAddress(address.getAddress(), options.httpPort());
     long maxBytes = options.maxBytes();
-    Monitor monitor = new Monitor(maxBytes);
+    BufferLimits buffers = options.buffers();
+    Monitor monitor = new Monitor(maxBytes, buffers.totalBytes(), options.maxConnections());
     file = options.file == null ? null : new SaveFile(options.file);
     Follower.Allowance allowance =
         new Follower.Allowance(
@@ -50,10 +52,9 @@ final class CacheServer {
             monitor.traffic(),
             secret,
             options.tls(),
-            options.maxConnections(),
             this::saveInBackground);
 
-    ports = new Ports(options.threads());
+    ports = new Ports(buffers, monitor.traffic());
     int httpPort = ports.serveHttp(httpAddress, monitor);
     databases.forEach(Follower::start);
     int port = ports.serveCache(address, service);

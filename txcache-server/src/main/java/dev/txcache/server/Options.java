@@ -4,6 +4,8 @@ import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.settings.Sizes;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
+import dev.txcache.internal.tier.TypedText;
+import dev.txcache.server.internal.net.BufferLimits;
 import dev.txcache.server.internal.net.Tls;
 import io.netty.handler.ssl.SslContext;
 import java.net.InetAddress;
@@ -100,7 +102,9 @@ final class Options {
       names = "--threads",
       paramLabel = "N",
       description = "Threads that serve lookups (default: half the processors).")
-  int threads = Math.max(1, Runtime.getRuntime().availableProcessors() / 2);
+  int threads =
+      Math.max(
+          1, Math.min(Runtime.getRuntime().availableProcessors() / 2, BufferLimits.maxThreads()));
 
   List<String> databases() {
     String fromEnvironment = System.getenv("TXCACHE_DATABASE");
@@ -108,7 +112,7 @@ final class Options {
       throw new IllegalArgumentException(
           "Name the database to follow, with --database URL or in TXCACHE_DATABASE. --help lists the options.");
     }
-    return databases.isEmpty() ? List.of(fromEnvironment) : databases;
+    return databases.isEmpty() ? List.of(TypedText.trim(fromEnvironment)) : databases;
   }
 
   InetSocketAddress cacheAddress(String secret) {
@@ -140,8 +144,8 @@ final class Options {
     return within("--max-connections", maxConnections, 1, 1 << 20);
   }
 
-  int threads() {
-    return within("--threads", threads, 1, 1024);
+  BufferLimits buffers() {
+    return BufferLimits.of(within("--threads", threads, 1, 1024));
   }
 
   /** The rest of the heap is the garbage collector's room. */
@@ -153,7 +157,8 @@ final class Options {
             ? Math.max((heap - tables) / 2, MIN_BYTES)
             : Sizes.parse("--max-size", maxSize);
     if (bytes < MIN_BYTES * databases().size()) {
-      throw new IllegalArgumentException("--max-size must be at least 2MB for each database");
+      throw new IllegalArgumentException(
+          "--max-size must be at least 2MB for each database; a number without a unit is bytes");
     }
     long needed = bytes / 3 * 4 + tables;
     if (needed > heap) {

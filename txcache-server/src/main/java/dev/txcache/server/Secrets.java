@@ -2,9 +2,7 @@ package dev.txcache.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import dev.txcache.internal.tier.TypedText;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -17,20 +15,17 @@ final class Secrets {
 
   /** Returns that of the file, or else of the environment, or else an empty one. */
   static String read(@Nullable Path file) {
-    String secret = System.getenv("TXCACHE_SECRET");
-    if (file != null) {
-      try (InputStream in = Files.newInputStream(file)) {
-        secret = new String(in.readNBytes(MAX_BYTES + 1), UTF_8);
-      } catch (IOException e) {
-        throw new IllegalArgumentException("Cannot read --secret-file: " + e, e);
-      }
+    String typed =
+        file == null ? System.getenv("TXCACHE_SECRET") : TypedText.read("--secret-file", file);
+    if (typed == null) {
+      return "";
     }
-    if (secret != null
-        && (secret.strip().length() < MIN_LENGTH || secret.getBytes(UTF_8).length > MAX_BYTES)) {
+    String secret = TypedText.secret(file == null ? "TXCACHE_SECRET" : "--secret-file", typed);
+    if (secret.length() < MIN_LENGTH || secret.getBytes(UTF_8).length > MAX_BYTES) {
       throw new IllegalArgumentException(
           "The secret must have from %d to %d bytes. Make one with: openssl rand -hex 32"
               .formatted(MIN_LENGTH, MAX_BYTES));
     }
-    return secret == null ? "" : secret.strip();
+    return secret;
   }
 }

@@ -1,14 +1,15 @@
 package dev.txcache.server;
 
+import static dev.txcache.server.Clients.SOON;
+import static dev.txcache.server.Clients.TAGS;
+import static dev.txcache.server.Clients.readFrame;
+import static dev.txcache.server.Clients.skipHit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.log.Tags;
-import dev.txcache.internal.share.SharedKey;
-import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.tier.ServerConnection;
@@ -16,17 +17,12 @@ import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.ServerNode;
-import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
-import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -37,15 +33,14 @@ import org.junit.jupiter.api.Test;
 
 /** The server as a client of any make would meet it. */
 class ProtocolTest {
-  private static final long[] TAGS = {1L << 32 | 1, 1};
-  private static final Duration SOON = Duration.ofSeconds(10);
-
   private static App app;
+  private static Clients clients;
   private static ServerNode server;
 
   @BeforeAll
   static void start() {
     app = App.with(Nodes.ACCOUNTS);
+    clients = new Clients(app);
     server = ServerNode.started(app.database.url(), "--max-connections", 8);
   }
 
@@ -58,10 +53,10 @@ class ProtocolTest {
   @Test
   void aBatchIsAnsweredInOrderAndAReplyKeepsWithinAFrame() throws Exception {
     try (ServerConnection connection = connect(server)) {
-      put(connection, 1, version(TAGS, 600_000));
-      put(connection, 2, version(TAGS, 10));
+      clients.put(connection, 1, TAGS, 600_000);
+      clients.put(connection, 2, TAGS, 10);
 
-      ByteBuffer reply = connection.exchange(lookups(3, 1, 1, 2), SOON);
+      ByteBuffer reply = connection.exchange(clients.lookups(3, 1, 1, 2), SOON);
 
       assertThat(reply.get()).isEqualTo(Wire.statusOf(Miss.COMPULSORY));
       assertThat(skipHit(reply)).isGreaterThan(600_000);
@@ -79,19 +74,19 @@ class ProtocolTest {
             "kind is unknown", ServerConnection.frame((byte) 9, 0),
             "length must be", ByteBuffer.allocate(5).putInt(Wire.MAX_FRAME + 1),
             "whole lookups", ServerConnection.frame(Wire.LOOKUP, 7),
-            "up to 256", lookups(new int[257]),
+            "up to 256", clients.lookups(new int[257]),
             "whole puts", ServerConnection.frame(Wire.PUT, 7),
-            "cut short", putFrame(9, new byte[3]),
-            "more than 4096 tags", putFrame(9, version(tooMany, 1)));
+            "cut short", clients.putFrame(9, new byte[3]),
+            "more than 4096 tags", clients.putFrame(9, clients.version(tooMany, 1)));
     try (ServerConnection bystander = connect(server)) {
       for (Map.Entry<String, ByteBuffer> frame : frames.entrySet()) {
         try (ServerConnection offender = connect(server)) {
           assertThatThrownBy(() -> offender.exchange(frame.getValue(), SOON))
               .hasMessageContaining(frame.getKey());
-          assertThatThrownBy(() -> offender.exchange(lookups(9), SOON))
+          assertThatThrownBy(() -> offender.exchange(clients.lookups(9), SOON))
               .isInstanceOfAny(EOFException.class, SocketException.class);
         }
-        assertThat(bystander.exchange(lookups(9), SOON).get())
+        assertThat(bystander.exchange(clients.lookups(9), SOON).get())
             .isEqualTo(Wire.statusOf(Miss.COMPULSORY));
       }
     }
@@ -99,14 +94,12 @@ class ProtocolTest {
 
   @Test
   void strangersAreToldWhyAndSentAway() throws Exception {
-    assertThat(answerTo(lookups(1).array())).contains("begins with a greeting");
+    assertThat(answerTo(clients.lookups(1).array())).contains("begins with a greeting");
     assertThat(answerTo("GET / HTTP/1.0\r\n\r\n".getBytes(UTF_8))).contains("length must be");
     assertThat(
             answerTo(
                 ServerConnection.frame(Wire.HELLO, 5).putInt(Wire.MAGIC).put((byte) 2).array()))
         .contains("speaks protocol 1 and the client 2");
-    assertThat(answerTo(new byte[1])).isEmpty();
-    assertThat(server.metric("refusals_total", "silent")).isEqualTo(1);
   }
 
   @Test
@@ -117,27 +110,48 @@ class ProtocolTest {
       open.add(connect(server));
     }
     assertThat(answerTo(new byte[0])).contains("--max-connections");
+    assertThat(server.get("/health")).startsWith("503 DEGRADED").contains("--max-connections");
+
+    open.remove(0).close();
+    Polls.soon().until(() -> server.metric("connections") == 7);
+    try (Socket silent = Clients.socket(server.port)) {
+      Polls.soon().until(() -> server.metric("connections") == 8);
+      Polls.soon()
+          .ignoreExceptionsInstanceOf(IOException.class)
+          .until(() -> open.add(connect(server)));
+      assertThat(restOf(silent)).contains("no greeting in time");
+    }
     open.forEach(ServerConnection::close);
     Polls.soon().until(() -> server.metric("connections") == 0);
     connect(server).close();
+    assertThat(server.get("/health")).isEqualTo("200 UP\n");
   }
 
   @Test
-  void pipelinedRequestsWaitForTheirReaderButNotForEver() throws Exception {
+  void aSlowClientIsWaitedForButNotForEver() throws Exception {
     int requests = 300;
+    long silentBefore = server.metric("refusals_total", "silent");
     try (ServerConnection connection = connect(server);
         Socket slow = greeted();
-        Socket deaf = greeted()) {
-      put(connection, 20, version(TAGS, 500_000));
+        Socket deaf = greeted();
+        Socket halting = greeted();
+        Socket silent = Clients.socket(server.port)) {
+      silent.getOutputStream().write(0);
+      halting.getOutputStream().write(clients.lookups(20).array(), 0, 9);
+      clients.put(connection, 20, TAGS, 500_000);
       long hits = server.metric("hits_total");
       for (int i = 0; i < requests; i++) {
-        deaf.getOutputStream().write(lookups(20).array());
+        deaf.getOutputStream().write(clients.lookups(20).array());
       }
       Polls.soon().until(() -> server.metric("refusals_total", "unread_replies") == 1);
       assertThat(server.metric("hits_total") - hits).isLessThan(requests / 4);
+      assertThat(restOf(silent)).contains("no greeting in time");
+      assertThat(restOf(halting)).contains("the rest of a frame");
+      assertThat(server.metric("refusals_total", "silent")).isEqualTo(silentBefore + 1);
+      assertThat(server.metric("refusals_total", "stalled")).isEqualTo(1);
 
       for (int i = 0; i < requests; i++) {
-        slow.getOutputStream().write(lookups(20).array());
+        slow.getOutputStream().write(clients.lookups(20).array());
       }
       for (int i = 0; i < requests; i++) {
         assertThat(readFrame(slow).length).isGreaterThan(500_000);
@@ -152,16 +166,16 @@ class ProtocolTest {
             ServerNode.started(app.database.url(), "--max-size", "2MB", "--max-staleness", "0s");
         ServerConnection connection = connect(small)) {
       for (int key = 0; key < 180; key++) {
-        put(connection, key, version(key < 80 ? TAGS : doomed, 10_000));
+        clients.put(connection, key, key < 80 ? TAGS : doomed, 10_000);
       }
       // Popular, so that only their age can make them go.
       for (int round = 0; round < 10; round++) {
-        connection.exchange(lookups(IntStream.range(80, 180).toArray()), SOON);
+        connection.exchange(clients.lookups(IntStream.range(80, 180).toArray()), SOON);
       }
       app.source.unwrap(Engine.class).evict(Tags.ofEviction("doomed", null));
       Polls.soon().until(() -> small.metric("stale_versions_total") == 100);
       for (int key = 200; key < 300; key++) {
-        put(connection, key, version(TAGS, 10_000));
+        clients.put(connection, key, TAGS, 10_000);
       }
 
       assertThat(small.metric("evicted_keys_total")).isZero();
@@ -169,14 +183,14 @@ class ProtocolTest {
       assertThat(small.metric("memory_bytes", "keys")).isEqualTo(180 * 20);
       assertThat(small.metric("memory_bytes", "tags")).isEqualTo(180 * 5);
       assertThat(small.metric("memory_bytes", "intervals")).isEqualTo(180 * 5);
-      assertThat(connection.exchange(lookups(80), SOON).get())
+      assertThat(connection.exchange(clients.lookups(80), SOON).get())
           .isEqualTo(Wire.statusOf(Miss.STALENESS));
 
       for (int key = 300; key < 1000; key++) {
-        put(connection, key, version(TAGS, 10_000));
+        clients.put(connection, key, TAGS, 10_000);
       }
       for (int key = 300; key < 1000; key++) {
-        connection.exchange(lookups(key), SOON);
+        connection.exchange(clients.lookups(key), SOON);
       }
       assertThat(small.metric("memory_bytes")).isBetween(1_900_000L, 2L << 20);
       assertThat(small.metric("misses_total", "capacity")).isGreaterThan(400);
@@ -189,76 +203,19 @@ class ProtocolTest {
     return ServerConnection.open(new TierUrl.Host("127.0.0.1", node.port), null, "");
   }
 
-  private static Socket socket() throws IOException {
-    Socket socket = new Socket(InetAddress.getLoopbackAddress(), server.port);
-    socket.setSoTimeout(20_000);
-    return socket;
+  /** Returns all that the server says before it closes. */
+  private static String answerTo(byte[] request) throws IOException {
+    try (Socket socket = Clients.socket(server.port)) {
+      socket.getOutputStream().write(request);
+      return restOf(socket);
+    }
+  }
+
+  private static String restOf(Socket socket) throws IOException {
+    return new String(socket.getInputStream().readAllBytes(), UTF_8);
   }
 
   private static Socket greeted() throws IOException {
-    Socket socket = socket();
-    socket
-        .getOutputStream()
-        .write(ServerConnection.frame(Wire.HELLO, 21).putInt(Wire.MAGIC).put((byte) 1).array());
-    byte[] nonce = Arrays.copyOfRange(readFrame(socket), 1, 17);
-    socket
-        .getOutputStream()
-        .write(
-            ServerConnection.frame(Wire.PROOF, 32)
-                .put(Wire.proof("", false, new byte[16], nonce))
-                .array());
-    assertThat(readFrame(socket)[0]).isEqualTo(Wire.PROOF);
-    return socket;
-  }
-
-  private static byte[] readFrame(Socket socket) throws IOException {
-    DataInputStream in = new DataInputStream(socket.getInputStream());
-    return in.readNBytes(in.readInt());
-  }
-
-  /** Returns all that the server says before it closes. */
-  private static String answerTo(byte[] request) throws IOException {
-    try (Socket socket = socket()) {
-      socket.getOutputStream().write(request);
-      return new String(socket.getInputStream().readAllBytes(), UTF_8);
-    }
-  }
-
-  private static Era era() throws SQLException {
-    return app.source.unwrap(Engine.class).feed().era();
-  }
-
-  private static byte[] version(long[] tags, int valueBytes) throws SQLException {
-    long pin = era().head().pin();
-    return Version.begin(pin, pin, tags).raw(new byte[valueBytes]).toArray();
-  }
-
-  private static ByteBuffer putFrame(int key, byte[] version) throws SQLException {
-    ByteBuffer frame =
-        ServerConnection.frame(Wire.PUT, Wire.PUT_HEADER_BYTES + version.length)
-            .putLong(era().id());
-    return new SharedKey(key, 0, 0).writeTo(frame).putInt(version.length).put(version);
-  }
-
-  private static void put(ServerConnection connection, int key, byte[] version) throws Exception {
-    assertThat(connection.exchange(putFrame(key, version), SOON).get()).isEqualTo(Wire.DONE);
-  }
-
-  private static ByteBuffer lookups(int... keys) throws SQLException {
-    ByteBuffer frame = ServerConnection.frame(Wire.LOOKUP, keys.length * Wire.LOOKUP_BYTES);
-    for (int key : keys) {
-      new SharedKey(key, 0, 0)
-          .writeTo(frame.putLong(era().id()))
-          .putLong(era().head().pin())
-          .putLong(Long.MAX_VALUE);
-    }
-    return frame;
-  }
-
-  private static int skipHit(ByteBuffer reply) {
-    assertThat(reply.get()).isEqualTo(Wire.DONE);
-    int length = reply.getInt();
-    reply.position(reply.position() + length);
-    return length;
+    return Clients.greet(Clients.socket(server.port));
   }
 }

@@ -40,7 +40,9 @@ class SizesTest {
     assertThatThrownBy(
             () ->
                 new TxCacheDriver()
-                    .connect("jdbc:txcache:postgresql://127.0.0.1:1/none?txcache.max-size=" + text, null))
+                    .connect(
+                        "jdbc:txcache:postgresql://127.0.0.1:1/none?txcache.max-size=" + text,
+                        null))
         .isInstanceOf(SQLException.class)
         .hasMessageContainingAll("txcache.max-size", words);
   }

@@ -7,6 +7,7 @@ import dev.txcache.internal.share.Wire;
 import dev.txcache.server.internal.net.Traffic.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -15,7 +16,6 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -23,55 +23,63 @@ import org.jspecify.annotations.Nullable;
  * One client's connection: it cuts frames, and writes their replies in order, as few writes as it
  * can. Runs on the connection's event loop.
  *
- * <p>While the client leaves replies unread, nothing more of its is read or answered.
+ * <p>While the client leaves replies unread, nothing more of its is read or answered. Whatever it
+ * holds meanwhile counts in its loop's {@link BufferBudget}.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write closes the channel
-final class ClientHandler extends ChannelInboundHandlerAdapter {
+final class ClientHandler extends ChannelInboundHandlerAdapter implements BufferBudget.Holder {
   static final WriteBufferWaterMark UNREAD_REPLIES = new WriteBufferWaterMark(256 << 10, 1 << 20);
 
   private static final System.Logger LOG = System.getLogger("dev.txcache");
-  private static final int PATIENCE_SECONDS = 5;
   private static final int WRITE_BYTES = 64 << 10;
 
   /** Sized for a few typical replies, so that it seldom has to grow. */
   private static final int FIRST_WRITE_BYTES = 16 << 10;
 
+  /** What a greeting counts as, with the state of a TLS handshake. */
+  private static final int GREETING_BYTES = 32 << 10;
+
   private final Service service;
+  private final Channel channel;
+  private final BufferBudget budget;
+  private final Buffers.@Nullable MeasuredSslHandler tls;
   private final Greeting greeting;
   private ByteBuf unread = Unpooled.EMPTY_BUFFER;
   private @Nullable ByteBuf replies;
-  private @Nullable Future<?> deadline;
+  private boolean hasProgressed;
+  private boolean hasAnswered;
+  private boolean hasBeenServed;
 
   /** It takes no more requests, and closes after its last reply. */
   private boolean isEnding;
 
-  ClientHandler(Service service) {
+  ClientHandler(Service service, Channel channel, BufferBudget budget) {
+    this.channel = channel;
+    this.budget = budget;
+    this.tls = channel.pipeline().get(Buffers.MeasuredSslHandler.class);
     this.service = service;
     this.greeting = new Greeting(service.secret());
   }
 
   @Override
   public void channelActive(ChannelHandlerContext context) {
-    if (service.traffic().connections.incrementAndGet() > service.maxConnections()) {
+    Traffic traffic = service.traffic();
+    if (traffic.connections.incrementAndGet() > traffic.maxConnections
+        && !budget.dropOneStalled()) {
       refuse(
           context,
           Refusal.TOO_MANY,
-          "it has "
-              + service.maxConnections()
-              + " connections already; raise its --max-connections");
-    } else {
-      closeUnlessCancelled(context, Refusal.SILENT);
+          "it has " + traffic.maxConnections + " connections already; raise its --max-connections");
     }
+    account();
   }
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
     service.traffic().connections.decrementAndGet();
-    isEnding = true;
-    cancelDeadline();
-    unread.release();
-    unread = Unpooled.EMPTY_BUFFER;
+    stopReading();
     write(context);
+    budget.remove(this);
   }
 
   @Override
@@ -81,6 +89,7 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
       more.release();
       return;
     }
+    hasBeenServed = hasBeenServed || (hasAnswered && Buffers.unsentBytes(channel) == 0);
     unread = ByteToMessageDecoder.MERGE_CUMULATOR.cumulate(context.alloc(), unread, more);
     answerWholeFrames(context);
   }
@@ -89,16 +98,14 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
   public void channelReadComplete(ChannelHandlerContext context) {
     write(context);
     context.flush();
+    account();
   }
 
   @Override
   public void channelWritabilityChanged(ChannelHandlerContext context) {
     boolean isWritable = context.channel().isWritable();
     context.channel().config().setAutoRead(isWritable);
-    if (!isWritable) {
-      closeUnlessCancelled(context, Refusal.UNREAD_REPLIES);
-    } else if (!isEnding) {
-      cancelDeadline();
+    if (isWritable && !isEnding) {
       // Later, since this can be called from within a write.
       context
           .executor()
@@ -115,10 +122,64 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     if (error instanceof DecoderException) {
       service.traffic().refused(Refusal.TLS);
     } else if (!(error instanceof IOException)) {
+      service.traffic().failed(error);
       LOG.log(Level.WARNING, "Closing a connection after an error", error);
     }
     isEnding = true;
     context.close();
+  }
+
+  @Override
+  public long heldBytes() {
+    return !channel.isActive()
+        ? 0
+        : (greeting.isDone() ? 0L : GREETING_BYTES)
+            + (tls == null ? 0 : tls.partialRecordBytes())
+            + unread.capacity()
+            + Buffers.unsentBytes(channel);
+  }
+
+  @Override
+  public boolean hasBeenServed() {
+    return hasBeenServed;
+  }
+
+  @Override
+  public void dropAsStalled() {
+    if (!greeting.isDone()) {
+      drop(Refusal.SILENT, "it got no greeting in time");
+    } else if (Buffers.unsentBytes(channel) > 0) {
+      drop(Refusal.UNREAD_REPLIES, "its replies were not read in time");
+    } else {
+      drop(Refusal.STALLED, "it did not get the rest of a frame in time");
+    }
+  }
+
+  @Override
+  public void dropForRoom() {
+    drop(Refusal.NO_ROOM, "its buffers are full, and this connection had held its own longest");
+  }
+
+  /** The reason reaches the client only if the socket takes it at once. */
+  private void drop(Refusal reason, String message) {
+    if (!isEnding) {
+      service.traffic().refused(reason);
+      stopReading();
+      channel.writeAndFlush(lastFrame(Wire.REFUSAL, message));
+    }
+    Buffers.closeNow(channel);
+  }
+
+  private void account() {
+    boolean progressed = hasProgressed;
+    hasProgressed = false;
+    budget.update(this, progressed);
+  }
+
+  private void stopReading() {
+    isEnding = true;
+    unread.release();
+    unread = Unpooled.EMPTY_BUFFER;
   }
 
   private void answerWholeFrames(ChannelHandlerContext context) {
@@ -142,6 +203,11 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     if (!unread.isReadable()) {
       unread.release();
       unread = Unpooled.EMPTY_BUFFER;
+    } else if (!unread.isDirect()) {
+      // TLS decrypts into the heap, where the rest of the frame would take the entries' room.
+      ByteBuf onHeap = unread;
+      unread = context.alloc().directBuffer(onHeap.readableBytes()).writeBytes(onHeap);
+      onHeap.release();
     } else if (unread.refCnt() == 1) {
       unread.discardSomeReadBytes();
     }
@@ -162,9 +228,6 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
               "it has another secret; give both sides the same one, or neither any");
           return;
         }
-        if (greeting.isDone()) {
-          cancelDeadline();
-        }
       } else if (kind == Wire.LOOKUP) {
         Requests.lookUp(service, unread, length, out);
       } else if (kind == Wire.PUT) {
@@ -181,13 +244,15 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
       throw e;
     }
     out.setInt(start, out.writerIndex() - start - Integer.BYTES);
+    hasProgressed = greeting.isDone();
+    hasAnswered = kind == Wire.LOOKUP || kind == Wire.PUT;
     if (out.readableBytes() >= WRITE_BYTES) {
       write(context);
     }
   }
 
   private void save(ChannelHandlerContext context) {
-    isEnding = true;
+    stopReading();
     service
         .save()
         .get()
@@ -206,14 +271,15 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
   }
 
   private void end(ChannelHandlerContext context, byte kind, String message) {
-    isEnding = true;
+    stopReading();
     write(context);
+    context.executor().schedule(() -> Buffers.closeNow(channel), 1, TimeUnit.SECONDS);
+    context.writeAndFlush(lastFrame(kind, message)).addListener(ChannelFutureListener.CLOSE);
+  }
+
+  private static ByteBuf lastFrame(byte kind, String message) {
     byte[] text = message.getBytes(UTF_8);
-    cancelDeadline();
-    deadline = context.executor().schedule(() -> context.close(), 1, TimeUnit.SECONDS);
-    context
-        .writeAndFlush(Unpooled.buffer().writeInt(1 + text.length).writeByte(kind).writeBytes(text))
-        .addListener(ChannelFutureListener.CLOSE);
+    return Unpooled.buffer().writeInt(1 + text.length).writeByte(kind).writeBytes(text);
   }
 
   private void write(ChannelHandlerContext context) {
@@ -221,24 +287,6 @@ final class ClientHandler extends ChannelInboundHandlerAdapter {
     replies = null;
     if (full != null) {
       context.write(full, context.voidPromise());
-    }
-  }
-
-  private void closeUnlessCancelled(ChannelHandlerContext context, Refusal reason) {
-    if (deadline == null && context.channel().isActive()) {
-      Runnable close =
-          () -> {
-            service.traffic().refused(reason);
-            context.close();
-          };
-      deadline = context.executor().schedule(close, PATIENCE_SECONDS, TimeUnit.SECONDS);
-    }
-  }
-
-  private void cancelDeadline() {
-    if (deadline != null) {
-      deadline.cancel(false);
-      deadline = null;
     }
   }
 }

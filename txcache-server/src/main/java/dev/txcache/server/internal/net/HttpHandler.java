@@ -3,6 +3,7 @@ package dev.txcache.server.internal.net;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -17,49 +18,64 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import io.netty.util.ReferenceCountUtil;
 import java.util.List;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /** Answers one request for metrics or health, and closes. */
 @SuppressWarnings("FutureReturnValueIgnored") // the channel closes either way
-final class HttpHandler extends SimpleChannelInboundHandler<HttpRequest> {
-  private static final int MAX_CONNECTIONS = 64;
-  private static final int PATIENCE_SECONDS = 5;
+final class HttpHandler extends SimpleChannelInboundHandler<HttpRequest>
+    implements BufferBudget.Holder {
+  static final int READ_BYTES = 2048;
+
+  /** More than the decoder keeps of the longest request that it takes. */
+  private static final int REQUEST_BYTES = 32 << 10;
 
   private final Pages pages;
-  private final AtomicInteger connections;
+  private final Channel channel;
+  private final BufferBudget budget;
   private boolean hasAnswered;
 
-  HttpHandler(Pages pages, AtomicInteger connections) {
+  HttpHandler(Pages pages, Channel channel, BufferBudget budget) {
     this.pages = pages;
-    this.connections = connections;
+    this.channel = channel;
+    this.budget = budget;
   }
 
   @Override
   public void channelActive(ChannelHandlerContext context) {
-    Future<?> deadline =
-        context
-            .executor()
-            .schedule(
-                () -> context.close(),
-                connections.incrementAndGet() > MAX_CONNECTIONS ? 0 : PATIENCE_SECONDS,
-                TimeUnit.SECONDS);
-    context
-        .channel()
-        .closeFuture()
-        .addListener(
-            closed -> {
-              deadline.cancel(false);
-              connections.decrementAndGet();
-            });
+    budget.update(this, false);
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    budget.remove(this);
+  }
+
+  @Override
+  public long heldBytes() {
+    return channel.isActive() ? REQUEST_BYTES + Buffers.unsentBytes(channel) : 0;
+  }
+
+  @Override
+  public boolean hasBeenServed() {
+    return false;
+  }
+
+  @Override
+  public void dropAsStalled() {
+    channel.close();
+  }
+
+  @Override
+  public void dropForRoom() {
+    channel.close();
   }
 
   @Override
   public void channelRead(ChannelHandlerContext context, Object message) throws Exception {
     if (message instanceof HttpRequest && !hasAnswered) {
       hasAnswered = true;
+      channel.config().setAutoRead(false);
       super.channelRead(context, message);
+      budget.update(this, false);
     } else {
       ReferenceCountUtil.release(message);
     }

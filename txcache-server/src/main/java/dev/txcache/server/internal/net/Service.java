@@ -21,7 +21,6 @@ public record Service(
     Traffic traffic,
     String secret,
     @Nullable SslContext tls,
-    int maxConnections,
     Supplier<CompletableFuture<String>> save) {
   @Nullable Store storeOf(long era) {
     for (int i = 0; i < databases.size(); i++) {

@@ -1,5 +1,6 @@
 package dev.txcache.server.internal.net;
 
+import dev.txcache.internal.tier.Pem;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.DecoderException;
@@ -8,6 +9,12 @@ import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyStoreException;
+import java.security.PrivateKey;
+import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
 
 /** Sets up the server's side of TLS. */
 public final class Tls {
@@ -15,18 +22,33 @@ public final class Tls {
 
   public static SslContext serverContext(Path certificate, Path key) {
     try {
-      SslContext context = SslContextBuilder.forServer(certificate.toFile(), key.toFile()).build();
+      X509Certificate[] chain =
+          Pem.certificates("--tls-cert", certificate).toArray(X509Certificate[]::new);
+      SslContext context = SslContextBuilder.forServer(privateKey(key, chain[0]), chain).build();
       rehearse(context);
       return context;
     } catch (IOException | IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          "Cannot set up TLS: "
-              + e.getMessage()
-              + ". Both must be readable PEM files; convert a key with: openssl pkcs8 -topk8 -nocrypt",
-          e);
+      throw new IllegalArgumentException("Cannot set up TLS: " + describe(e), e);
     } catch (DecoderException e) {
       throw new IllegalArgumentException(
           "--tls-key is not the key of --tls-cert: a handshake with them fails", e);
+    }
+  }
+
+  private static String describe(Exception error) {
+    return error.getCause() instanceof KeyStoreException
+        ? "--tls-cert must hold the server's certificate first, and then each one's issuer"
+        : String.valueOf(error.getMessage());
+  }
+
+  private static PrivateKey privateKey(Path file, X509Certificate certificate) {
+    byte[] encoded = Pem.privateKey("--tls-key", file);
+    try {
+      return KeyFactory.getInstance(certificate.getPublicKey().getAlgorithm())
+          .generatePrivate(new PKCS8EncodedKeySpec(encoded));
+    } catch (GeneralSecurityException e) {
+      throw new IllegalArgumentException(
+          "--tls-key is damaged, or is not the key of the first certificate in --tls-cert", e);
     }
   }
 

@@ -26,11 +26,12 @@ public final class Monitor implements Pages {
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
   private final List<Follower> databases = new CopyOnWriteArrayList<>();
-  private final Traffic traffic = new Traffic();
+  private final Traffic traffic;
   private final Tally tally;
   private volatile boolean isServing;
 
-  public Monitor(long maxBytes) {
+  public Monitor(long maxBytes, long maxBufferBytes, int maxConnections) {
+    traffic = new Traffic(maxConnections);
     DistributionSummary valueSizes =
         DistributionSummary.builder("txcache.server.value.size")
             .description("Sizes of the values that were put")
@@ -60,6 +61,8 @@ public final class Monitor implements Pages {
     }
     gauge("connections", "Open connections", traffic.connections::get);
     gauge("memory.max.bytes", "The bound on the memory of entries", () -> maxBytes);
+    gauge("buffer.bytes", "Buffers of requests and replies", traffic.bufferBytes::sum);
+    gauge("buffer.max.bytes", "The bound on buffers", () -> maxBufferBytes);
     new JvmMemoryMetrics().bindTo(registry);
   }
 
@@ -132,7 +135,7 @@ public final class Monitor implements Pages {
 
   @Override
   public List<String> problems() {
-    List<String> problems = new ArrayList<>();
+    List<String> problems = new ArrayList<>(traffic.problems());
     if (!isServing) {
       problems.add("the server is starting");
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
+import dev.txcache.internal.value.HeapSizes;
 import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 
@@ -14,8 +15,6 @@ public final class Footprint {
    * (32), and on average a slot in its table (8) and in the frequency sketch (12).
    */
   private static final int OVERHEAD_PER_KEY = 104;
-
-  private static final int ARRAY_HEADER = 16;
 
   public enum Part {
     VALUES,
@@ -50,7 +49,7 @@ public final class Footprint {
   }
 
   private static int array(int contents) {
-    return (ARRAY_HEADER + contents + 7) & ~7;
+    return (int) HeapSizes.array(contents);
   }
 
   void replace(byte[][] before, byte[][] after) {

@@ -23,17 +23,22 @@ public final class Conversation {
    * without a word. Returns whether it last answered a lookup.
    */
   public static boolean hold(Follower database, boolean greetsFirst, int piece, byte[] input) {
-    EmbeddedChannel channel =
-        new EmbeddedChannel(
+    Traffic traffic = new Traffic(1);
+    EmbeddedChannel channel = new EmbeddedChannel();
+    channel
+        .pipeline()
+        .addLast(
             new ClientHandler(
                 new Service(
                     List.of(database),
                     new Tally(size -> {}),
-                    new Traffic(),
+                    traffic,
                     "",
                     null,
-                    1,
-                    () -> CompletableFuture.completedFuture("saved"))));
+                    () -> CompletableFuture.completedFuture("saved")),
+                channel,
+                new BufferBudget(channel.eventLoop(), 1 << 20, traffic)))
+        .fireChannelActive();
     if (greetsFirst) {
       channel.writeInbound(
           Unpooled.buffer()
@@ -62,6 +67,7 @@ public final class Conversation {
     }
     assertThat(channel.isOpen()).isEqualTo(last != Wire.REFUSAL && last != Wire.SAVE);
     channel.finishAndReleaseAll();
+    assertThat(traffic.bufferBytes.sum()).isZero();
     return last == Wire.LOOKUP;
   }
 
