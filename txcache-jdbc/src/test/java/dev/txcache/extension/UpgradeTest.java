@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -19,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Installing the extension, and moving to a later release, which is a copy of this one with a
  * change.
  */
+@Tag("slow")
 class UpgradeTest {
   private static final String EXTENSION = "pg-patches/txcache";
 
