@@ -40,4 +40,44 @@
 #define JOIN_IS_RIGHT_SEMI(type) ((type) == JOIN_RIGHT_SEMI)
 #endif
 
+/* For definitions, and what PL/pgSQL and the planner make of them. */
+#if PG_VERSION_NUM < 160000
+#define MAY_INHERIT(membership) true
+#define Permissions RangeTblEntry
+#define PLAN_PERMISSIONS(plan) ((plan)->rtable)
+#define IS_REMOVED_REL(rel) ((rel) == NULL || (rel)->reloptkind == RELOPT_DEADREL)
+#else
+#define MAY_INHERIT(membership) ((membership)->inherit_option)
+#define Permissions RTEPermissionInfo
+#define PLAN_PERMISSIONS(plan) ((plan)->permInfos)
+#define IS_REMOVED_REL(rel) ((rel) == NULL)
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define MY_LOCAL_XID (MyProc->lxid)
+#define IS_JSON_EXPR(node) false
+#define PLANNER_DROPS_NULL_TESTS false
+#define forget_not_null_columns(rel) ((void) 0)
+#else
+#define MY_LOCAL_XID (MyProc->vxid.lxid)
+#define IS_JSON_EXPR(node) IsA(node, JsonExpr)
+#define PLANNER_DROPS_NULL_TESTS true
+#define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
+#endif
+
+/* Minor releases before 18 have added the cache of extensions at the end of the list. */
+#if PG_VERSION_NUM < 180000
+#define IS_EXTENSION_CACHE(id) ((id) > USERMAPPINGUSERSERVER)
+#define IS_VIRTUAL_COLUMN(column) false
+#define IS_NOT_NULL_CONSTRAINT(constraint) false
+#define VISIBILITY_COUNT_COLUMNS Anum_pg_class_relallvisible
+#define xid_is_unlocked(xid) ConditionalXactLockTableWait(xid)
+#else
+#define IS_EXTENSION_CACHE(id) ((id) == EXTENSIONNAME || (id) == EXTENSIONOID || (id) >= SysCacheSize)
+#define IS_VIRTUAL_COLUMN(column) ((column)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+#define IS_NOT_NULL_CONSTRAINT(constraint) ((constraint)->contype == CONSTRAINT_NOTNULL)
+#define VISIBILITY_COUNT_COLUMNS Anum_pg_class_relallvisible, Anum_pg_class_relallfrozen
+#define xid_is_unlocked(xid) ConditionalXactLockTableWait(xid, false)
+#endif
+
 #endif

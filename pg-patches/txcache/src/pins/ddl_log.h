@@ -8,26 +8,28 @@
 #include "nodes/pg_list.h"
 
 #include "pins/pin.h"
+#include "tags/tag_set.h"
 
-#define DDL_MAX_RELATIONS	120
-#define DDL_EVERYTHING		(-1)
-
-typedef struct DdlRecord
-{
-	FullTransactionId xid;
-	Oid			database;		/* InvalidOid for every database */
-	bool		prepared;		/* and not yet announced as finished */
-	int			nrelations;		/* or DDL_EVERYTHING */
-	Oid			relations[DDL_MAX_RELATIONS];
-} DdlRecord;
+/* The note of a change that holds in every database. */
+#define NOTE_EVERYWHERE 1
 
 extern Size txc_ddl_log_size(void);
 extern void txc_ddl_log_attach(LWLock *lock);
 
-extern void txc_ddl_log_append(const DdlRecord *record);
-extern bool txc_ddl_log_take_finished(DdlRecord *record);
+/* For those who change definitions */
+extern void txc_ddl_log_append(FullTransactionId xid, const TagSet *changes, bool preparing);
+extern void txc_ddl_log_distrust(FullTransactionId prepared);
+extern bool txc_ddl_log_take_finished(Oid *database, TagSet *changes);
+extern void txc_ddl_log_advance_generation(Oid database);
+
+/* For those who take pins */
 extern uint64 txc_ddl_log_oldest(void);
 extern uint64 txc_ddl_log_first_unseen(uint64 from, const WideSnapshot *view);
-extern bool txc_ddl_log_conflicts(List *relations);
+
+/* For those who are in one */
+extern uint64 txc_ddl_log_generation(void);
+extern bool txc_ddl_log_catch_up(void);
+extern uint64 txc_ddl_log_missed(uint64 tag);
+extern bool txc_ddl_log_conflicts(List *definitions);
 
 #endif

@@ -200,20 +200,17 @@ distrust_running_transactions(Era *era)
 	next = ReadNextFullTransactionId();
 	for (int i = 0; i < nprocs; i++)
 	{
-		DdlRecord	record = {.database = MyDatabaseId, .nrelations = DDL_EVERYTHING};
+		FullTransactionId xid;
 
 		/* The slot of a finished prepared transaction keeps its xid. */
 		if (!TransactionIdIsNormal(xids[i]) ||
 			!TransactionIdPrecedes(xids[i], XidFromFullTransactionId(next)) ||
 			!TransactionIdIsInProgress(xids[i]))
 			continue;
-		record.xid = txc_widen_xid(xids[i], next);
-		txc_feed_publish_everything(era, record.xid);
+		xid = txc_widen_xid(xids[i], next);
+		txc_feed_publish_everything(era, xid);
 		if (i >= MaxBackends)
-		{
-			record.prepared = true;
-			txc_ddl_log_append(&record);
-		}
+			txc_ddl_log_distrust(xid);
 	}
 	pfree(xids);
 }

@@ -26,7 +26,7 @@
 
 /*
  * Built-in functions that are STABLE only because they read settings in the scope,
- * or definitions whose change invalidates everything.  A star ends a prefix.
+ * or definitions that have tags.  A star ends a prefix.
  */
 static const char *const scoped_functions[] = {
 	"anytextcat", "array_to_json", "array_to_string", "concat*", "convert*", "current_schema*",
@@ -47,9 +47,6 @@ static const char *const varying_functions[] = {
 
 /* A plan's notes hold only numbers, so each setting that this session has read gets one. */
 static char *setting_names[64];
-
-/* Input functions for dates and times read these from the clock. */
-static const char *const clock_words[] = {"now", "today", "tomorrow", "yesterday"};
 
 static void
 obstruct(Verdict *verdict, Obstacle obstacle, Oid function)
@@ -165,7 +162,6 @@ examine_function(Oid oid, void *context)
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", oid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
-	verdict->may_expand |= oid >= FirstNormalObjectId && function->pronargdefaults > 0;
 
 	if (oid < FirstNormalObjectId &&
 		(function->provolatile == PROVOLATILE_IMMUTABLE || is_scoped(function)))
@@ -174,12 +170,8 @@ examine_function(Oid oid, void *context)
 		vary(verdict, oid);
 	else if (function->prokind == PROKIND_AGGREGATE)
 		examine_aggregate(oid, verdict);
-	else if (function->prolang == SQLlanguageId)
-	{
-		verdict->runs_queries = true;
-		verdict->may_expand |= function->provolatile != PROVOLATILE_IMMUTABLE;
-	}
-	else if (strcmp(get_language_name(function->prolang, false), "plpgsql") == 0)
+	else if (function->prolang == SQLlanguageId ||
+			 strcmp(get_language_name(function->prolang, false), "plpgsql") == 0)
 		verdict->runs_queries = true;
 	else if (function->provolatile != PROVOLATILE_IMMUTABLE)
 		obstruct(verdict, OBSTACLE_FUNCTION, oid);
@@ -203,8 +195,8 @@ innermost_type(Oid type)
 	}
 }
 
-static bool
-may_parse_clock(Oid type)
+bool
+txc_may_parse_clock(Oid type)
 {
 	Oid			inner = innermost_type(type);
 
@@ -215,27 +207,11 @@ may_parse_clock(Oid type)
 static void
 examine_type(Oid type, Verdict *verdict)
 {
-	if (type >= FirstNormalObjectId)
-	{
-		Oid			relid;
-
-		type = innermost_type(type);
-		if (OidIsValid(relid = get_typ_typrelid(type)))
-			verdict->row_types = list_append_unique_oid(verdict->row_types, relid);
-	}
-	if (type == REFCURSOROID)
+	if ((type < FirstNormalObjectId ? type : innermost_type(type)) == REFCURSOROID)
 		obstruct(verdict, OBSTACLE_CURSOR, InvalidOid);
 }
 
-/* Types whose values are printed or parsed by looking at the catalogs. */
-static bool
-names_objects(Oid type)
-{
-	return type == REGCLASSOID || type == REGTYPEOID || type == REGROLEOID ||
-		type == REGNAMESPACEOID || type == ACLITEMOID;
-}
-
-/* Built-in I/O functions are mostly STABLE, and all but these are within the scope. */
+/* Built-in I/O functions are mostly STABLE, and depend on the scope and on definitions. */
 static void
 examine_io_cast(CoerceViaIO *cast, Verdict *verdict)
 {
@@ -247,10 +223,8 @@ examine_io_cast(CoerceViaIO *cast, Verdict *verdict)
 
 	getTypeInputInfo(cast->resulttype, &input, &parameter);
 	getTypeOutputInfo(source, &output, &varlena);
-	if (may_parse_clock(cast->resulttype))
+	if (txc_may_parse_clock(cast->resulttype))
 		vary(verdict, input);
-	if (names_objects(innermost_type(cast->resulttype)))
-		obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
 	if (input >= FirstNormalObjectId)
 		examine_function(input, verdict);
 	if (output >= FirstNormalObjectId)
@@ -283,8 +257,6 @@ examine(Node *node, void *context)
 			if (((Var *) node)->varattno < 0 &&
 				((Var *) node)->varattno != TableOidAttributeNumber)
 				obstruct(verdict, OBSTACLE_SYSTEM_COLUMN, InvalidOid);
-			if (names_objects(exprType(node)))
-				obstruct(verdict, OBSTACLE_OBJECT_NAME, InvalidOid);
 			examine_type(exprType(node), verdict);
 			break;
 		case T_FuncExpr:
@@ -310,73 +282,4 @@ void
 txc_examine(Node *tree, Verdict *verdict)
 {
 	examine(tree, verdict);
-}
-
-/* Looks through the quoted or dollar-quoted literal that starts here. */
-static bool
-literal_reads_clock(const char *literal)
-{
-	int			delimiters = 0;
-	const char *at = literal;
-	char		delimiter = *at == '$' ? '$' : '\'';
-
-	for (; *at != '\0' && delimiters < (delimiter == '$' ? 3 : 2); at++)
-	{
-		delimiters += *at == delimiter;
-		for (int i = 0; i < lengthof(clock_words); i++)
-			if (pg_strncasecmp(at, clock_words[i], strlen(clock_words[i])) == 0)
-				return true;
-	}
-	return false;
-}
-
-static bool
-find_clock_literal(Node *node, void *text)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, find_clock_literal, text, 0);
-	if (IsA(node, Const))
-	{
-		Const	   *constant = (Const *) node;
-
-		return !constant->constisnull && constant->location >= 0 &&
-			may_parse_clock(constant->consttype) &&
-			strnlen(text, constant->location + 1) > constant->location &&
-			literal_reads_clock((const char *) text + constant->location);
-	}
-	return expression_tree_walker(node, find_clock_literal, text);
-}
-
-/* Inlining would leave such a literal without the text by which it is found. */
-bool
-txc_body_may_have_clock_literal(Oid oid)
-{
-	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(oid));
-	bool		found = false;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	if (((Form_pg_proc) GETSTRUCT(tuple))->prolang == SQLlanguageId)
-	{
-		bool		isnull;
-		char	   *body = TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc,
-															   &isnull));
-
-		for (char *at = strpbrk(body, "'$"); !found && at != NULL; at = strpbrk(at + 1, "'$"))
-			for (int i = 0; i < lengthof(clock_words); i++)
-				found |= pg_strncasecmp(at + 1 + strspn(at + 1, " "), clock_words[i],
-										strlen(clock_words[i])) == 0;
-		pfree(body);
-	}
-	ReleaseSysCache(tuple);
-	return found;
-}
-
-/* The parser turns 'now'::timestamptz into a constant, so only the text can tell. */
-bool
-txc_has_clock_literal(Query *query, const char *text)
-{
-	return text != NULL && find_clock_literal((Node *) query, unconstify(char *, text));
 }

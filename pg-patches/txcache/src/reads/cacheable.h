@@ -14,6 +14,7 @@ typedef enum Obstacle
 	OBSTACLE_SYSTEM_COLUMN,
 	OBSTACLE_OBJECT_NAME,
 	OBSTACLE_CURSOR,
+	OBSTACLE_TEMPORARY_TYPE,
 	OBSTACLE_UNKNOWN_PLAN
 } Obstacle;
 
@@ -25,13 +26,11 @@ typedef struct Verdict
 	Oid			varying_function;	/* through this, if any */
 	List	   *settings;		/* numbers of the custom settings that it reads */
 	bool		runs_queries;	/* calls SQL or PL/pgSQL, whose reads show when they run */
-	bool		may_expand;		/* the planner may bring in a body or a default that hides more */
-	List	   *row_types;		/* relations whose row type is used */
+	List	   *definitions;	/* TagEntries; see definitions.h */
 } Verdict;
 
 extern void txc_examine(Node *tree, Verdict *verdict);
 extern const char *txc_setting_name(int number);
-extern bool txc_body_may_have_clock_literal(Oid oid);
-extern bool txc_has_clock_literal(Query *query, const char *text);
+extern bool txc_may_parse_clock(Oid type);
 
 #endif

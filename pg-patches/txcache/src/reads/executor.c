@@ -3,7 +3,7 @@
  *		Follows the statements of a pinned transaction, and reports after each.
  *
  * Queries that functions run add to the report of the statement that called them.
- * Outside a pin, each hook costs one test.
+ * Outside a pin, each hook costs a test or two.
  */
 #include "postgres.h"
 
@@ -17,6 +17,7 @@
 #include "reads/plan_notes.h"
 #include "reads/query.h"
 #include "reads/report.h"
+#include "reads/statement.h"
 
 static ExecutorStart_hook_type next_start;
 static ExecutorRun_hook_type next_run;
@@ -55,6 +56,7 @@ on_start(QueryDesc *query, int flags)
 
 	WATCHING_FOR_WRITES((next_start ? next_start : standard_ExecutorStart) (query, flags));
 
+	txc_plan_notes_nested(query->plannedstmt);
 	if (txc_is_pinned() && (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
 		txc_query_track(query);
 }
@@ -71,7 +73,10 @@ on_run(EXECUTOR_RUN_PARAMS)
 		return;
 	txc_query_report(query);
 	if (dest == DestRemote || dest == DestRemoteExecute)
+	{
+		txc_statement_finish();
 		txc_report_send();
+	}
 }
 
 /* Drivers put these around statements of their own accord. */
@@ -102,7 +107,10 @@ on_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 						(plan, text, read_only_tree, context, params, environment, dest, completion));
 
 	if (reported && txc_is_pinned() && context == PROCESS_UTILITY_TOPLEVEL)
+	{
+		txc_statement_finish();
 		txc_report_utility();
+	}
 }
 
 /* What a failed query had read is lost, and may be why it failed. */
@@ -131,6 +139,7 @@ uint64
 txc_executor_entered(void)
 {
 	entries++;
-	txc_plan_notes_enable();
+	txc_plan_notes_enter();
+	txc_statement_restart();
 	return txc_report_restart();
 }

@@ -10,7 +10,8 @@
 #include "reads/cacheable.h"
 
 extern void txc_plan_notes_init(void);
-extern void txc_plan_notes_enable(void);
+extern void txc_plan_notes_enter(void);
+extern void txc_plan_notes_nested(PlannedStmt *plan);
 
 extern void txc_plan_verdict(PlannedStmt *plan, Verdict *verdict);
 extern uint64 txc_plan_columns(PlannedStmt *plan, Oid relid);

@@ -16,10 +16,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "pins/ddl_log.h"
 #include "reads/plan_notes.h"
 #include "reads/query.h"
 #include "reads/report.h"
+#include "reads/statement.h"
 #include "reads/tracking.h"
 
 /* Newest first, so the running query is nearly always at the head. */
@@ -161,19 +161,6 @@ is_read_only(PlannedStmt *plan)
 	return plan->commandType == CMD_SELECT && !plan->hasModifyingCTE && plan->rowMarks == NIL;
 }
 
-/* A plan's own list of relations also has every constant of type oid, whatever it means. */
-static List *
-relations_in(PlannedStmt *plan)
-{
-	List	   *relations = NIL;
-	ListCell   *cell;
-
-	foreach(cell, plan->rtable)
-		if (OidIsValid(lfirst_node(RangeTblEntry, cell)->relid))
-			relations = lappend_oid(relations, lfirst_node(RangeTblEntry, cell)->relid);
-	return relations;
-}
-
 /* Called once the query has started, and so holds its locks. */
 void
 txc_query_track(QueryDesc *desc)
@@ -184,9 +171,7 @@ txc_query_track(QueryDesc *desc)
 	ListCell   *cell;
 
 	txc_plan_verdict(desc->plannedstmt, &query->verdict);
-	query->relations = list_concat(relations_in(desc->plannedstmt), query->verdict.row_types);
-	if (txc_ddl_log_conflicts(query->relations))
-		txc_report_conflict();
+	txc_statement_begin_query(&query->verdict);
 
 	query->estate = estate;
 	query->next = open_queries;
@@ -212,36 +197,6 @@ txc_query_track(QueryDesc *desc)
 }
 
 static void
-check_verdict(const Verdict *verdict, PlannedStmt *plan)
-{
-	static const char *const reasons[] = {
-		[OBSTACLE_SYSTEM_COLUMN] = "reads a system column",
-		[OBSTACLE_OBJECT_NAME] = "looks up a name in the catalogs",
-		[OBSTACLE_CURSOR] = "passes a cursor",
-		[OBSTACLE_UNKNOWN_PLAN] = "has a plan that txcache did not see being made"
-	};
-	ListCell   *cell;
-
-	if (verdict->varies)
-		txc_read_varying(get_func_name(verdict->varying_function));
-	foreach(cell, verdict->settings)
-		txc_read_setting(txc_setting_name(lfirst_int(cell)));
-
-	if (!is_read_only(plan))
-		txc_spoil("writes or locks rows");
-	else if (verdict->obstacle == OBSTACLE_FUNCTION)
-	{
-		char	   *name = get_func_name(verdict->function);
-
-		txc_spoil("calls function %s()", name ? name : "?");
-	}
-	else if (verdict->obstacle != OBSTACLE_NONE)
-		txc_spoil("%s", reasons[verdict->obstacle]);
-	else if (verdict->runs_queries && plan->parallelModeNeeded)
-		txc_spoil("calls a SQL or PL/pgSQL function in a parallel plan");
-}
-
-static void
 report_scan(Tracked *scan)
 {
 	if (scan->restriction.link != NULL && txc_link_report(scan))
@@ -264,18 +219,24 @@ txc_query_report(QueryDesc *desc)
 		return;
 	}
 
-	check_verdict(&query->verdict, desc->plannedstmt);
+	if (!is_read_only(desc->plannedstmt))
+		txc_spoil("writes or locks rows");
+	txc_statement_add(&query->verdict);
+	if (query->verdict.runs_queries && desc->plannedstmt->parallelModeNeeded)
+		txc_spoil("calls a SQL or PL/pgSQL function in a parallel plan");
 	for (Tracked *node = query->nodes; node < query->nodes + query->nnodes; node++)
 		if (node->node != NULL)
 			check_node(node->node, node->table);
-	foreach(cell, relations_in(desc->plannedstmt))
-		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
-			txc_spoil("reads temporary view %s", get_rel_name(lfirst_oid(cell)));
+	foreach(cell, desc->plannedstmt->rtable)
+	{
+		Oid			relid = lfirst_node(RangeTblEntry, cell)->relid;
+
+		if (OidIsValid(relid) && get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
+			txc_spoil("reads temporary view %s", get_rel_name(relid));
+	}
 	if (txc_is_spoiled())
 		return;
 
-	foreach(cell, query->relations)
-		txc_read_definition(lfirst_oid(cell));
 	for (Tracked *node = query->nodes; node < query->nodes + query->nnodes; node++)
 		if (node->table != NULL && (node->started || node->run == NULL))
 			report_scan(node);

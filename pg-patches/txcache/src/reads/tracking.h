@@ -70,7 +70,6 @@ typedef struct TrackedQuery
 	struct TrackedQuery *next;
 	EState	   *estate;
 	Verdict		verdict;
-	List	   *relations;		/* whose definitions it depends on */
 	Tracked    *nodes;			/* by plan_node_id */
 	int			nnodes;
 	List	   *joins;			/* PlanStates, each before those beneath it */

@@ -11,6 +11,8 @@
  *			 The mask holds columns.
  * relation	 what the other two cannot say.  The mask holds the watch slots (see
  *			 watch.h) that a writer did not tag, and the two bits below.
+ *
+ * Functions, types, roles and other definitions have the tags in object.h.
  */
 #ifndef TXCACHE_TAG_H
 #define TXCACHE_TAG_H

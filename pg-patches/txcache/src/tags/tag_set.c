@@ -6,22 +6,38 @@
 
 #include "tags/tag_set.h"
 
+/* The tag's bucket, or the empty one that it would take. */
+static inline uint32
+find_bucket(const TagSet *set, uint64 tag)
+{
+	uint32		bucket = ((tag ^ tag >> 32) * UINT64CONST(0x9e3779b97f4a7c15) >> 32) % lengthof(set->buckets);
+
+	while (set->buckets[bucket] != 0 && set->entries[set->buckets[bucket] - 1].tag != tag)
+		bucket = (bucket + 1) % lengthof(set->buckets);
+	return bucket;
+}
+
+/* Zero if the tag is absent. */
+uint64
+txc_tag_set_mask(const TagSet *set, uint64 tag)
+{
+	uint16		number = set->buckets[find_bucket(set, tag)];
+
+	return number == 0 ? 0 : set->entries[number - 1].mask;
+}
+
 /* Adds the mask to the tag's entry.  Past capacity, sets "overflowed" instead. */
 TagEntry *
 txc_tag_set_add(TagSet *set, uint64 tag, uint64 mask)
 {
-	uint32		bucket = ((tag ^ tag >> 32) * UINT64CONST(0x9e3779b97f4a7c15) >> 32) % lengthof(set->buckets);
+	uint32		bucket = find_bucket(set, tag);
 	TagEntry   *entry;
 
-	while (set->buckets[bucket] != 0)
+	if (set->buckets[bucket] != 0)
 	{
 		entry = &set->entries[set->buckets[bucket] - 1];
-		if (entry->tag == tag)
-		{
-			entry->mask |= mask;
-			return entry;
-		}
-		bucket = (bucket + 1) % lengthof(set->buckets);
+		entry->mask |= mask;
+		return entry;
 	}
 
 	entry = &set->entries[set->count];

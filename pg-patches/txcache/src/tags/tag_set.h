@@ -25,6 +25,7 @@ typedef struct TagSet
 } TagSet;
 
 extern TagEntry *txc_tag_set_add(TagSet *set, uint64 tag, uint64 mask);
+extern uint64 txc_tag_set_mask(const TagSet *set, uint64 tag);
 extern void txc_tag_set_clear(TagSet *set);
 
 #endif

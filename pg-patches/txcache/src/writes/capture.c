@@ -10,14 +10,12 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "constant.h"
 #include "writes/capture.h"
 #include "writes/ddl.h"
 #include "writes/rows.h"
@@ -109,53 +107,27 @@ capture_truncate(Relation rel)
 	heap.relation_nontransactional_truncate(rel);
 }
 
-/* Has the kernel copy a byte onto itself, which fails cleanly on a protected page. */
-static bool
-is_writable(void *address)
-{
-	int			ends[2];
-	bool		writable;
-
-	if (pipe(ends) != 0)
-		return true;
-	writable = write(ends[1], address, 1) != 1 || read(ends[0], address, 1) == 1;
-	close(ends[0]);
-	close(ends[1]);
-	return writable;
-}
-
 void
 txc_capture_init(void)
 {
-	TableAmRoutine *routine = unconstify(TableAmRoutine *, GetHeapamTableAmRoutine());
-	uintptr_t	page = (uintptr_t) routine & ~((uintptr_t) sysconf(_SC_PAGESIZE) - 1);
-	size_t		length = (uintptr_t) (routine + 1) - page;
-	bool		was_writable = is_writable(routine);
+	TableAmRoutine routine = heap = *GetHeapamTableAmRoutine();
 
-	if (mprotect((void *) page, length, PROT_READ | PROT_WRITE) != 0)
-	{
+	routine.tuple_insert = capture_insert;
+	routine.tuple_insert_speculative = capture_insert_speculative;
+	routine.tuple_complete_speculative = capture_complete_speculative;
+	routine.multi_insert = capture_multi_insert;
+	routine.tuple_delete = capture_delete;
+	routine.tuple_update = capture_update;
+	routine.relation_set_new_filelocator = capture_new_storage;
+	routine.relation_nontransactional_truncate = capture_truncate;
+
+	installed = txc_overwrite_constant(GetHeapamTableAmRoutine(), &routine, sizeof(routine));
+	if (!installed)
 		ereport(WARNING,
 				errmsg("txcache cannot capture writes, so nothing will be cached"),
 				errdetail("Could not unprotect the heap access method: %m."),
 				errhint("Let the server call mprotect() on its own relocated data; "
 						"a security policy is refusing it."));
-		return;
-	}
-
-	heap = *routine;
-	routine->tuple_insert = capture_insert;
-	routine->tuple_insert_speculative = capture_insert_speculative;
-	routine->tuple_complete_speculative = capture_complete_speculative;
-	routine->multi_insert = capture_multi_insert;
-	routine->tuple_delete = capture_delete;
-	routine->tuple_update = capture_update;
-	routine->relation_set_new_filelocator = capture_new_storage;
-	routine->relation_nontransactional_truncate = capture_truncate;
-	installed = true;
-
-	/* Without RELRO the page is shared with variables, and must stay writable. */
-	if (!was_writable)
-		(void) mprotect((void *) page, length, PROT_READ);
 }
 
 bool

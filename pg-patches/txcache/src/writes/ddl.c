@@ -1,11 +1,6 @@
 /*
  * ddl.c
- *		Finds what a transaction's DDL touched, and publishes it.
- *
- * The statement's kind says how far it can reach.  For DDL on relations, the
- * transaction's own relcache invalidations say which ones: PostgreSQL must send one
- * for every change that could alter a plan.  The object access hook adds what is
- * gone by then.
+ *		Collects the definitions that a transaction has changed, and publishes them.
  *
  * DDL is published twice.  A commit becomes visible a moment before other backends
  * are told to reload their catalogs, and DDL that takes no lock (a replaced
@@ -14,184 +9,131 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_database.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_proc.h"
 #include "miscadmin.h"
-#include "storage/sinval.h"
 #include "tcop/utility.h"
-#include "utils/catcache.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "pins/ddl_log.h"
 #include "pins/feed.h"
-#include "pins/scope.h"
+#include "tags/object.h"
 #include "writes/ddl.h"
+#include "writes/ddl_catalog.h"
 
 static ProcessUtility_hook_type next_utility;
 static object_access_hook_type next_object_access;
 
-static DdlReach running;		/* of the statements under way, which may commit midway */
-static DdlReach reach;			/* of those that this transaction has finished */
-static bool names_changed;
+static TagSet changes;
+static bool everything_here;
+static bool everything_everywhere;
 static bool finished_prepared;
 static bool published;
-static DdlRecord record;
+
+/* VACUUM and CLUSTER, which may commit midway, copy rows in a way that old snapshots can see. */
+static bool reorganizing;
+static bool only_reorganized;
 
 void
 txc_ddl_touch_everything(bool in_every_database)
 {
-	reach = Max(reach, in_every_database ? REACH_CLUSTER : REACH_DATABASE);
+	everything_here = true;
+	everything_everywhere |= in_every_database;
 }
 
-/* False if it was there already, or does not fit. */
-static bool
-add_relation(Oid relid)
+void
+txc_ddl_change(uint64 tag, uint64 mask)
 {
-	for (int i = 0; i < record.nrelations; i++)
-		if (record.relations[i] == relid)
-			return false;
-	if (record.nrelations == DDL_MAX_RELATIONS)
-	{
-		txc_ddl_touch_everything(false);
-		return false;
-	}
-	record.relations[record.nrelations++] = relid;
-	return true;
+	bool		shared = txc_tag_class(tag) == CLASS_ROLE;
+
+	txc_tag_set_add(&changes, tag, mask)->note = shared ? NOTE_EVERYWHERE : 0;
+	if (changes.overflowed)
+		txc_ddl_touch_everything(shared);
 }
 
-static void
-touch_parents(Oid relid)
-{
-	Relation	inherits = table_open(InheritsRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple	tuple;
-
-	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		txc_ddl_touch(((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
-	systable_endscan(scan);
-	table_close(inherits, AccessShareLock);
-}
-
-static bool
-is_readable_kind(char relkind)
-{
-	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE ||
-		relkind == RELKIND_VIEW || relkind == RELKIND_MATVIEW || relkind == RELKIND_FOREIGN_TABLE;
-}
-
-/* Records DDL on a relation and its ancestors, unless no cacheable query can read it. */
+/* Records DDL that concerns all who read a relation. */
 void
 txc_ddl_touch(Oid relid)
 {
-	if (reach < REACH_DATABASE && is_readable_kind(get_rel_relkind(relid)) &&
-		get_rel_persistence(relid) != RELPERSISTENCE_TEMP && add_relation(relid))
-		touch_parents(relid);
+	if (txc_is_lasting_relation(relid))
+		txc_ddl_change(txc_relation_tag(relid), MASK_DDL);
 }
 
-/* A new name can hide its namesakes further down a search path. */
-static void
-touch_namesakes(Oid relid)
-{
-	char	   *name = get_rel_name(relid);
-	CatCList   *namesakes;
-
-	if (name == NULL || !is_readable_kind(get_rel_relkind(relid)))
-		return;
-	namesakes = SearchSysCacheList1(RELNAMENSP, CStringGetDatum(name));
-	for (int i = 0; i < namesakes->n_members; i++)
-	{
-		Form_pg_class other = (Form_pg_class) GETSTRUCT(&namesakes->members[i]->tuple);
-
-		if (other->relpersistence == RELPERSISTENCE_TEMP)
-			continue;
-		if (get_rel_persistence(relid) == RELPERSISTENCE_TEMP)
-			txc_scope_make_private();
-		else
-			txc_ddl_touch(other->oid);
-	}
-	ReleaseSysCacheList(namesakes);
-}
-
-static void
-touch_invalidated_relations(void)
-{
-	SharedInvalidationMessage *messages;
-	bool		init_file;
-	int			count = xactGetCommittedInvalidationMessages(&messages, &init_file);
-
-	for (int i = 0; i < count && reach < REACH_DATABASE; i++)
-	{
-		if (messages[i].id != SHAREDINVALRELCACHE_ID)
-			continue;
-		txc_ddl_touch(messages[i].rc.relId);
-		if (names_changed)
-			touch_namesakes(messages[i].rc.relId);
-	}
-}
-
+/* NO INHERIT need not send an invalidation message for either table. */
 static void
 on_object_access(ObjectAccessType access, Oid catalog, Oid object, int sub_object, void *argument)
 {
 	if (next_object_access)
 		next_object_access(access, catalog, object, sub_object, argument);
 
-	if (access == OAT_POST_CREATE && catalog == RelationRelationId && sub_object == 0)
-	{
-		/* EXPLAIN ANALYZE can create a table too.  VACUUM's copies are internal. */
-		if (!((ObjectAccessPostCreate *) argument)->is_internal)
-		{
-			reach = Max(reach, REACH_RELATIONS);
-			names_changed = true;
-		}
-	}
-	else if (access == OAT_POST_ALTER && catalog == InheritsRelationId)
+	if (access == OAT_POST_ALTER && catalog == InheritsRelationId)
 		txc_ddl_touch(((ObjectAccessPostAlter *) argument)->auxiliary_id);
-	else if (access == OAT_DROP && catalog == RelationRelationId && running != REACH_NOTHING)
-		txc_ddl_touch(object);
-	else if (access == OAT_DROP && catalog == ProcedureRelationId && running != REACH_NOTHING)
-		txc_ddl_touch_everything(false);
 }
 
 static void
-announce_in(Oid database, const DdlRecord *ddl, FullTransactionId xid)
+announce_in(Oid database, Oid origin, const TagSet *set, FullTransactionId xid)
 {
-	TagEntry	tags[DDL_MAX_RELATIONS];
-	Era		   *era = txc_era_lock(database, LW_EXCLUSIVE);
+	static TagEntry news[TAG_SET_CAPACITY];
+	int			count = 0;
+	Era		   *era;
 
-	if (era == NULL)
-		return;
-	for (int i = 0; i < ddl->nrelations; i++)
-		tags[i] = (TagEntry) {txc_relation_tag(ddl->relations[i]), MASK_ALL};
-	if (ddl->nrelations == DDL_EVERYTHING)
-		txc_feed_publish_everything(era, xid);
-	else
-		txc_feed_publish(era, xid, tags, ddl->nrelations);
-	LWLockRelease(era->lock);
+	for (int i = 0; i < set->count; i++)
+	{
+		TagEntry	change = set->entries[i];
+
+		if (txc_tag_class(change.tag) == CLASS_CONSTRAINTS)
+			change.mask &= MASK_LOSSES;
+		if (database == origin || change.note == NOTE_EVERYWHERE)
+			news[count++] = change;
+	}
+	if (count > 0 && (era = txc_era_lock(database, LW_EXCLUSIVE)) != NULL)
+	{
+		txc_feed_publish(era, xid, news, count);
+		LWLockRelease(era->lock);
+	}
 }
 
 static void
-announce(const DdlRecord *ddl, FullTransactionId xid)
+announce(Oid origin, const TagSet *set, FullTransactionId xid)
 {
-	if (OidIsValid(ddl->database))
-		announce_in(ddl->database, ddl, xid);
-	else
-		for (int i = 0; i < txc_max_databases; i++)
-			announce_in(txc_era_at(i)->database, ddl, xid);
+	for (int i = 0; i < txc_max_databases; i++)
+		announce_in(txc_era_at(i)->database, origin, set, xid);
+}
+
+/* PostgreSQL itself discards the plans of a relation that has changed.  Cannot fail. */
+static void
+announce_again(Oid origin, const TagSet *set)
+{
+	bool		outdates_plans = false;
+	bool		everywhere = false;
+
+	for (int i = 0; i < set->count; i++)
+	{
+		outdates_plans |= set->entries[i].tag == TAG_EVERYTHING ||
+			txc_tag_class(set->entries[i].tag) != CLASS_RELATION;
+		everywhere |= set->entries[i].note == NOTE_EVERYWHERE;
+	}
+	if (outdates_plans)
+		txc_ddl_log_advance_generation(everywhere ? InvalidOid : origin);
+	announce(origin, set, InvalidFullTransactionId);
+}
+
+static void
+announce_finished_prepared(void)
+{
+	static TagSet finished;
+	Oid			origin;
+
+	while (txc_ddl_log_take_finished(&origin, &finished))
+		announce_again(origin, &finished);
+}
+
+/* Logical replication's workers finish prepared transactions without a statement. */
+static void
+on_transaction_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && (finished_prepared || MyBackendType != B_BACKEND))
+		announce_finished_prepared();
 }
 
 static bool
@@ -202,54 +144,30 @@ finishes_prepared(Node *statement)
 		 ((TransactionStmt *) statement)->kind == TRANS_STMT_ROLLBACK_PREPARED);
 }
 
-static bool
-has_temporary_schema(void)
-{
-	Oid			schema;
-	Oid			toast_schema;
-
-	GetTempNamespaceState(&schema, &toast_schema);
-	return OidIsValid(schema);
-}
-
 static void
 on_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 		   ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 		   DestReceiver *dest, QueryCompletion *completion)
 {
 	Node	   *statement = plan->utilityStmt;
-	DdlReach	own = txc_ddl_reach(statement);
-	DdlReach	outer = running;
 	bool		finishing = finishes_prepared(statement);
 
-	if (IsA(statement, RenameStmt) || IsA(statement, AlterObjectSchemaStmt))
-		names_changed = true;
-
-	running = Max(outer, own);
+	reorganizing = (IsA(statement, VacuumStmt) || IsA(statement, ClusterStmt)) &&
+		context == PROCESS_UTILITY_TOPLEVEL && !IsTransactionBlock() &&
+		!TransactionIdIsValid(GetTopTransactionIdIfAny());
+	only_reorganized = false;
 	PG_TRY();
 	{
 		(next_utility ? next_utility : standard_ProcessUtility)
 			(plan, text, read_only_tree, context, params, environment, dest, completion);
+		only_reorganized = reorganizing;
 	}
 	PG_FINALLY();
 	{
-		running = outer;
+		reorganizing = false;
 	}
 	PG_END_TRY();
-	reach = Max(reach, own);
-
-	/* Another session's temporary function can have the same name. */
-	if (IsA(statement, CreateFunctionStmt) && has_temporary_schema())
-		txc_scope_make_private();
-
-	if (finishing)
-	{
-		DdlRecord	finished;
-
-		finished_prepared = true;
-		while (txc_ddl_log_take_finished(&finished))
-			announce(&finished, InvalidFullTransactionId);
-	}
+	finished_prepared |= finishing;
 }
 
 void
@@ -259,25 +177,33 @@ txc_ddl_init(void)
 	ProcessUtility_hook = on_utility;
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
+	RegisterXactCallback(on_transaction_event, NULL);
+}
+
+static void
+collapse_to_everything(void)
+{
+	for (int i = 0; i < changes.count; i++)
+		everything_everywhere |= changes.entries[i].note == NOTE_EVERYWHERE;
+	txc_tag_set_clear(&changes);
+	txc_tag_set_add(&changes, TAG_EVERYTHING, MASK_ALL)->note =
+		everything_everywhere ? NOTE_EVERYWHERE : 0;
 }
 
 /* Called just before commit or prepare, with the transaction's locks still held. */
 void
 txc_ddl_publish(FullTransactionId xid, bool preparing)
 {
-	reach = Max(reach, running);
-	if (reach == REACH_RELATIONS)
-		touch_invalidated_relations();
-	if (reach >= REACH_DATABASE)
-		record.nrelations = DDL_EVERYTHING;
-	if (record.nrelations == 0)
+	txc_compare_catalogs(reorganizing || only_reorganized);
+	if (everything_here)
+		collapse_to_everything();
+	if (changes.count == 0)
 		return;
 
-	record.xid = xid;
-	record.database = reach == REACH_CLUSTER ? InvalidOid : MyDatabaseId;
-	record.prepared = preparing;
-	txc_ddl_log_append(&record);
-	announce(&record, xid);
+	if (preparing)
+		announce_finished_prepared();
+	txc_ddl_log_append(xid, &changes, preparing);
+	announce(MyDatabaseId, &changes, xid);
 	published = !preparing;
 }
 
@@ -286,7 +212,7 @@ void
 txc_ddl_publish_again(void)
 {
 	if (published)
-		announce(&record, InvalidFullTransactionId);
+		announce_again(MyDatabaseId, &changes);
 }
 
 /* Did this transaction run COMMIT PREPARED or ROLLBACK PREPARED? */
@@ -299,7 +225,7 @@ txc_ddl_finished_prepared(void)
 void
 txc_ddl_forget(void)
 {
-	reach = REACH_NOTHING;
-	record.nrelations = 0;
-	names_changed = finished_prepared = published = false;
+	txc_tag_set_clear(&changes);
+	everything_here = everything_everywhere = false;
+	only_reorganized = finished_prepared = published = false;
 }

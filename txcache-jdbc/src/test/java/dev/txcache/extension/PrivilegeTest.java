@@ -3,6 +3,7 @@ package dev.txcache.extension;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.txcache.SqlSupplier;
 import dev.txcache.internal.postgres.Replies;
@@ -20,6 +21,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.postgresql.PGConnection;
 
 /** Who may use the extension, and what it shows them. */
@@ -50,6 +53,11 @@ class PrivilegeTest {
     database.execute("GRANT EXECUTE ON FUNCTION txcache.feed TO " + role);
   }
 
+  private void administer(String ddl) throws SQLException {
+    database.execute(ddl);
+    app.outside();
+  }
+
   private static void assertDenied(SqlSupplier<?> action) {
     assertThatThrownBy(action::get).hasMessageContaining("permission denied");
   }
@@ -76,6 +84,94 @@ class PrivilegeTest {
     Probe value = app.probe("SELECT v FROM open WHERE id = 1").loads("10");
     database.execute("REVOKE SELECT ON open FROM " + role);
     assertDenied(() -> App.NOW.get(value::call));
+  }
+
+  /** Each @ is the application's role, which reads through the role @_group. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          postgres | REVOKE @_group FROM @
+          postgres | REVOKE @_readers FROM @_group
+          postgres | ALTER ROLE @_owner NOBYPASSRLS
+          here | REVOKE USAGE ON SCHEMA lib FROM PUBLIC
+          here | REVOKE EXECUTE ON FUNCTION lib.same FROM PUBLIC
+          here | REVOKE SELECT (v) ON secret FROM @_owner
+          here | GRANT USAGE ON SCHEMA @ TO @_readers
+          here | DROP OWNED BY @_readers
+          """)
+  void aChangeOfAccessShowsAndOthersCostNothing(String where, String ddl) throws SQLException {
+    grant();
+    database.execute(
+        """
+        CREATE ROLE @_readers; CREATE ROLE @_group IN ROLE @_readers ROLE @; CREATE ROLE @_owner BYPASSRLS;
+        INSERT INTO secret VALUES (1); ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
+        GRANT SELECT (v) ON secret TO @_owner;
+        CREATE VIEW shown AS SELECT v FROM secret; ALTER VIEW shown OWNER TO @_owner;
+        GRANT SELECT ON shown TO @_readers;
+        CREATE SCHEMA lib; GRANT USAGE ON SCHEMA lib TO PUBLIC;
+        CREATE FUNCTION lib.same(int) RETURNS int LANGUAGE sql AS 'SELECT $1';
+        CREATE SCHEMA @; CREATE TABLE @.shown (v int)
+        """
+            .replace("@", role));
+    Probe value = app.probe("SELECT lib.same(v) FROM shown").loads("1");
+    Database postgres = database.cluster().admin();
+    postgres.execute(
+        "CREATE ROLE @_new IN ROLE @_group; ALTER ROLE @ CONNECTION LIMIT 50".replace("@", role));
+    administer("GRANT USAGE ON SCHEMA lib, public TO " + role + "_new");
+    value.hits("1");
+
+    (where.equals("here") ? database : postgres).execute(ddl.replace("@", role));
+    app.outside();
+    if (ddl.contains("NOBYPASSRLS")) {
+      assertThat(value.call()).isEmpty();
+    } else {
+      assertDenied(value::call);
+    }
+  }
+
+  @Test
+  void aMembershipThatGoesWithItsGrantorInAnotherDatabaseShows() throws SQLException {
+    assumeTrue(
+        Integer.parseInt(database.query("SHOW server_version_num")) >= 160000,
+        "memberships depend on their grantors from PostgreSQL 16");
+    grant();
+    database.execute(
+        """
+        CREATE ROLE @_readers; CREATE ROLE @_grantor; GRANT SELECT ON secret TO @_readers;
+        GRANT @_readers TO @_grantor WITH ADMIN OPTION; GRANT @_readers TO @ GRANTED BY @_grantor
+        """
+            .replace("@", role));
+    Probe count = app.probe("SELECT count(*) FROM secret").loads("0");
+    database.cluster().admin().execute("DROP OWNED BY " + role + "_grantor");
+    app.outside();
+    assertDenied(count::call);
+  }
+
+  @Test
+  void aDatabasesOwnerIsAMemberOfItsRoleThereAlone() throws SQLException {
+    grant();
+    String give = "ALTER DATABASE " + database.name() + " OWNER TO ";
+    database.execute("GRANT SELECT ON secret TO pg_database_owner", give + role);
+    Probe count = app.probe("SELECT count(*) FROM secret").loads("0");
+    administer(give + "postgres");
+    assertDenied(count::call);
+  }
+
+  @Test
+  void aPolicyAndItsFunctionShow() throws SQLException {
+    grant();
+    String allowed = "CREATE OR REPLACE FUNCTION allowed() RETURNS int IMMUTABLE LANGUAGE sql AS ";
+    database.execute(
+        allowed + "'SELECT 1'",
+        "ALTER TABLE open ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY one ON open USING (id = allowed())");
+    Probe values = app.probe("SELECT v FROM open ORDER BY v").loads("10");
+    administer(allowed + "'SELECT 2'");
+    values.loads("20");
+    administer("CREATE POLICY every ON open FOR SELECT USING (true)");
+    values.loads("10;20");
   }
 
   @Test
