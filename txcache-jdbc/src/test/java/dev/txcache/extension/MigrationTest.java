@@ -140,7 +140,10 @@ class MigrationTest {
         "INSERT INTO big VALUES (7), (NULL), (NULL)",
         "ANALYZE big");
     try (Connection connection = stuckTransaction()) {
-      app.outside("UPDATE big SET k = -1 WHERE ctid = '(0,7)'", "DELETE FROM big WHERE k = 7 OR k IS NULL", ddl);
+      app.outside(
+          "UPDATE big SET k = -1 WHERE ctid = '(0,7)'",
+          "DELETE FROM big WHERE k = 7 OR k IS NULL",
+          ddl);
       assertThat(Sql.query(connection, sql)).isEqualTo("2");
     }
     assertThat(app.probe(sql).call()).isEqualTo(app.database.query(sql)).isNotEqualTo("2");
@@ -170,7 +173,8 @@ class MigrationTest {
   @Test
   void preparedDdlCountsWhenItCommits() throws SQLException {
     Probe value = app.probe(READ, 1).loads("1,10,sad");
-    app.outside("BEGIN", "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", "PREPARE TRANSACTION 'ddl'");
+    app.outside(
+        "BEGIN", "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", "PREPARE TRANSACTION 'ddl'");
     value.hits("1,10,sad");
     app.outside("COMMIT PREPARED 'ddl'");
     value.loads("1,10,blue");
@@ -184,17 +188,20 @@ class MigrationTest {
         "CREATE OR REPLACE FUNCTION g(int) RETURNS int LANGUAGE sql AS 'SELECT 0'",
         "PREPARE TRANSACTION 'waiting'");
     try (Connection connection = stuckTransaction()) {
-      // Each column's name is a change, and the log holds some 33,000.
-      for (int i = 0; i < 24; i++) {
+      // A function and its name are two changes, and the log holds some 33,000.
+      for (int i = 0; i < 3; i++) {
         app.outside(
-            "CREATE TABLE wide ()",
-            IntStream.range(0, 1500)
-                .mapToObj(column -> "ADD c" + column + " int")
-                .collect(joining(", ", "ALTER TABLE wide ", "")),
-            "DROP TABLE wide");
+            """
+            CREATE SCHEMA other;
+            DO $$ BEGIN FOR i IN 1..2900 LOOP
+              EXECUTE format('CREATE FUNCTION other.f%s() RETURNS int RETURN 1', i);
+            END LOOP; END $$
+            """,
+            "DROP SCHEMA other CASCADE");
       }
       assertThat(Sql.query(connection, "SELECT n FROM busy")).isEqualTo("1");
     }
+    app.outside("UPDATE busy SET n = 1");
     app.probe(READ, 1).loads("1,10,sad");
     try (Connection connection = stuckTransaction()) {
       app.outside("COMMIT PREPARED 'waiting'");
