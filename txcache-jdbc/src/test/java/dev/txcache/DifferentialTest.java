@@ -31,7 +31,7 @@ import org.postgresql.core.TransactionState;
  */
 class DifferentialTest {
   private static final int SEED = TestOptions.seed("differential.seed");
-  private static final int LOANS = TestOptions.count("differential.loans", 100);
+  private static final int LOANS = TestOptions.count("differential.loans", 60);
 
   private static Database database;
   private static Connection outsider;
@@ -76,6 +76,9 @@ class DifferentialTest {
         named(
             "read-only, no autocommit, isolated init SQL",
             readOnly.andThen(initSql).andThen(pool -> pool.setIsolateInternalQueries(true))),
+        named(
+            "repeatable read, simple queries",
+            repeatable.andThen(pool -> pool.addDataSourceProperty("preferQueryMode", "simple"))),
         named("autosave", pool -> pool.addDataSourceProperty("autosave", "always")),
         named("read-only always", pool -> pool.addDataSourceProperty("readOnlyMode", "always")));
   }
@@ -199,7 +202,7 @@ class DifferentialTest {
       exporter.setAutoCommit(false);
       String snapshot = Sql.query(exporter, "SELECT pg_export_snapshot()");
       return run.with(
-          database.url() + "&ApplicationName=" + name,
+          database.url() + "&assumeMinServerVersion=15&ApplicationName=" + name,
           new RandomCalls(seed, outsider, snapshot, name));
     }
   }

@@ -55,6 +55,9 @@ final class RandomCalls {
           "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED",
           "SET default_transaction_isolation = 'repeatable read'",
           "SET work_mem = '5MB'",
+          "RESET ALL",
+          "DISCARD ALL",
+          "ROLLBACK TO s; SELECT v FROM t WHERE id = 2",
           "SET work_mem = '6MB'; SET search_path = public",
           "SHOW transaction_isolation",
           "LOCK t IN ACCESS SHARE MODE",
@@ -137,12 +140,13 @@ final class RandomCalls {
   }
 
   private void callRare(Connection c) {
-    switch (random.nextInt(6)) {
+    switch (random.nextInt(7)) {
       case 0 -> note("getSchema", c::getSchema);
       case 1 -> note("unwrap", () -> c.unwrap(PGConnection.class).getPrepareThreshold());
       case 2 -> act("clearWarnings", c::clearWarnings);
       case 3 -> note("isValid", () -> c.isValid(5));
       case 4 -> note("getPrimaryKeys", () -> Sql.text(c.getMetaData().getPrimaryKeys("", "", "t")));
+      case 5 -> note("metadata", () -> c.getMetaData().getMaxTableNameLength());
       default -> note("no parameter", () -> Sql.query(c, "SELECT v FROM t WHERE id = ?"));
     }
   }

@@ -6,12 +6,14 @@ import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Array;
+import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Types;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -27,6 +29,7 @@ class TypeLookUpTest {
       App.with(
           "CREATE TYPE mood AS ENUM ('sad', 'glad')",
           "CREATE TABLE t (id serial, v int, doc jsonb, mood mood, moods mood[], address inet)",
+          "CREATE FUNCTION first_doc() RETURNS jsonb STABLE RETURN (SELECT doc FROM t WHERE id = 1)",
           "INSERT INTO t VALUES (1, 0, '[1]', 'glad', '{sad}', '::1'), (2, 0, '[2]', 'sad', '{}', NULL)");
 
   private record Use(String expected, SqlFunction<Connection, Object> action) {}
@@ -56,6 +59,14 @@ class TypeLookUpTest {
               c -> {
                 Array documents = c.createArrayOf("jsonb", new String[] {"[2]"});
                 return Sql.query(c, "SELECT id FROM t WHERE doc = ANY (?)", documents);
+              }),
+          new Use(
+              "[1]",
+              c -> {
+                CallableStatement call = c.prepareCall("{? = call first_doc()}");
+                call.registerOutParameter(1, Types.OTHER);
+                call.execute();
+                return call.getObject(1);
               }),
           new Use(
               "[1][2]",

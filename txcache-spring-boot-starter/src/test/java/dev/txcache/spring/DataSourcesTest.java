@@ -24,6 +24,7 @@ import org.springframework.context.annotation.Primary;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -147,9 +148,33 @@ class DataSourcesTest {
                 assertThat(new JdbcTemplate(pool).queryForObject("SHOW role", String.class))
                     .isEqualTo("none");
                 assertThat(app.accounts.balance(1)).isEqualTo(7);
+                app.hits(() -> app.accounts.balance(1), 7);
               });
     }
-    app.hits(() -> app.accounts.balance(1), 7);
+  }
+
+  static class Single {
+    @Bean
+    SingleConnectionDataSource single(Environment environment) {
+      return new SingleConnectionDataSource(
+          environment.getRequiredProperty("spring.datasource.url"), false);
+    }
+  }
+
+  @Test
+  void aSingleConnectionIsNeitherClosedNorTakenByTheFeed() {
+    app.start(List.of(Single.class));
+    app.loads(() -> app.accounts.balance(1), 100);
+    app.transaction(false)
+        .executeWithoutResult(
+            status -> {
+              app.accounts.set(1, 5);
+              assertThat(app.accounts.balance(1)).isEqualTo(5);
+              status.setRollbackOnly();
+            });
+    app.hits(() -> app.accounts.balance(1), 100);
+    app.accounts.set(1, 6);
+    app.loads(() -> app.accounts.balance(1), 6);
   }
 
   static class Replicated {

@@ -13,6 +13,10 @@ record ConnectionSettings(boolean autoCommit, boolean readOnly, int isolation, b
   /** Stands for a level that the server must be asked for. */
   static final int UNKNOWN_ISOLATION = Connection.TRANSACTION_NONE;
 
+  ConnectionSettings withUnknownIsolation() {
+    return new ConnectionSettings(autoCommit, readOnly, UNKNOWN_ISOLATION, isPgjdbc);
+  }
+
   static ConnectionSettings of(Connection connection, int isolation) throws SQLException {
     return new ConnectionSettings(
         connection.getAutoCommit(),

@@ -9,6 +9,7 @@ import java.sql.SQLException;
 /** One connection's isolation level, as JDBC has set it or, after SQL has, as the server says. */
 final class Isolation {
   private int level;
+  private int lastSet;
 
   /** The level was set before there was a connection to tell. */
   private boolean isPending;
@@ -18,6 +19,7 @@ final class Isolation {
 
   Isolation(int level) {
     this.level = level;
+    this.lastSet = level;
   }
 
   boolean isKnown() {
@@ -29,8 +31,14 @@ final class Isolation {
     return level;
   }
 
+  /** Returns the level that JDBC has set last, or else the first. */
+  int lastSet() {
+    return lastSet;
+  }
+
   void set(int value, boolean isApplied) {
     level = value;
+    lastSet = value;
     isPending = !isApplied;
     endsWithTransaction = false;
   }
@@ -42,7 +50,7 @@ final class Isolation {
   }
 
   void ask(Backend backend) throws SQLException {
-    level = backend.pgjdbc().getTransactionIsolation();
+    level = backend.askIsolation();
     endsWithTransaction = !backend.isIdle();
   }
 

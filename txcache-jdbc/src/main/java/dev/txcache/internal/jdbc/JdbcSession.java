@@ -237,6 +237,9 @@ final class JdbcSession implements Session {
     evictions.afterCommit();
     closed = true;
     unbind();
+    if (loan.holdsConnection() && isolation.lastSet() != defaults.isolation()) {
+      pool.sawIsolationLeft();
+    }
     if (autoCommit && loan.isInTransaction()) {
       // No pool rolls back what SQL has begun.
       pool.sawLeftovers();
@@ -346,7 +349,8 @@ final class JdbcSession implements Session {
   void setIsolation(int level) throws SQLException {
     checkOpen();
     boolean isValid = Integer.bitCount(level) == 1 && (level & ALL_LEVELS) != 0;
-    Connection held = isValid ? loan.held() : physical();
+    boolean canWait = isValid && defaults.isolation() != ConnectionSettings.UNKNOWN_ISOLATION;
+    Connection held = canWait ? loan.held() : physical();
     if (held != null) {
       held.setTransactionIsolation(level);
     }
@@ -521,7 +525,7 @@ final class JdbcSession implements Session {
     boolean resets = sql.has(Effect.RESETS_ALL);
     if (sql.has(Effect.SETS_DEFAULT_ISOLATION)
         || (resets && defaults.isolation() != Connection.TRANSACTION_READ_COMMITTED)) {
-      pool.sawLeftovers();
+      pool.sawIsolationSetBySql();
     }
     if (!resets && !sql.has(Effect.SETS_ISOLATION) && !sql.has(Effect.SETS_DEFAULT_ISOLATION)) {
       return;

@@ -39,6 +39,16 @@ public final class KnownPools {
     return POOLS.contains(lender(source)) || UNPOOLED.contains(source.getClass().getName());
   }
 
+  /** Returns whether the level that a borrower sets is sure not to reach the next. */
+  static boolean resetsIsolation(DataSource source) {
+    return lender(source).equals(HIKARI) || UNPOOLED.contains(source.getClass().getName());
+  }
+
+  /** Returns whether it may reset a connection to another level than a new one has. */
+  static boolean mixesIsolation(DataSource source) {
+    return lender(source).equals(HIKARI) && Hikari.setsIsolationBySql(source);
+  }
+
   /** Returns a way to connect as the pool does but outside it, or failing that, to borrow. */
   public static Connector feedConnector(DataSource source) {
     return lender(source).equals(HIKARI) ? () -> Hikari.connect(source) : source::getConnection;
@@ -75,6 +85,12 @@ public final class KnownPools {
 
   /** Apart, so that HikariCP is loaded only if it is in use. */
   private static final class Hikari {
+    /** The level that the pool resets to is the one from before this SQL. */
+    static boolean setsIsolationBySql(DataSource source) {
+      String sql = ((HikariDataSource) source).getConnectionInitSql();
+      return sql != null && SqlSummary.of(sql).has(SqlSummary.Effect.SETS_DEFAULT_ISOLATION);
+    }
+
     /** Reads the settings each time, since passwords rotate. */
     static Connection connect(DataSource source) throws SQLException {
       HikariDataSource pool = (HikariDataSource) source;
@@ -140,9 +156,11 @@ public final class KnownPools {
 
   /** Connects straight through pgjdbc, under the feed's name. */
   public static Connection connectFeed(String url, Properties properties) throws SQLException {
-    properties.setProperty("ApplicationName", FEED_APPLICATION_NAME);
+    // The last of a URL's parameters wins over the others, and over the properties.
+    String named =
+        url + (url.contains("?") ? "&" : "?") + "ApplicationName=" + FEED_APPLICATION_NAME;
     properties.putIfAbsent("loginTimeout", "10");
-    Connection connection = new Driver().connect(url, properties);
+    Connection connection = new Driver().connect(named, properties);
     if (connection == null) {
       throw new SQLException("pgjdbc does not accept the pool's URL", "08001");
     }

@@ -100,6 +100,15 @@ final class PinnedBackend {
     }
   }
 
+  /** Returns whether the report may be of a look-up that has replaced its statement's own. */
+  boolean mayBeOfLookUp(Report report) {
+    return report.sequence() > sequence + 1 && report.obstacle() != null && !report.isConflict();
+  }
+
+  void skipTo(Report report) {
+    sequence = report.sequence();
+  }
+
   /** Returns the scope in mid-transaction, which entering the pin reveals. */
   long scope(Backend backend, ReadTransaction transaction) throws SQLException {
     if (scope == 0 && canEnter(backend, transaction)) {

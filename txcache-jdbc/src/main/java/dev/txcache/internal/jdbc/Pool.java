@@ -43,10 +43,11 @@ public final class Pool implements Connections {
 
   private volatile boolean borrowersChangeScope;
 
-  /**
-   * Connections come back with an open transaction, or with a level that the pool does not reset.
-   */
+  /** Connections come back with an open transaction, which the next borrower finds. */
   private volatile boolean keepsLeftovers;
+
+  /** Connections differ in their isolation level. */
+  private volatile boolean isolationVaries;
 
   /** A pool around the driver begins transactions without saying so. */
   private volatile boolean lendsTransactionsUnseen;
@@ -95,8 +96,14 @@ public final class Pool implements Connections {
     if (known == null) {
       try (Connection first = borrow(null, SetUp.NONE)) {
         known = ConnectionSettings.of(first, first.getTransactionIsolation());
+        if (KnownPools.mixesIsolation(requireNonNull(target))) {
+          isolationVaries = true;
+        }
         defaults = known;
       }
+    }
+    if (isolationVaries || keepsLeftovers) {
+      known = known.withUnknownIsolation();
     }
     if (isRecognised && !keepsLeftovers) {
       return new JdbcSession(this, known, new Loan(this, null), false, () -> {});
@@ -105,8 +112,7 @@ public final class Pool implements Connections {
     // what a connection with leftovers allows, only that connection can say.
     Connection reserved = standingAside(requireNonNull(target)::getConnection);
     try {
-      ConnectionSettings settings =
-          ConnectionSettings.of(reserved, keepsLeftovers ? UNKNOWN_ISOLATION : known.isolation());
+      ConnectionSettings settings = ConnectionSettings.of(reserved, known.isolation());
       return new JdbcSession(this, settings, new Loan(this, reserved), false, () -> {});
     } catch (SQLException e) {
       reserved.close();
@@ -166,6 +172,18 @@ public final class Pool implements Connections {
       if (backend != null && !backend.commitUnlessWritten()) {
         sawLeftovers();
       }
+    }
+  }
+
+  /** Notes that SQL has changed the level of a connection, which no pool resets. */
+  void sawIsolationSetBySql() {
+    isolationVaries = true;
+  }
+
+  /** Notes that a connection has come back with another level than it was lent with. */
+  void sawIsolationLeft() {
+    if (target != null && !isolationVaries && !KnownPools.resetsIsolation(target)) {
+      isolationVaries = true;
     }
   }
 

@@ -253,7 +253,17 @@ final class StatementRunner {
         pinned.forget();
         return runWithoutPin(statement, plain);
       }
-      if (report == null || !report.isConflict() || !transaction.conflicted(repeatable, null)) {
+      if (report != null
+          && attempt == 1
+          && repeatable
+          && thread.isInFrame()
+          && pinned.mayBeOfLookUp(report)
+          && statement.mayHaveLookedUpTypes()) {
+        // pgjdbc knows the types now, so the next run's report will be the last.
+        pinned.skipTo(report);
+      } else if (report == null
+          || !report.isConflict()
+          || !transaction.conflicted(repeatable, null)) {
         pinned.take(report, transaction, thread);
         if (!session.autoCommit() && statement.delegate().getFetchSize() > 0) {
           statement.followFetches(new PinnedCursor(transaction, pinned.pin()));

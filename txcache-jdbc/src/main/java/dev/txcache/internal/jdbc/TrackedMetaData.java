@@ -44,7 +44,18 @@ final class TrackedMetaData implements InvocationHandler {
       case "equals" -> proxy == arguments[0];
       case "unwrap" ->
           Wrappers.unwrap(proxy, delegate, (Class<?>) requireNonNull(arguments[0]), connection);
-      default -> Wrappers.invoke(delegate, method, arguments);
+      default -> ask(method, arguments);
     };
+  }
+
+  /** For a few of its answers pgjdbc runs a query, which begins a transaction. */
+  private @Nullable Object ask(Method method, @Nullable Object[] arguments) throws SQLException {
+    JdbcSession session = connection.session();
+    boolean wasOpen = session.loan().isInTransaction();
+    Object answer = Wrappers.invoke(delegate, method, arguments);
+    if (!wasOpen && session.loan().isInTransaction()) {
+      session.pinned().onDataSeen();
+    }
+    return answer;
   }
 }

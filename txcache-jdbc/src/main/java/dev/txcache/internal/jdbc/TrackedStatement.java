@@ -45,6 +45,11 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement {
     return !runsBatch;
   }
 
+  /** Returns whether any SQL that pgjdbc added to the last run can only have looked types up. */
+  boolean mayHaveLookedUpTypes() throws SQLException {
+    return false;
+  }
+
   void runBy(Twin twin) throws SQLException {
     ResultSet earlier = delegate.getResultSet();
     if (earlier != null) {

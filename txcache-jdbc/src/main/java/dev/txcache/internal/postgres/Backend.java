@@ -181,6 +181,12 @@ public final class Backend {
     }
   }
 
+  /** Returns the level of the open transaction, or else of the next. */
+  public int askIsolation() throws SQLException {
+    // After a savepoint of pgjdbc's, the application could no longer set the transaction's modes.
+    return withAutosave(AutoSave.NEVER, postgres::getTransactionIsolation);
+  }
+
   /** Sets the level of a transaction that has yet to read, first opening one if there is none. */
   public void setIsolationOfTransaction(String level) throws SQLException {
     try (Statement statement = postgres.createStatement()) {
@@ -191,14 +197,17 @@ public final class Backend {
   /** Runs a statement in a transaction so that pgjdbc prepares it anew if DDL has made it stale. */
   public <T extends @Nullable Object> T healingStaleStatement(Work<T, SQLException> statement)
       throws SQLException {
-    if (postgres.getAutosave() != AutoSave.NEVER) {
-      return statement.run();
-    }
-    postgres.setAutosave(AutoSave.CONSERVATIVE);
+    return withAutosave(survivesErrors() ? AutoSave.ALWAYS : AutoSave.CONSERVATIVE, statement);
+  }
+
+  private <T extends @Nullable Object> T withAutosave(AutoSave mode, Work<T, SQLException> work)
+      throws SQLException {
+    AutoSave usual = postgres.getAutosave();
+    postgres.setAutosave(mode);
     try {
-      return statement.run();
+      return work.run();
     } finally {
-      postgres.setAutosave(AutoSave.NEVER);
+      postgres.setAutosave(usual);
     }
   }
 

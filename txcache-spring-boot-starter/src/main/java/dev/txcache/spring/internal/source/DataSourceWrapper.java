@@ -19,6 +19,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
 import org.springframework.beans.factory.support.AbstractBeanFactory;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
@@ -70,7 +71,7 @@ public final class DataSourceWrapper
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
     if (!(bean instanceof DataSource source)) {
-      return bean;
+      return PoolMetadata.adapt(bean);
     }
     TxCacheDataSource existing = Redirect.find(source);
     if (existing != null) {
@@ -86,10 +87,13 @@ public final class DataSourceWrapper
   }
 
   private DataSource wrap(DataSource source, String name) {
-    DataSource feed = routersUsualTarget(source);
+    DataSource feed = feedSource(source);
     TxCacheDataSource wrapper =
         new TxCacheDataSource(
-            source, feed == null ? options.get() : options.get().withFeedDataSource(feed));
+            source instanceof SingleConnectionDataSource single
+                ? new SingleConnection(single)
+                : source,
+            feed == null ? options.get() : options.get().withFeedDataSource(feed));
     sources.add(name, wrapper);
 
     ProxyFactory factory = new ProxyFactory(source);
@@ -99,9 +103,10 @@ public final class DataSourceWrapper
   }
 
   /**
-   * Returns the pool under a router or a lazy proxy, since the feed's thread has no routing key.
+   * Returns where the feed must connect, if not to the source itself: to the pool under a router or
+   * a lazy proxy, since its thread has no routing key.
    */
-  private static @Nullable DataSource routersUsualTarget(DataSource source) {
+  private static @Nullable DataSource feedSource(DataSource source) {
     DataSource inner = null;
     if (AopProxyUtils.getSingletonTarget(source) instanceof DataSource proxied) {
       inner = proxied;
@@ -109,8 +114,10 @@ public final class DataSourceWrapper
       inner = lazy.getTargetDataSource();
     } else if (source instanceof AbstractRoutingDataSource router) {
       inner = usualTarget(router);
+    } else if (source instanceof SingleConnectionDataSource single) {
+      inner = SingleConnection.feedOf(single);
     }
-    return inner == null ? null : Objects.requireNonNullElse(routersUsualTarget(inner), inner);
+    return inner == null ? null : Objects.requireNonNullElse(feedSource(inner), inner);
   }
 
   private static @Nullable DataSource usualTarget(AbstractRoutingDataSource router) {
