@@ -47,4 +47,11 @@ class Directory {
     contacts.findCardById(3);
     return contacts.getUncachedById(id);
   }
+
+  @Cacheable("directory")
+  public Object hiddenAfterAHit(boolean withEntity) {
+    contacts.findCardById(3);
+    Contact contact = contacts.getUncachedById(1);
+    return withEntity ? contact : contact.name + contact.phone;
+  }
 }

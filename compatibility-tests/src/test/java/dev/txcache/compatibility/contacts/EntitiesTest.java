@@ -161,6 +161,26 @@ class EntitiesTest {
     }
   }
 
+  @Test
+  void anEntityThatTheDeclaredTypeHidesIsNotReadInThePast() throws Exception {
+    fill(() -> contacts.findCardById(3));
+    for (int round = 1; round <= ROUNDS; round++) {
+      Apps.inView(context, session -> Apps.loaded(() -> directory.hiddenAfterAHit(false)));
+      commitPhone(round);
+      String number = "" + round;
+      Apps.inView(
+          context,
+          session ->
+              assertThat(((Contact) directory.hiddenAfterAHit(true)).phone).isEqualTo(number));
+    }
+  }
+
+  @Test
+  void aMethodThatSometimesReturnsEntitiesStillHitsForOtherResults() {
+    assertMiss(() -> inModel(1));
+    Apps.inView(context, session -> Apps.loaded(() -> directory.model(1, false)));
+  }
+
   private Contact inModel(int id) {
     return (Contact) ((List<?>) directory.model(id, true).get("contact")).get(0);
   }

@@ -11,6 +11,7 @@ import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -169,7 +170,7 @@ class HttpClientsTest {
 
   @BeforeAll
   static void start() throws IOException {
-    service = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    service = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     service.createContext(
         "/",
         exchange -> {

@@ -1,7 +1,9 @@
 package dev.txcache.spring.internal.mapping;
 
+import java.io.Serializable;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -10,6 +12,7 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ResolvableType;
+import org.springframework.util.ReflectionUtils;
 
 /** What one cacheable method's type and earlier calls show of its use of JPA. Thread-safe. */
 public final class MethodTraits {
@@ -17,6 +20,7 @@ public final class MethodTraits {
   private static final int MAX_TYPES = 500;
 
   private volatile @Nullable Boolean declaresEntity;
+  private volatile boolean mayHideEntity;
 
   /** Its last result in a persistence context held an entity, or could not outlive that context. */
   volatile boolean resultNeededContext;
@@ -30,7 +34,19 @@ public final class MethodTraits {
   }
 
   public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
+    mayHideEntity = holds(type, MethodTraits::isOpen, new HashSet<>());
     declaresEntity = holds(type, isEntity, new HashSet<>());
+  }
+
+  /** Returns whether its declared type leaves room for an entity that it does not name. */
+  public boolean mayHideEntity() {
+    return mayHideEntity;
+  }
+
+  private static boolean isOpen(Class<?> type) {
+    return type.getClassLoader() == null
+        ? type == Object.class || type == Serializable.class
+        : Modifier.isAbstract(type.getModifiers()) && !type.isArray() && !type.isEnum();
   }
 
   /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
@@ -50,26 +66,23 @@ public final class MethodTraits {
   }
 
   private static boolean holds(
-      ResolvableType type, Predicate<Class<?>> isEntity, Set<String> searched) {
-    Class<?> raw = type.resolve();
-    if (raw == null || searched.size() == MAX_TYPES || !searched.add(type.toString())) {
+      ResolvableType type, Predicate<Class<?>> isSought, Set<String> searched) {
+    Class<?> raw = type.toClass();
+    if (searched.size() == MAX_TYPES || !searched.add(type.toString())) {
       return false;
     }
-    if (isEntity.test(raw)) {
+    if (isSought.test(raw)) {
       return true;
     }
     if (raw.isArray()) {
-      return holds(type.getComponentType(), isEntity, searched);
+      return holds(type.getComponentType(), isSought, searched);
     }
     if (raw.isInterface() || raw.getName().startsWith("java.")) {
-      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isEntity, searched));
+      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isSought, searched));
     }
-    for (Field field : raw.getDeclaredFields()) {
-      if (!Modifier.isStatic(field.getModifiers())
-          && holds(ResolvableType.forField(field, type), isEntity, searched)) {
-        return true;
-      }
-    }
-    return holds(type.getSuperType(), isEntity, searched);
+    List<Field> fields = new ArrayList<>();
+    ReflectionUtils.doWithFields(raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
+    return fields.stream()
+        .anyMatch(field -> holds(ResolvableType.forField(field, type), isSought, searched));
   }
 }

@@ -55,7 +55,7 @@ final class Fingerprint {
       };
 
   /** The objects that enclose the present one, with their depths. */
-  private final Map<Object, Integer> path = new IdentityHashMap<>();
+  private final IdentityHashMap<Object, Integer> path = new IdentityHashMap<>();
 
   private int objects;
 
