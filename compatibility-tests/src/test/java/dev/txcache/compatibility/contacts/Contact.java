@@ -17,4 +17,8 @@ class Contact {
   String getName() {
     return name;
   }
+
+  void setName(String name) {
+    this.name = name;
+  }
 }

@@ -21,7 +21,7 @@ class Directory {
 
   @Transactional
   public void rename(Contact contact, String name) {
-    contact.name = name;
+    contact.setName(name);
   }
 
   @Cacheable("directory")

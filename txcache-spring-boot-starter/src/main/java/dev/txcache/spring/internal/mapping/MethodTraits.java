@@ -81,7 +81,8 @@ public final class MethodTraits {
       return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isSought, searched));
     }
     List<Field> fields = new ArrayList<>();
-    ReflectionUtils.doWithFields(raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
+    ReflectionUtils.doWithFields(
+        raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
     return fields.stream()
         .anyMatch(field -> holds(ResolvableType.forField(field, type), isSought, searched));
   }
