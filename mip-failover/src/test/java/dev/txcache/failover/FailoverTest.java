@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.failover.internal.cli.FailoverCommand;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.internal.site.StockSchema;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
@@ -172,7 +173,7 @@ class FailoverTest {
     try (Shop shop = new Shop(strategy);
         Coordinator sweeping =
             shop.builder().sweeps(true).abandonAfter(Duration.ofMillis(200)).build()) {
-      Shop.Hung half = shop.hang("half", Step.AFTER_VOTE, "a");
+      Shop.Hung half = shop.hang("half", Step.AFTER_VOTE, "a", Duration.ofSeconds(1));
       soon().until(() -> sweeping.statistics().settledRolledBack() == 1);
       shop.assertSold("");
       assertThatThrownBy(half::resume).hasCauseInstanceOf(OutcomeUnknownException.class);
@@ -265,6 +266,7 @@ class FailoverTest {
             .contains("Cannot read site 'b'");
       }
       assertThat(command("schema").output()).isEqualTo(Coordinator.stockSchema());
+      assertThat(command("upgrade").output()).startsWith("BEGIN;").contains(StockSchema.upgrade());
       assertThat(original.resume()).isEqualTo("original");
     }
   }
@@ -274,6 +276,8 @@ class FailoverTest {
         new ArrayList<>(
             List.of(
                 Commands.JAVA,
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
                 "-cp",
                 System.getProperty("java.class.path"),
                 FailoverCommand.class.getName()));

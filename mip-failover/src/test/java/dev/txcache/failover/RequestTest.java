@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.zaxxer.hikari.HikariDataSource;
+import dev.txcache.failover.internal.protocol.BeanCall;
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
@@ -289,6 +290,13 @@ class RequestTest {
     // {"counts":[["k",1]],"customer":"<escaped>","items":["a","b"]}},null,"2026-01-02"]
     assertThat(request.fingerprint(List.of("a", "b")).text())
         .isEqualTo("1:4EFhXOpQooTHzYFzu1MFEUX0C0scQCr0vX8pZ-fWTN8");
+    // That of a:["m()",[1]], and then that of the bean's name.
+    assertThat(
+            Request.of("r", new BeanCall("till", "m()", List.of(1)))
+                .fingerprint(List.of("a"))
+                .text())
+        .isEqualTo(
+            "2:i6Kv4u9_SwKWCW_t_mF3C8vm6R5xs6zuildImBP0h8U:pk6Y_xioMAnhXvW_cUciv_0KZp2cJwDPfM2e5iXcVzM");
   }
 
   @EachStrategy
@@ -533,6 +541,8 @@ class RequestTest {
         .hasMessageContaining("site's name");
     assertThatThrownBy(() -> Coordinator.builder().retention(Duration.ZERO))
         .hasMessageContaining("retention must be");
+    assertThatThrownBy(() -> Coordinator.builder().takeOverAfter(Duration.ZERO))
+        .hasMessageContaining("take-over-after must be from 1ms");
     assertThatThrownBy(() -> Coordinator.builder().build())
         .hasMessageContaining("at least one site");
   }

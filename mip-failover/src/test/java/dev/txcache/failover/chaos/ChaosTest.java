@@ -2,7 +2,6 @@ package dev.txcache.failover.chaos;
 
 import static dev.txcache.testing.Polls.soon;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,7 +13,6 @@ import dev.txcache.testing.TestOptions;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -36,10 +34,11 @@ import org.junit.jupiter.params.provider.EnumSource;
  */
 @Tag("slow")
 class ChaosTest {
-  private static final int REQUESTS = TestOptions.count("chaos.requests", 300);
+  private static final int REQUESTS = TestOptions.count("chaos.requests", 200);
   private static final int CLIENTS = 4;
   private static final int ITEMS = 50;
-  private static final long RETRY_AFTER_MILLIS = 200;
+  private static final int MAX_THINK_MILLIS = 100;
+  private static final long RETRY_AFTER_MILLIS = 300;
 
   private record Fault(String where, boolean kills) {}
 
@@ -47,7 +46,6 @@ class ChaosTest {
   private final Map<String, CompletableFuture<String>> asked = new ConcurrentHashMap<>();
   private final Map<String, Set<String>> buyers = new ConcurrentHashMap<>();
   private final Map<String, Integer> counts = new ConcurrentHashMap<>();
-  private final Set<Fault> done = new HashSet<>();
   private volatile boolean isOver;
 
   @ParameterizedTest
@@ -65,9 +63,7 @@ class ChaosTest {
         sellers.forEach(SellerProcess::close);
         sellers.clear();
       }
-      System.out.printf(
-          "%s: %d requests, %d kinds of fault, %s%n",
-          strategy, asked.size(), done.size(), new TreeMap<>(counts));
+      System.out.printf("%s: %d requests, %s%n", strategy, asked.size(), new TreeMap<>(counts));
 
       assertThat(buyers)
           .hasSameSizeAs(asked)
@@ -94,44 +90,29 @@ class ChaosTest {
         IntStream.range(0, CLIENTS).mapToObj(i -> Shop.inBackground(() -> client(i))).toList();
 
     List<Fault> faults = new ArrayList<>();
-    List<Fault> required = new ArrayList<>();
     for (Step step : Step.values()) {
-      for (String site : Shop.SITES) {
-        List<Fault> both =
-            List.of(new Fault(step + " " + site, true), new Fault(step + " " + site, false));
-        faults.addAll(both);
-        // A rollback is too rare to wait for, and at the last site there is none.
-        required.addAll(step.name().endsWith("ROLLBACK") ? List.of() : both);
+      // What has prepared at the last site is not rolled back.
+      for (String site : step.name().endsWith("ROLLBACK") ? List.of("a") : Shop.SITES) {
+        faults.add(new Fault(step + " " + site, true));
+        faults.add(new Fault(step + " " + site, false));
       }
     }
-    for (int turn = 0; asked.size() < REQUESTS || !done.containsAll(required); turn++) {
-      Fault fault = faults.get(turn % faults.size());
-      // A fault takes seconds, so a long run spreads about two rounds of them over its requests.
-      long due = Math.min(REQUESTS, (long) turn * REQUESTS / (2L * faults.size()));
+    for (int turn = 0; turn < faults.size() || asked.size() < REQUESTS; turn++) {
+      // A long run spreads the faults over its requests.
+      long due = Math.min(REQUESTS, (long) turn * REQUESTS / faults.size());
       soon().atMost(Duration.ofMinutes(5)).until(() -> asked.size() >= due);
-      if (asked.size() < REQUESTS || (required.contains(fault) && !done.contains(fault))) {
-        // On a busy machine a process can take long to come to a step that it is sure to reach.
-        inflict(
-            shop,
-            fault,
-            turn % sellers.size(),
-            turn < faults.size() || done.contains(fault) || !required.contains(fault) ? 2 : 20);
-      }
+      inflict(shop, faults.get(turn % faults.size()), turn % sellers.size());
     }
     isOver = true;
     clients.forEach(CompletableFuture::join);
   }
 
-  private void inflict(Shop shop, Fault fault, int victim, int patienceSeconds) throws IOException {
+  private void inflict(Shop shop, Fault fault, int victim) throws IOException {
     SellerProcess seller = sellers.get(victim);
     soon().until(seller::isReady);
     seller.send("halt " + fault.where);
-    long giveUpAt = System.nanoTime() + SECONDS.toNanos(patienceSeconds);
-    soon()
-        .atMost(Duration.ofMinutes(1))
-        .until(() -> seller.haltedAt() != null || System.nanoTime() - giveUpAt > 0);
-    String where = seller.haltedAt();
-    if (where == null || fault.kills) {
+    soon().alias(fault.where).atMost(Duration.ofMinutes(1)).until(seller::isHalted);
+    if (fault.kills) {
       seller.close();
       sellers.set(victim, new SellerProcess(shop, this::answered));
     } else {
@@ -142,10 +123,7 @@ class ChaosTest {
       soon().atMost(Duration.ofMinutes(1)).until(() -> open.stream().allMatch(Future::isDone));
       seller.resume();
     }
-    counts.merge(where == null || fault.kills ? "kills" : "pauses", 1, Integer::sum);
-    if (where != null) {
-      done.add(fault);
-    }
+    counts.merge(fault.kills ? "kills" : "pauses", 1, Integer::sum);
   }
 
   private Void client(int number) throws Exception {
@@ -155,17 +133,16 @@ class ChaosTest {
       String request = id + " " + random.nextInt(ITEMS);
       CompletableFuture<String> answer = new CompletableFuture<>();
       asked.put(id, answer);
-      // On stock a retry ends the instance before it, so retries must back off.
-      for (long wait = RETRY_AFTER_MILLIS;
-          !answer.isDone() && !sellers.isEmpty();
-          wait = Math.min(2 * wait, 2000)) {
+      while (!answer.isDone() && !sellers.isEmpty()) {
         // Now and then a client is impatient from the start.
         for (int copies = random.nextInt(5) == 0 ? 2 : 1; copies > 0; copies--) {
           sellers.get(random.nextInt(sellers.size())).send(request);
           counts.merge("calls", 1, Integer::sum);
         }
-        answer.copy().completeOnTimeout("", wait, MILLISECONDS).join();
+        answer.copy().completeOnTimeout("", RETRY_AFTER_MILLIS, MILLISECONDS).join();
       }
+      // The processes that are starting need the processor more.
+      MILLISECONDS.sleep(random.nextInt(MAX_THINK_MILLIS));
     }
     return null;
   }

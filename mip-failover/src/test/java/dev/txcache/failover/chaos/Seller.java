@@ -34,7 +34,10 @@ final class Seller {
 
   public static void main(String[] urls) throws IOException {
     Coordinator.Builder builder =
-        Coordinator.builder().timeout(Duration.ofSeconds(2)).abandonAfter(Duration.ofSeconds(1));
+        Coordinator.builder()
+            .takeOverAfter(Duration.ofMillis(100))
+            .timeout(Duration.ofSeconds(2))
+            .abandonAfter(Duration.ofSeconds(1));
     for (int i = 0; i < urls.length; i++) {
       HikariDataSource pool = new HikariDataSource();
       pool.setJdbcUrl(urls[i]);
@@ -77,8 +80,14 @@ final class Seller {
     }
   }
 
-  private static void haltIfAsked(Faults.Step step, String site, Connection unused) {
+  private static void haltIfAsked(Faults.Step step, String site, Connection connection)
+      throws SQLException {
     String halt = HALT.get();
+    // A rollback is too rare to wait for, so this brings one about.
+    if (halt.contains("ROLLBACK") && step == Faults.Step.BEFORE_VOTE && site.equals("b")) {
+      connection.abort(Runnable::run);
+      throw new SQLException("cut", "08006");
+    }
     if (halt.equals(step + " " + site) && HALT.compareAndSet(halt, "")) {
       System.out.println("halted " + halt);
       GO.acquireUninterruptibly();

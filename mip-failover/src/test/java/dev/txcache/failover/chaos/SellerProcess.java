@@ -2,21 +2,32 @@ package dev.txcache.failover.chaos;
 
 import static dev.txcache.testing.Polls.soon;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Commands;
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A {@link Seller}, as its parent sees it. */
 final class SellerProcess implements AutoCloseable {
+  /** Only what it needs, since its start is most of the cost of a kill. */
+  private static final String CLASS_PATH =
+      Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+          .filter(
+              entry ->
+                  entry.matches(".*/(target|txcache|jackson|postgresql|HikariCP|slf4j-api)/.*"))
+          .collect(joining(File.pathSeparator));
+
   private final Process process;
   private final PrintWriter input;
   private final Thread reader;
   private volatile boolean isReady;
-  private volatile String haltedAt;
+  private volatile boolean isHalted;
 
   SellerProcess(Shop shop, Consumer<String[]> answers) throws IOException {
     process =
@@ -26,7 +37,7 @@ final class SellerProcess implements AutoCloseable {
                 "-XX:+UseSerialGC",
                 "-Xmx128m",
                 "-cp",
-                System.getProperty("java.class.path"),
+                CLASS_PATH,
                 Seller.class.getName(),
                 shop.a.url(),
                 shop.b.url())
@@ -43,7 +54,7 @@ final class SellerProcess implements AutoCloseable {
         if (line.startsWith("answer ")) {
           answers.accept(line.split(" ", 4));
         } else if (line.startsWith("halted ")) {
-          haltedAt = line.substring("halted ".length());
+          isHalted = true;
         }
         isReady |= line.equals("ready");
       }
@@ -56,8 +67,8 @@ final class SellerProcess implements AutoCloseable {
     return isReady && process.isAlive();
   }
 
-  String haltedAt() {
-    return haltedAt;
+  boolean isHalted() {
+    return isHalted;
   }
 
   void send(String line) {
@@ -69,7 +80,7 @@ final class SellerProcess implements AutoCloseable {
   }
 
   void resume() {
-    haltedAt = null;
+    isHalted = false;
     signal("CONT");
     send("go");
   }

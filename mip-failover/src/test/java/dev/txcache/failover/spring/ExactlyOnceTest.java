@@ -35,6 +35,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
@@ -67,6 +68,10 @@ class ExactlyOnceTest {
       return JdbcClient.create(second);
     }
   }
+
+  /** It starts much sooner, without JPA and the cache. */
+  @ImportAutoConfiguration(FailoverAutoConfiguration.class)
+  static class BareApplication {}
 
   static class Sales {
     static final List<String> HEARD = new CopyOnWriteArrayList<>();
@@ -185,7 +190,9 @@ class ExactlyOnceTest {
 
   private static ConfigurableApplicationContext start(
       Shop shop, String node, Faults.Hook hook, Class<?> service, String... properties) {
-    return new SpringApplicationBuilder(Application.class, Sales.class, service)
+    return (service == Till.class
+            ? new SpringApplicationBuilder(Application.class, Sales.class, service)
+            : new SpringApplicationBuilder(BareApplication.class, service))
         .initializers(
             (GenericApplicationContext context) -> {
               context.registerBean(
@@ -343,13 +350,15 @@ class ExactlyOnceTest {
   @Test
   void aBadSetUpStopsTheStart() {
     try (Shop shop = shop(Strategy.STOCK)) {
-      assertThatThrownBy(() -> start(shop, "one", null, Till.class))
+      assertThatThrownBy(() -> start(shop, "one", null, Deposits.class))
           .hasStackTraceContaining("[first, second]. Name each");
       assertThatThrownBy(
-              () -> start(shop, "one", null, Till.class, "txcache.failover.sites.a=third"))
+              () -> start(shop, "one", null, Deposits.class, "txcache.failover.sites.a=third"))
           .hasStackTraceContaining("not 'third'");
       assertThatThrownBy(
-              () -> start(shop, "one", null, Till.class, SITES[0], "txcache.failover.retension=1d"))
+              () ->
+                  start(
+                      shop, "one", null, Deposits.class, SITES[0], "txcache.failover.retension=1d"))
           .hasStackTraceContaining("retension");
       assertThatThrownBy(() -> start(shop, "one", null, Misspelt.class, SITES))
           .hasStackTraceContaining("Misspelt.run names the sites [c]");

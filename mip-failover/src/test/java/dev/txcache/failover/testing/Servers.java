@@ -36,8 +36,7 @@ public final class Servers {
   /** Returns the one patched cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster patched() {
     if (patched == null) {
-      patched =
-          new Cluster().withSiblings().start().restartWith("fsync = off", "wal_level = logical");
+      patched = new Cluster().withSiblings().start();
     }
     return patched;
   }

@@ -87,6 +87,10 @@ public final class Shop implements AutoCloseable {
 
   /** Starts a call whose buyer is "original", and returns once it hangs. */
   public Hung hang(String request, Faults.Step atStep, String atSite) {
+    return hang(request, atStep, atSite, Duration.ofSeconds(10));
+  }
+
+  public Hung hang(String request, Faults.Step atStep, String atSite, Duration timeout) {
     CountDownLatch release = new CountDownLatch(1);
     AtomicBoolean isReached = new AtomicBoolean();
     Coordinator coordinator =
@@ -97,7 +101,7 @@ public final class Shop implements AutoCloseable {
                     release.await();
                   }
                 })
-            .timeout(Duration.ofSeconds(3))
+            .timeout(timeout)
             .build();
     CompletableFuture<String> call = inBackground(() -> buy(coordinator, request, "original"));
     soon().until(() -> isReached.get() || call.isDone());

@@ -17,15 +17,16 @@ import java.util.stream.Stream;
  * {@link Verdict}.
  *
  * <p>Each step can wait for ever, which covers a crashed or paused coordinator. A running instance
- * can abort at any time, which covers a crashed site and being stopped. A decision is a message
- * that stays in the network, and may reach either site at any time, any number of times. Instances
- * are alike, so they are named in the order in which they prepare at the first site.
+ * can abort at any time, which covers a crashed site and a takeover. A decision is a message that
+ * stays in the network, and may reach either site at any time, any number of times. Instances are
+ * alike, so they are named in the order in which they prepare at the first site.
  */
 final class Model {
   /** What can be taken out, to show that the check needs it. */
   enum Rule {
     NUMBERS_RISE,
     BEGIN_EVERYWHERE_FIRST,
+    RESTART_ONLY_BEFORE_THE_FIRST_VOTE,
     LOWEST_WINS,
     NOTHING_BEGINS_AFTER_A_COMMIT,
     A_COMMIT_DECIDES,
@@ -213,6 +214,10 @@ final class Model {
     }
     if (own.of(state) == RUNNING) {
       reach(own.set(state, ABORTED));
+      // A branch that the work has not used is begun anew if the work sets its isolation level.
+      if (number[instance].of(state) == 0 || removed == Rule.RESTART_ONLY_BEFORE_THE_FIRST_VOTE) {
+        reach(own.set(state, UNBEGUN));
+      }
     }
     reach(deliverCommit(state, site, instance));
     reach(deliverRollback(state, site, instance));
