@@ -172,7 +172,7 @@ class ProtocolTest {
       for (int round = 0; round < 10; round++) {
         connection.exchange(clients.lookups(IntStream.range(80, 180).toArray()), SOON);
       }
-      app.source.unwrap(Engine.class).evict(Tags.ofEviction("doomed", null));
+      app.source.unwrap(Engine.class).evict(Tags.ofEviction("doomed", null), true);
       Polls.soon().until(() -> small.metric("stale_versions_total") == 100);
       for (int key = 200; key < 300; key++) {
         clients.put(connection, key, TAGS, 10_000);

@@ -18,6 +18,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The contract on Redis and on Valkey, standalone and as a cluster. */
@@ -38,6 +39,7 @@ class RedisTierTest {
     }
 
     @Test
+    @Tag("slow")
     void sumsStayRightWhileTheClusterIsReshardedAndLosesANode() throws Exception {
       // Their near caches are too small for the accounts, so that they keep asking the tier.
       List<Node> readers =
@@ -153,6 +155,7 @@ class RedisTierTest {
   }
 
   @Nested
+  @Tag("slow")
   class Valkey extends Standalone {
     @Override
     String scheme() {
@@ -169,6 +172,7 @@ class RedisTierTest {
   }
 
   @Nested
+  @Tag("slow")
   class ValkeyCluster extends ThreeMasters {
     @Override
     String scheme() {

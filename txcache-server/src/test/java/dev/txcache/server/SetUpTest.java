@@ -2,9 +2,11 @@ package dev.txcache.server;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
+import dev.txcache.internal.share.Seal;
 import dev.txcache.internal.tier.Builds;
 import dev.txcache.server.Nodes.Node;
 import dev.txcache.testing.Cluster;
@@ -16,6 +18,7 @@ import dev.txcache.testing.RedisNode;
 import dev.txcache.testing.ServerNode;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -32,6 +35,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -39,6 +43,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import picocli.CommandLine;
 
 /** Secrets, TLS, and what users are told when a set-up is wrong. */
 class SetUpTest {
@@ -54,25 +59,9 @@ class SetUpTest {
   @BeforeAll
   static void makeACertificate() {
     database = Cluster.shared().newDatabase();
-    certificate = folder.resolve("cert.pem");
-    key = folder.resolve("key.pem");
-    Commands.run(
-        Commands.require("openssl"),
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-days",
-        2,
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-        "-keyout",
-        key,
-        "-out",
-        certificate);
+    Certificates own = Certificates.in(folder, "test");
+    certificate = own.certificate();
+    key = own.key();
   }
 
   @BeforeEach
@@ -87,7 +76,7 @@ class SetUpTest {
 
   @Test
   void aServerWithASecretAndTlsServesOnlyThoseWhoHaveBoth() throws Exception {
-    Path secret = Files.writeString(folder.resolve("secret"), SECRET + "\n");
+    Path secret = Files.writeString(folder.resolve("secret"), "\uFEFF" + SECRET + "\r\n");
     try (ServerNode server =
         ServerNode.started(
             database.url(), "--secret-file", secret, "--tls-cert", certificate, "--tls-key", key)) {
@@ -144,14 +133,15 @@ class SetUpTest {
   void theServerRefusesABadSetUpAndNamesTheFix() {
     assertThat(refusal("--bind", "0.0.0.0")).contains("without a secret", "--secret-file");
     assertThat(refusal("--secret-file", "/dev/null")).contains("must have from 16");
-    assertThat(refusal("--max-size", "900GB")).contains("-Xmx");
+    assertThat(refusalOfProcess("--max-size", "900GB")).contains("-Xmx");
+    assertThat(refusal("--max-size", "64")).contains("without a unit is bytes");
+    assertThat(refusal("--max-size", "90000000000000")).contains("-Xmx");
     assertThat(refusal("--tls-cert", certificate)).contains("both --tls-cert and --tls-key");
     assertThat(refusal("--tls-cert", key, "--tls-key", key)).contains("Cannot set up TLS");
-    Path otherKey = folder.resolve("other.pem");
-    Commands.run("openssl", "genpkey", "-algorithm", "RSA", "-out", otherKey);
+    Path otherKey = Certificates.in(folder, "other").key();
     assertThat(refusal("--tls-cert", certificate, "--tls-key", otherKey))
         .contains("not the key of");
-    assertThat(refusal("--database", database.url() + "wrong"))
+    assertThat(refusalOfProcess("--database", database.url() + "wrong"))
         .contains("password authentication failed");
     assertThat(refusal("--file", folder.resolve("no/such"))).contains("--file must name");
     assertThat(refusal("--database", database.url().replace("postgresql:", "mysql:") + "hidden"))
@@ -159,7 +149,7 @@ class SetUpTest {
         .doesNotContain("hidden");
     try (Database bare = Cluster.shared().newDatabase()) {
       bare.execute("DROP EXTENSION txcache");
-      assertThat(refusal("--database", bare.url())).contains("CREATE EXTENSION txcache");
+      assertThat(refusalOfProcess("--database", bare.url())).contains("CREATE EXTENSION txcache");
     }
   }
 
@@ -271,7 +261,17 @@ class SetUpTest {
               home,
               Commands.JAVA,
               "-cp",
-              System.getProperty("java.class.path") + ":",
+              Stream.of(PrintBuild.class, Builds.class, Seal.class)
+                  .map(
+                      type ->
+                          Path.of(
+                                  URI.create(
+                                      type.getProtectionDomain()
+                                          .getCodeSource()
+                                          .getLocation()
+                                          .toString()))
+                              + ":")
+                  .collect(Collectors.joining()),
               PrintBuild.class.getName()));
     }
     assertThat(builds).hasSize(2);
@@ -334,10 +334,24 @@ class SetUpTest {
     return node.app.cache.sharedTierProblems().toString();
   }
 
-  private static String refusal(Object... options) {
+  /** For what the server finds before it opens a port or a connection. */
+  private static String refusal(Object... arguments) {
+    Options options =
+        CommandLine.populateCommand(
+            new Options(), Arrays.stream(arguments).map(String::valueOf).toArray(String[]::new));
+    options.port = 0;
+    if (options.databases.isEmpty()) {
+      options.databases.add(database.url());
+    }
+    return assertThrows(IllegalArgumentException.class, () -> new CacheServer(options))
+        .getMessage();
+  }
+
+  private static String refusalOfProcess(Object... options) {
     Commands.Outcome outcome =
         Commands.attempt(
-            Map.of("TXCACHE_DATABASE", database.url()),
+            Map.of(
+                "TXCACHE_DATABASE", database.url(), "JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1"),
             Stream.concat(
                     Stream.of(Cluster.CHECKOUT.resolve("txcache"), "server", "--port", 0),
                     Arrays.stream(options))

@@ -156,6 +156,7 @@ final class RedisTier implements Tier {
 
   @Override
   public void put(Era era, SharedKey key, byte[] version) throws TierException {
+    firstAttempt.awaitInBackground();
     byte[] name = name(key);
     RedisLink current = link();
     Supplier<CompletionStage<String>> merge =
@@ -345,7 +346,10 @@ final class RedisTier implements Tier {
   @Override
   public List<String> problems() {
     return Stream.concat(
-            Stream.of(connecting.problem()),
+            Stream.of(
+                firstAttempt.isOverdue()
+                    ? "Valkey or Redis at " + url + " is not in use yet: it is being connected"
+                    : connecting.problem()),
             nodes.values().stream()
                 .map(node -> node.breaker.isOpen() ? node.breaker.problem() : node.writeProblem))
         .filter(Objects::nonNull)

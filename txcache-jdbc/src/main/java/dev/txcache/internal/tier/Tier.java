@@ -48,7 +48,7 @@ public interface Tier extends AutoCloseable {
 
   Answer lookUp(Era era, SharedKey key, long oldest, long newest) throws TierException;
 
-  /** Stores in the background. */
+  /** Stores in the background. It may wait for the first connection, so no caller may run it. */
   void put(Era era, SharedKey key, byte[] version) throws TierException;
 
   /** Returns whether the store checks its entries itself, and so needs no {@link #renew}. */

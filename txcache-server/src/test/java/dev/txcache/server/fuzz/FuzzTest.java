@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 /**
  * Runs Jazzer on each {@link Decoder}. {@code -Dfuzz.runs} and {@code -Dfuzz.seed} search further.
  */
+@Tag("slow")
 class FuzzTest {
   private static final String CLASS_PATH = System.getProperty("java.class.path");
 
