@@ -11,7 +11,7 @@ import java.sql.SQLException;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Setup;
-import org.postgresql.core.BaseConnection;
+import org.postgresql.jdbc.PgConnection;
 
 /**
  * A read/write transaction that prepares a statement, binds it, reads ten rows and commits. Both
@@ -37,7 +37,7 @@ public class Wrapper extends Sides<Wrapper.Side> {
         resources.add(DriverManager.getConnection(url().replace("jdbc:", "jdbc:txcache:")));
     Node.requireCaching(TxCache.of(opened));
     opened.setAutoCommit(false);
-    bare = (Connection) opened.unwrap(BaseConnection.class);
+    bare = (Connection) opened.unwrap(PgConnection.class);
     wrapped = opened;
   }
 
