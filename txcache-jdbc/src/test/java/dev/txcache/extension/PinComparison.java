@@ -85,7 +85,8 @@ final class PinComparison {
         Matcher temporary = TEMPORARY.matcher(sql);
         if (command.matches(LEFT_OUT)) {
           continue;
-        } else if (command.matches(PsqlScript.COPY_IN)) {
+        }
+        if (command.matches(PsqlScript.COPY_IN)) {
           copy(plain, command);
         } else if (isIdle && command.matches(SESSION_STATE)) {
           for (Connection session : List.of(plain, control, pinned)) {
