@@ -8,8 +8,10 @@ import dev.txcache.internal.call.ThreadState;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
+import dev.txcache.testing.RedisNode;
 import dev.txcache.testing.Sql;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
@@ -121,6 +123,35 @@ class CallerTest {
     resume.complete(null);
     assertThat(loader.get() + waiter.get()).isEqualTo("a1b1");
     as("a", slow).hits("a1");
+  }
+
+  @Test
+  void theSharedTierServesACallerOnlyItsOwn() throws Exception {
+    try (RedisNode tier = new RedisNode("redis")) {
+      TxCacheOptions options =
+          TxCacheOptions.defaults()
+              .withSharedUrl("redis://" + tier.address())
+              .withSharedBuild("test")
+              .withSharedTimeout(Duration.ofSeconds(10));
+      try (App first = new App(app.database, pool -> {}, options);
+          App second = new App(app.database, pool -> {}, options)) {
+        Probe there = notesOn(first);
+        Probe here = notesOn(second);
+        as("a", there).loads("a1");
+        Polls.soon().until(() -> tier.writes() > 0);
+        as("b", here).loads("b1");
+        as("a", here).hits("a1");
+        assertThat(second.cache.statistics().sharedHits()).isOne();
+      }
+    }
+  }
+
+  private Probe notesOn(App node) throws SQLException {
+    node.source.unwrap(Engine.class).identifyCallersBy(user::get);
+    Polls.soon()
+        .until(() -> node.cache.problem().isEmpty() && node.cache.sharedTierProblems().isEmpty());
+    return node.probe(
+        () -> Sql.query(node.source, "SELECT body FROM note WHERE owner = ?", readUser()));
   }
 
   @Test

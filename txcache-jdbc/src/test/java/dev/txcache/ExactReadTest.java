@@ -7,18 +7,22 @@ import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.feed.Leases;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
+import dev.txcache.testing.RoundTrips;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.postgresql.ds.PGSimpleDataSource;
 
 /** Reads that may feed a write, each made right after a commit that the feed has yet to bring. */
 class ExactReadTest {
@@ -169,6 +173,61 @@ class ExactReadTest {
         "id = 2", written -> assertThat(outer.apply(written).value()).endsWith(written));
     afterEachUpdate(
         "true", written -> assertThat(outer.apply("").value()).isEqualTo(written + written));
+  }
+
+  @Test
+  void aRequestMakesOneCheckAndOnlyIfItNeedsOne() throws Exception {
+    PGSimpleDataSource feed = new PGSimpleDataSource();
+    feed.setUrl(app.database.url());
+    feed.setSocketFactory(RoundTrips.class.getName());
+    TxCacheOptions options =
+        TxCacheOptions.defaults().withFeedDataSource(feed).withMaxLag(Duration.ofMinutes(1));
+    try (App counted = new App(app.database, pool -> {}, options)) {
+      Engine itsEngine = counted.source.unwrap(Engine.class);
+      itsEngine.codecs().addEntityTypes(Account.class::equals);
+      Probe plain = counted.probe(A).loads("0");
+      SqlFunction<Integer, Account> entity =
+          counted.cache.function("entity", key -> new Account(Sql.query(counted.source, B)));
+      entity.apply(0);
+      Body<Exception> projections =
+          () -> {
+            try (Connection connection = counted.readOnly()) {
+              plain.hits("0");
+              connection.commit();
+            }
+            return plain.hits("0");
+          };
+      Body<Exception> entities = () -> List.of(entity.apply(0), projections.run(), entity.apply(0));
+      projections.run();
+
+      // The feed's own thread is held between two polls, and a claim keeps the lease in force.
+      CompletableFuture<Void> held = new CompletableFuture<>();
+      CompletableFuture<Void> resume = new CompletableFuture<>();
+      Leases leases = itsEngine.feed().leases();
+      leases.claim(itsEngine.feed().era().head().pin(), itsEngine.feed().now());
+      itsEngine.onUpkeep(
+          era -> {
+            if (leases.claimableFrom() != Leases.NONE) {
+              held.complete(null);
+              resume.join();
+            }
+          });
+      held.join();
+      try {
+        assertThat(checksOf(false, projections)).isZero();
+        assertThat(checksOf(false, entities)).isOne();
+        assertThat(checksOf(true, projections)).isOne();
+        assertThat(checksOf(true, entities)).isOne();
+      } finally {
+        resume.complete(null);
+      }
+    }
+  }
+
+  private static int checksOf(boolean mayWrite, Body<Exception> handler) throws Exception {
+    int before = RoundTrips.count();
+    ThreadState.current().inRequest(mayWrite, handler);
+    return RoundTrips.count() - before;
   }
 
   @Test

@@ -305,7 +305,8 @@ public final class Feed implements AutoCloseable {
    * the deadline has passed.
    */
   private void await(BooleanSupplier met, long polledSinceNanos, long deadlineNanos) {
-    if (problem != null) {
+    // An interrupted virtual thread would close the feed's socket by using it.
+    if (problem != null || Thread.currentThread().isInterrupted()) {
       return;
     }
     lock.lock();

@@ -1,13 +1,18 @@
 package dev.txcache.internal.feed;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.internal.feed.PinSource.Common;
 import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.log.Tags;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -17,8 +22,9 @@ import org.junit.jupiter.api.Test;
 class FeedTest {
   private final AtomicLong clock = new AtomicLong(TimeUnit.HOURS.toNanos(1));
   private final Host host = new Host(clock::incrementAndGet, new ArrayList<>(), false);
+  private final AtomicLong closings = new AtomicLong();
   private long era = 1;
-  private long pin = 1;
+  private volatile long pin = 1;
   private Runnable beforeTheReply = () -> {};
 
   @Test
@@ -56,6 +62,83 @@ class FeedTest {
     }
   }
 
+  @Test
+  void callersThatComeDuringAPollShareTheNext() throws InterruptedException {
+    Feed feed =
+        follow(new Host(System::nanoTime, new CopyOnWriteArrayList<>(), false), era -> false);
+    CompletableFuture<Void> reply = new CompletableFuture<>();
+    AtomicLong polls = new AtomicLong();
+    AtomicLong served = new AtomicLong();
+    beforeTheReply =
+        () -> {
+          polls.incrementAndGet();
+          reply.join();
+        };
+    List<Thread> callers = new ArrayList<>();
+    for (int i = 0; i < 20; i++) {
+      Thread caller =
+          new Thread(
+              () -> {
+                long now = feed.now();
+                served.addAndGet(feed.head(feed.era(), now, now, 0).askedAtNanos() >= now ? 1 : 0);
+              });
+      callers.add(caller);
+      caller.start();
+      await()
+          .pollDelay(Duration.ZERO)
+          .pollInterval(Duration.ofMillis(1))
+          .until(() -> polls.get() == 1);
+    }
+    await()
+        .until(
+            () ->
+                callers.stream()
+                    .skip(1)
+                    .allMatch(each -> each.getState() == Thread.State.TIMED_WAITING));
+    reply.complete(null);
+    for (Thread caller : callers) {
+      caller.join();
+    }
+    assertThat(served).hasValue(20);
+    assertThat(polls).hasValue(2);
+  }
+
+  @Test
+  void anUnusedFeedStopsAndMissesNoCommitMeanwhile() {
+    Host threaded = new Host(clock::incrementAndGet, new CopyOnWriteArrayList<>(), true);
+    try (Feed feed = follow(threaded, era -> false)) {
+      feed.stopWhenUnused(true);
+      await().until(() -> clock.addAndGet(TimeUnit.SECONDS.toNanos(2)) > 0 && closings.get() == 1);
+      assertThat(threaded.feeds()).isEmpty();
+      assertThat(feed.problem()).isNull();
+
+      pin++;
+      assertThat(feed.head(feed.era(), feed.now(), Long.MIN_VALUE, 0).pin()).isEqualTo(2);
+      assertThat(threaded.feeds()).containsExactly(feed);
+    }
+    assertThat(closings).hasValue(2);
+  }
+
+  @Test
+  void evictionsThatCannotBeSentGrowCoarserWithinABound() {
+    Feed feed = follow();
+    PendingEvictions pending = feed.evictions();
+    long[] untouched = Tags.ofEntry("untouched", new byte[0]);
+    for (int i = 0; i < 3 * TagSet.MAX_TAGS; i++) {
+      pending.add(Tags.ofEviction("busy", ("" + i).getBytes(UTF_8)), feed.now());
+    }
+    assertThat(pending.holds(Tags.ofEntry("busy", "0".getBytes(UTF_8)), feed.era())).isTrue();
+    assertThat(pending.holds(untouched, feed.era())).isFalse();
+
+    for (int i = 0; i < 3 * TagSet.MAX_TAGS; i++) {
+      pending.add(Tags.ofEviction("tenant" + i, null), feed.now());
+    }
+    assertThat(pending.holds(untouched, feed.era())).isTrue();
+    assertThat(pending.unsent().changes())
+        .containsSequence(Changes.EVERYTHING, -1L)
+        .hasSizeLessThanOrEqualTo(2 * TagSet.MAX_TAGS);
+  }
+
   private Feed follow() {
     return follow(host, unused -> false);
   }
@@ -85,11 +168,13 @@ class FeedTest {
           public void prepare() {}
 
           @Override
-          public void close() {}
+          public void close() {
+            closings.incrementAndGet();
+          }
         };
     Feed feed =
         new Feed(
-            source, on, new Feed.Terms(Duration.ofSeconds(1), Duration.ZERO, 16, false), upkeep);
+            source, on, new Feed.Terms(Duration.ofMinutes(1), Duration.ZERO, 16, false), upkeep);
     assertThat(feed.era()).isNotNull();
     return feed;
   }

@@ -14,17 +14,10 @@ import dev.txcache.internal.value.Value;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One cacheable call in one transaction: its lookup and, after a miss, its frame. */
 final class Call<E extends Throwable> {
-  /** A caller that others' loads have passed over so many times stops waiting for them. */
-  private static final int MAX_WAITS = 8;
-
-  /** One failure may be a loader's death. After two, the callers would fail one by one. */
-  private static final int MAX_FAILED_WAITS = 2;
-
   private static final long[] NO_TAGS = {};
 
   final ReadTransaction transaction;
@@ -39,6 +32,9 @@ final class Call<E extends Throwable> {
   private final Engine engine;
   private final ThreadState thread;
   private boolean isExact;
+
+  /** Set once it has undertaken to find the result for all who wait. */
+  private Loads.@Nullable Load load;
 
   Call(ReadTransaction transaction, ThreadState thread, Callee callee, Body<E> body) {
     this.transaction = transaction;
@@ -83,7 +79,13 @@ final class Call<E extends Throwable> {
       thread.spoil("changes its tenant");
     }
     keys = new CallKeys(callee, key);
-    return lookUp(era, keys);
+    try {
+      return lookUp(era, keys);
+    } finally {
+      if (load != null) {
+        load.fail();
+      }
+    }
   }
 
   private void requireExact() {
@@ -115,10 +117,7 @@ final class Call<E extends Throwable> {
     boolean needsLease = !isAlone && !engine.ignoresConsistency;
     boolean settled = false;
     boolean acceptsEntities = true;
-    int waits = 0;
-    int failedWaits = 0;
-    LongSupplier clock = engine.clock;
-    Loads.Load load = null;
+    Waiter waiter = new Waiter(engine.clock);
 
     while (true) {
       Key key = load == null ? keys.toLookUp(thread) : load.key();
@@ -129,24 +128,21 @@ final class Call<E extends Throwable> {
         acceptsEntities = body.acceptsEntities();
         if (!acceptsEntities && (versions == null || versions.newest().value().holdsEntity())) {
           // No other caller's load could serve it either.
-          return miss(era, key, null, load, Miss.COMPULSORY);
+          return miss(era, key, null, Miss.COMPULSORY);
         }
       }
       boolean mayHit = versions != null && (settled || !transaction.rulesOut(versions));
       if (!settled && (mayHit || (load == null && engine.loads.running(key) != null))) {
         settled = transaction.settle(era, thread, needsLease);
         if (!settled) {
-          return fillBypassed(era, load, Reasons.LATE_FEED);
+          return fillBypassed(era, Reasons.LATE_FEED);
         }
       }
       Entry entry =
           versions != null && mayHit
-              ? transaction.take(versions, era, clock, acceptsEntities)
+              ? transaction.take(versions, era, waiter.clock(), acceptsEntities)
               : null;
       if (entry != null) {
-        if (load != null) {
-          load.finish();
-        }
         callee.counters.nearHits.increment();
         return hit(key, entry, isAlone, verifies);
       }
@@ -154,32 +150,18 @@ final class Call<E extends Throwable> {
       if (load != null || callee.lastWasUncacheable()) {
         Sharing sharing = engine.sharing;
         if (sharing == null || !sharing.serves(callee)) {
-          return miss(era, key, versions, load, Miss.COMPULSORY);
+          return miss(era, key, versions, Miss.COMPULSORY);
         }
         if (settled || transaction.settle(era, thread, needsLease)) {
-          return askTier(sharing, era, key, versions, load, isAlone, verifies);
+          return askTier(sharing, era, key, versions, isAlone, verifies);
         }
-        return fillBypassed(era, load, Reasons.LATE_FEED);
+        return fillBypassed(era, Reasons.LATE_FEED);
       }
       Loads.Group others = engine.loads.running(key);
       if (others != null && !settled) {
         continue;
       }
-      if (others != null
-          && waits < MAX_WAITS
-          && failedWaits < MAX_FAILED_WAITS
-          && !thread.holdsConnection()
-          && others.isWorthWaitingFor(transaction)) {
-        // A result that was young enough when this caller came for it stays so while it waits.
-        long cameAtNanos = clock.getAsLong();
-        clock = () -> cameAtNanos;
-        switch (others.await()) {
-          case ENDED -> waits++;
-          case FAILED -> failedWaits++;
-          case MUST_NOT -> waits = MAX_WAITS;
-          case PENDING -> {}
-        }
-      } else {
+      if (others == null || !waiter.await(others, transaction, thread)) {
         // One more look follows, since the last load may have ended after ours began.
         load = engine.loads.start(key, era, transaction, others);
       }
@@ -192,45 +174,37 @@ final class Call<E extends Throwable> {
       Era era,
       Key key,
       @Nullable Versions versions,
-      Loads.@Nullable Load load,
       boolean isAlone,
       boolean verifies)
       throws E {
-    Sharing.Found found = null;
-    try {
-      found =
-          sharing.fetch(
-              callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
-    } finally {
-      if (found == null && load != null) {
-        load.fail();
-      }
-    }
+    Sharing.Found found =
+        sharing.fetch(
+            callee, era, key, transaction.oldestPin(), transaction.newestUsablePin(era.log()));
     Entry fetched = found.entry();
     if (fetched != null && fetched.value().holdsEntity()) {
       callee.returnsEntities = true;
       requireExact();
       if (!body.acceptsEntities()) {
-        return miss(era, key, null, load, Miss.COMPULSORY);
+        return miss(era, key, null, Miss.COMPULSORY);
       } else if (!transaction.settle(era, thread, !isAlone && !engine.ignoresConsistency)) {
-        return fillBypassed(era, load, Reasons.LATE_FEED);
+        return fillBypassed(era, Reasons.LATE_FEED);
       }
     }
     Entry entry =
         fetched == null ? null : transaction.take(Versions.of(fetched), era, engine.clock, true);
     if (entry == null) {
-      return miss(era, key, versions, load, found.miss());
+      return miss(era, key, versions, found.miss());
     }
     engine.cache.put(key, entry);
     callee.stored(entry.tags());
-    if (load != null) {
-      load.finish();
-    }
     callee.counters.sharedHits.increment();
     return hit(key, entry, isAlone, verifies);
   }
 
   private @Nullable Object hit(Key key, Entry entry, boolean isAlone, boolean verifies) throws E {
+    if (load != null) {
+      load.finish();
+    }
     callee.counters.savedNanos.add(entry.loadNanos());
     thread.countRead();
     thread.observed(callee, null, null);
@@ -275,8 +249,7 @@ final class Call<E extends Throwable> {
     return result;
   }
 
-  private @Nullable Object miss(
-      Era era, Key key, @Nullable Versions versions, Loads.@Nullable Load load, Miss inTier)
+  private @Nullable Object miss(Era era, Key key, @Nullable Versions versions, Miss inTier)
       throws E {
     if (load == null
         && thread.frame == null
@@ -296,44 +269,37 @@ final class Call<E extends Throwable> {
       Entry ended = versions.newest();
       callee.counters.invalidatedBy(era.log().culprit(ended.tags(), ended.through()));
     }
-    return fill(era, load);
+    return fill(era);
   }
 
-  private @Nullable Object fillBypassed(Era era, Loads.@Nullable Load load, String reason)
-      throws E {
+  private @Nullable Object fillBypassed(Era era, String reason) throws E {
     callee.bypassed(reason, thread);
-    return fill(era, load);
+    return fill(era);
   }
 
-  private @Nullable Object fill(Era era, Loads.@Nullable Load load) throws E {
-    try {
-      long startNanos = engine.feed().now();
-      PendingEvictions evictions = engine.feed().evictions();
-      if (callee.maxAgeNanos > 0 || !evictions.isEmpty()) {
-        // What this process has evicted before must not pass for having come during the fill.
-        engine.feed().head(era, startNanos, evictions.sentAtNanos(), era.required());
-      }
-      long startPin = era.head().pin();
-      Frame frame = new Frame(this, thread.frame, load);
-      Object result = runIn(frame, body.evictionTags());
-      if (transaction.hasFailed() || !body.allowsStoring(result)) {
-        return result;
-      }
-      String obstacle = frame.obstacle() == null ? body.whyNotStored() : frame.obstacle();
-      if (obstacle == null) {
-        obstacle = store(era, frame, result, startPin, engine.feed().now() - startNanos);
-      }
-      if (obstacle != null) {
-        callee.notStored(obstacle);
-      } else if (load != null) {
-        load.finish();
-      }
-      return result;
-    } finally {
-      if (load != null) {
-        load.fail();
-      }
+  private @Nullable Object fill(Era era) throws E {
+    long startNanos = engine.feed().now();
+    PendingEvictions evictions = engine.feed().evictions();
+    if (callee.maxAgeNanos > 0 || !evictions.isEmpty()) {
+      // What this process has evicted before must not pass for having come during the fill.
+      engine.feed().head(era, startNanos, evictions.sentAtNanos(), era.required());
     }
+    long startPin = era.head().pin();
+    Frame frame = new Frame(this, thread.frame, load);
+    Object result = runIn(frame, body.evictionTags());
+    if (transaction.hasFailed() || !body.allowsStoring(result)) {
+      return result;
+    }
+    String obstacle = frame.obstacle() == null ? body.whyNotStored() : frame.obstacle();
+    if (obstacle == null) {
+      obstacle = store(era, frame, result, startPin, engine.feed().now() - startNanos);
+    }
+    if (obstacle != null) {
+      callee.notStored(obstacle);
+    } else if (load != null) {
+      load.finish();
+    }
+    return result;
   }
 
   /** Returns why the result is unfit to store, or null if it was stored or has been evicted. */

@@ -29,6 +29,4 @@ public interface Connections {
   default boolean publish(long[] changes) throws SQLException {
     return false;
   }
-
-  default void evict(long[] changes) throws SQLException {}
 }

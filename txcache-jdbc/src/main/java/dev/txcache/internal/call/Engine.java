@@ -322,7 +322,9 @@ public final class Engine implements AutoCloseable {
       session.evict(changes);
     } else {
       evictor.evict(changes);
-      thread.announce(feed.token());
+      if (feed.knownEra() != null) {
+        thread.announce(feed.token());
+      }
     }
   }
 

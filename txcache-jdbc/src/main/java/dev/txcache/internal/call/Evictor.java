@@ -4,6 +4,7 @@ import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.PendingEvictions;
 import dev.txcache.internal.log.ChangeLog;
+import dev.txcache.internal.log.Tags;
 import dev.txcache.internal.store.Entry;
 import java.lang.System.Logger.Level;
 import java.sql.SQLException;
@@ -96,7 +97,7 @@ final class Evictor implements AutoCloseable {
     long[] selected = new long[tags.length];
     int length = 0;
     for (int i = 0; i < tags.length; i += 2) {
-      if (((tags[i] & 6) == 4) == ofCaches) {
+      if (Tags.isOfCache(tags[i]) == ofCaches) {
         selected[length++] = tags[i];
         selected[length++] = tags[i + 1];
       }

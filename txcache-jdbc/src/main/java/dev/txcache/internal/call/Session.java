@@ -16,7 +16,6 @@ public interface Session extends Connections {
   @Nullable ReadTransaction transaction(ThreadState thread);
 
   /** Keeps evictions for the commit of its transaction. */
-  @Override
   void evict(long[] changes);
 
   /** Returns whether it has borrowed from its pool. */
