@@ -2,6 +2,7 @@ package dev.txcache.compatibility.callers;
 
 import static dev.txcache.TxCacheAssertions.assertHit;
 import static dev.txcache.TxCacheAssertions.assertInvalidated;
+import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,9 +10,12 @@ import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import jakarta.annotation.PostConstruct;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -21,6 +25,7 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.Ordered;
 import org.springframework.security.access.AccessDeniedException;
@@ -29,6 +34,7 @@ import org.springframework.security.authentication.UsernamePasswordAuthenticatio
 import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.authority.AuthorityUtils;
+import org.springframework.security.core.context.ListeningSecurityContextHolderStrategy;
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
@@ -86,10 +92,12 @@ class SecurityTest {
   /** Like its superclass, it is equal to any user of the same name. */
   static class Employee extends User {
     final String company;
+    final List<Object> more;
 
-    Employee(String name, String company) {
+    Employee(String name, String company, Object... more) {
       super(name, "secret", List.of());
       this.company = company;
+      this.more = List.of(more);
     }
   }
 
@@ -235,6 +243,50 @@ class SecurityTest {
   void usersOfOneNameInTwoCompaniesAreTwoUsers() {
     assertEachUserHitsItsOwnEntry(
         company -> logIn(new Employee("admin", company)), ledger::ofCompany);
+  }
+
+  @Test
+  void aPrincipalsLazyAssociationCountsByItsIdAndIsNotLoaded() {
+    Map<String, Object> invoiceOf = new HashMap<>();
+    Apps.inView(
+        context,
+        session -> {
+          invoiceOf.put("a", session.getReference(Invoice.class, 1));
+          invoiceOf.put("b", session.getReference(Invoice.class, 2));
+        });
+    logIn(new Employee("admin", "a", invoiceOf.get("a")));
+    assertThat(Apps.loaded(ledger::ofCompany)).isOne();
+    logIn(new Employee("admin", "a", invoiceOf.get("b")));
+    assertThat(Apps.loaded(ledger::ofCompany)).isOne();
+  }
+
+  @Test
+  void aPrincipalThatHoldsTooMuchIsNotCachedFor() {
+    logIn(new Employee("admin", "b", IntStream.range(0, 20_000).boxed().toList()));
+    assertThat(assertMiss(ledger::ofCompany)).isEqualTo(2);
+    assertThat(assertMiss(ledger::ofCompany)).isEqualTo(2);
+    assertThat(Apps.loaded(invoices::countBy)).isEqualTo(7);
+  }
+
+  @EnableAutoConfiguration
+  @EnableCaching
+  @Import(Ledger.class)
+  static class WithFinalStrategy {
+    @Bean
+    ListeningSecurityContextHolderStrategy strategy() {
+      return new ListeningSecurityContextHolderStrategy(new OwnStrategy(), event -> {});
+    }
+  }
+
+  @Test
+  void aStrategyThatCanHaveNoProxyKeepsAllEntriesApart() {
+    try (ConfigurableApplicationContext app =
+        Apps.start(DATABASE, List.of(WithFinalStrategy.class))) {
+      assertEachUserHitsItsOwnEntry(
+          name ->
+              app.getBean(ListeningSecurityContextHolderStrategy.class).setContext(contextOf(name)),
+          app.getBean(Ledger.class)::throughInjected);
+    }
   }
 
   @Test

@@ -27,10 +27,21 @@ public final class HttpClientWatcher implements BeanPostProcessor {
   public Object postProcessAfterInitialization(Object bean, String name) {
     for (Class<?> type = bean.getClass(); type != null; type = type.getSuperclass()) {
       if (type.getClassLoader() != null && !type.getName().startsWith("org.springframework.")) {
-        ReflectionUtils.doWithLocalFields(type, field -> watchField(bean, field));
+        watchFields(bean, type);
       }
     }
     return watch(bean);
+  }
+
+  private void watchFields(Object bean, Class<?> type) {
+    try {
+      ReflectionUtils.doWithLocalFields(type, field -> watchField(bean, field));
+    } catch (IllegalStateException e) {
+      // A library's class can have fields of types that are missing, and still work.
+      if (!(e.getCause() instanceof LinkageError)) {
+        throw e;
+      }
+    }
   }
 
   /** Most clients are immutable, so one in a field that cannot be set stays unseen. */
