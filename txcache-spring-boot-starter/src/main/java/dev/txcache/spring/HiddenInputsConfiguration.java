@@ -56,7 +56,7 @@ class HiddenInputsConfiguration {
     static BeanFactoryPostProcessor txCacheSecurityWatcherInstaller() {
       return beans -> {
         SecurityContextWatcher watcher = new SecurityContextWatcher(beans);
-        beans.addBeanPostProcessor(watcher);
+        beans.addBeanPostProcessor(watcher.postProcessor());
         beans.registerSingleton("txCacheCallerWatcher", watcher);
       };
     }

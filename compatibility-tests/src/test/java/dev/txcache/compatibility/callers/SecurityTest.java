@@ -21,7 +21,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -279,9 +282,11 @@ class SecurityTest {
   }
 
   @Test
-  void aStrategyThatCanHaveNoProxyKeepsAllEntriesApart() {
+  @ExtendWith(OutputCaptureExtension.class)
+  void aStrategyThatCanHaveNoProxyKeepsAllEntriesApart(CapturedOutput log) {
     try (ConfigurableApplicationContext app =
         Apps.start(DATABASE, List.of(WithFinalStrategy.class))) {
+      assertThat(log).as("start-up warns of nothing").doesNotContain("BeanPostProcessorChecker");
       assertEachUserHitsItsOwnEntry(
           name ->
               app.getBean(ListeningSecurityContextHolderStrategy.class).setContext(contextOf(name)),

@@ -14,6 +14,7 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.InstantiationAwareBeanPostProcessor;
 import org.springframework.security.core.context.SecurityContext;
@@ -28,8 +29,7 @@ import org.springframework.security.core.context.SecurityContextHolderStrategy;
  * holder's at any time. So the holder is looked at again around each new bean, and before each
  * miss.
  */
-public final class SecurityContextWatcher
-    implements CallerWatcher, InstantiationAwareBeanPostProcessor {
+public final class SecurityContextWatcher implements CallerWatcher {
   /** Marks the proxies. */
   public interface Watched {}
 
@@ -70,25 +70,31 @@ public final class SecurityContextWatcher
     watchHolder();
   }
 
-  @Override
-  public @Nullable Object postProcessBeforeInstantiation(Class<?> type, String name) {
-    watchHolder();
-    return null;
+  /** This is apart from the watcher, since Spring would register a bean that is one again. */
+  public BeanPostProcessor postProcessor() {
+    return new InstantiationAwareBeanPostProcessor() {
+      @Override
+      public @Nullable Object postProcessBeforeInstantiation(Class<?> type, String name) {
+        watchHolder();
+        return null;
+      }
+
+      @Override
+      public Object postProcessBeforeInitialization(Object bean, String name) {
+        watchHolder();
+        return bean;
+      }
+
+      @Override
+      public Object postProcessAfterInitialization(Object bean, String name) {
+        watchHolder();
+        return bean instanceof SecurityContextHolderStrategy found ? watchBean(found, name) : bean;
+      }
+    };
   }
 
-  @Override
-  public Object postProcessBeforeInitialization(Object bean, String name) {
-    watchHolder();
-    return bean;
-  }
-
-  @Override
-  public Object postProcessAfterInitialization(Object bean, String name) {
-    watchHolder();
-    if (!(bean instanceof SecurityContextHolderStrategy strategy)) {
-      return bean;
-    }
-    strategies.put("bean " + name, unwatched(strategy));
+  private Object watchBean(SecurityContextHolderStrategy bean, String name) {
+    strategies.put("bean " + name, unwatched(bean));
     Class<?> declared =
         beans.containsBeanDefinition(name)
             ? beans.getMergedBeanDefinition(name).getResolvableType().toClass()
@@ -96,7 +102,7 @@ public final class SecurityContextWatcher
     if (bean instanceof Watched) {
       return bean;
     } else if (canExtend(bean.getClass()) || declared.isInterface()) {
-      return watch(strategy, !declared.isInterface());
+      return watch(bean, !declared.isInterface());
     }
     isBlind = true;
     return bean;
