@@ -23,6 +23,11 @@ import org.junit.jupiter.api.io.TempDir;
 class RegressionSuiteTest {
   private static final Pattern QUERY = Pattern.compile("(?im)^(select|with|values|table)\\b");
 
+  private static final Pattern OUR_COMPLAINT =
+      Pattern.compile(
+          "terminated by signal|(ERROR|WARNING): .*"
+              + "(cache lookup failed|reference leak|was not closed|unrecognized node|snapshot \\w+ still active)");
+
   /** A script with fewer queries is mostly writes, and is run only if others build on it. */
   private static final int ENOUGH_QUERIES = 10;
 
@@ -76,7 +81,8 @@ class RegressionSuiteTest {
       assertThat(comparison.agreedWithTags).isGreaterThan(6_000);
       assertThat(comparison.agreedOnAnError).isBetween(1_000, comparison.agreed / 4);
       assertThat(comparison.unstable).isLessThan(comparison.agreed / 50);
-      assertThat(cluster.log()).doesNotContain("terminated by signal");
+      // The extension also looks at the suite's writes and DDL, whose results nothing compares.
+      assertThat(cluster.log().lines().filter(OUR_COMPLAINT.asPredicate())).isEmpty();
     }
   }
 
