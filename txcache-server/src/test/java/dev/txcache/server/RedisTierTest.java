@@ -39,7 +39,6 @@ class RedisTierTest {
     }
 
     @Test
-    @Tag("slow")
     void sumsStayRightWhileTheClusterIsReshardedAndLosesANode() throws Exception {
       // Their near caches are too small for the accounts, so that they keep asking the tier.
       List<Node> readers =
@@ -164,6 +163,7 @@ class RedisTierTest {
   }
 
   @Nested
+  @Tag("slow")
   class RedisCluster extends ThreeMasters {
     @Override
     String scheme() {

@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Walks one result: measures it, and replaces each object that could change with a mold. */
@@ -75,10 +74,6 @@ final class Freezer {
     return !Shape.of(object.getClass()).isLazy
         && keys instanceof Set<?> set
         && !set.stream().allMatch(set::contains);
-  }
-
-  boolean hasSeen(Predicate<Class<?>> isSought) {
-    return seen.keySet().stream().map(Object::getClass).anyMatch(isSought);
   }
 
   private @Nullable Object part(@Nullable Object value) throws UnfitException {

@@ -1,7 +1,5 @@
 package dev.txcache.internal.value;
 
-import java.util.List;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,17 +25,6 @@ public final class Value {
   public static Value of(@Nullable Object result, int maxBytes, Codecs codecs)
       throws UnfitException {
     return new Freezer(maxBytes, codecs).freeze(result);
-  }
-
-  /** Returns whether a result holds an object of some class, as far as it is plain data. */
-  public static boolean holdsAny(@Nullable Object result, Predicate<Class<?>> isSought) {
-    Freezer walker = new Freezer(Integer.MAX_VALUE, new Codecs(List.of()));
-    try {
-      walker.freeze(result);
-    } catch (UnfitException e) {
-      // What was met before the obstacle still counts.
-    }
-    return walker.hasSeen(isSought);
   }
 
   public @Nullable Object get() {

@@ -10,6 +10,7 @@ import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.log.Changes;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.postgres.Decoders;
+import dev.txcache.internal.postgres.Replies;
 import dev.txcache.internal.postgres.Report;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
@@ -175,7 +176,9 @@ public enum Decoder {
 
   private static byte[] reply(long... words) {
     ByteBuffer bytes =
-        ByteBuffer.allocate(2 + Long.BYTES * words.length).put((byte) 1).put((byte) 0);
+        ByteBuffer.allocate(2 + Long.BYTES * words.length)
+            .put((byte) Replies.VERSION)
+            .put((byte) 0);
     bytes.asLongBuffer().put(words);
     return bytes.array();
   }
