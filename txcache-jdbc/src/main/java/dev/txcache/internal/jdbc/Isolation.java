@@ -8,6 +8,7 @@ import java.sql.SQLException;
 
 /** One connection's isolation level, as JDBC has set it or, after SQL has, as the server says. */
 final class Isolation {
+  private final int first;
   private int level;
   private int lastSet;
 
@@ -18,6 +19,7 @@ final class Isolation {
   private boolean endsWithTransaction;
 
   Isolation(int level) {
+    this.first = level;
     this.level = level;
     this.lastSet = level;
   }
@@ -31,9 +33,14 @@ final class Isolation {
     return level;
   }
 
-  /** Returns the level that JDBC has set last, or else the first. */
-  int lastSet() {
-    return lastSet;
+  /** Returns the level that the connection came with, which may be unknown too. */
+  int first() {
+    return first;
+  }
+
+  /** Returns whether JDBC has left it at another level than that. */
+  boolean hasBeenChanged() {
+    return lastSet != first;
   }
 
   void set(int value, boolean isApplied) {

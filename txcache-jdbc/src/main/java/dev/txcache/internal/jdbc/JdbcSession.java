@@ -6,8 +6,6 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.jdbc.SqlSummary.Effect;
-import dev.txcache.internal.jdbc.SqlSummary.Kind;
 import dev.txcache.internal.postgres.Backend;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -30,15 +28,13 @@ final class JdbcSession implements Session {
   private final PinnedBackend pinned;
   private final UnpinnedSnapshot unpinned = new UnpinnedSnapshot();
   private final Isolation isolation;
+  private final Lending lending;
   private final Runnable onClose;
   private final Evictions evictions = new Evictions(this);
 
   private boolean autoCommit;
   private boolean readOnly;
   private volatile boolean closed;
-
-  /** It waits in a pool around the driver, and belongs to no thread. */
-  private volatile boolean isInPool;
 
   private volatile @Nullable ThreadState thread;
 
@@ -56,7 +52,7 @@ final class JdbcSession implements Session {
     this.loan = loan;
     this.pool = pool;
     this.defaults = defaults;
-    this.isInPool = isInPool;
+    this.lending = new Lending(this, isInPool);
     this.onClose = onClose;
     this.pinned = new PinnedBackend(pool.engine());
     this.autoCommit = defaults.autoCommit();
@@ -73,6 +69,18 @@ final class JdbcSession implements Session {
   @Override
   public Engine engine() {
     return pool.engine();
+  }
+
+  Pool pool() {
+    return pool;
+  }
+
+  Lending lending() {
+    return lending;
+  }
+
+  Isolation knownIsolation() {
+    return isolation;
   }
 
   Loan loan() {
@@ -107,7 +115,7 @@ final class JdbcSession implements Session {
 
   ThreadState bind() {
     ThreadState current = ThreadState.current();
-    if (thread != current && !closed && !isInPool) {
+    if (thread != current && !closed && !lending.isInPool()) {
       thread = current;
       current.bind(this);
     }
@@ -128,48 +136,20 @@ final class JdbcSession implements Session {
 
   // Being lent by a pool around the driver.
 
-  boolean isInPool() {
-    return isInPool;
-  }
-
-  void onRequestBegin() throws SQLException {
-    if (isInPool) {
-      onLent();
-      openedIn = autoCommit ? null : bind().enclosing(engine());
-    }
-  }
-
-  private void onLent() throws SQLException {
-    isInPool = false;
-    bind();
+  /** A loan that begins inside a cacheable call is part of that call's transaction. */
+  void onLent(boolean hasJustBegun) throws SQLException {
+    ThreadState current = bind();
+    openedIn = hasJustBegun && !autoCommit ? current.enclosing(engine()) : null;
     distrustOpenTransaction();
     loan.learnScope(false, true);
   }
 
-  /** HikariCP, DBCP and c3p0 all clear warnings on taking a connection back. */
-  void onWarningsCleared() throws SQLException {
-    if (!pool.isDriversOwn()) {
-      return;
-    }
-    OuterPool.Caller caller = OuterPool.caller();
-    if (caller == OuterPool.Caller.RETURN && isInPool && !autoCommit) {
-      pool.sawUnannouncedTransaction();
-    } else if (caller != OuterPool.Caller.BORROWER) {
-      onRequestEnd();
-    }
-  }
-
-  void onRequestEnd() throws SQLException {
-    Backend backend = loan.backend();
-    if (!pool.isDriversOwn() || isInPool || backend == null) {
-      return;
-    }
-    isInPool = true;
+  void onReturned() throws SQLException {
     openedIn = null;
     unbind();
     try {
       if (hasOurSnapshot()) {
-        backend.rollBack();
+        requireNonNull(loan.backend()).rollBack();
       }
       evictions.afterCommit();
       loan.noteReturn();
@@ -222,12 +202,7 @@ final class JdbcSession implements Session {
     if (closed) {
       throw new SQLException("This connection has been closed.", "08003");
     }
-    if (isInPool && OuterPool.caller() == OuterPool.Caller.BORROWER) {
-      if (!autoCommit) {
-        pool.sawUnannouncedTransaction();
-      }
-      onLent();
-    }
+    lending.onUse();
   }
 
   void close() throws SQLException {
@@ -237,7 +212,7 @@ final class JdbcSession implements Session {
     evictions.afterCommit();
     closed = true;
     unbind();
-    if (loan.holdsConnection() && isolation.lastSet() != defaults.isolation()) {
+    if (loan.holdsConnection() && isolation.hasBeenChanged()) {
       pool.sawIsolationLeft();
     }
     if (autoCommit && loan.isInTransaction()) {
@@ -349,7 +324,7 @@ final class JdbcSession implements Session {
   void setIsolation(int level) throws SQLException {
     checkOpen();
     boolean isValid = Integer.bitCount(level) == 1 && (level & ALL_LEVELS) != 0;
-    boolean canWait = isValid && defaults.isolation() != ConnectionSettings.UNKNOWN_ISOLATION;
+    boolean canWait = isValid && isolation.first() != ConnectionSettings.UNKNOWN_ISOLATION;
     Connection held = canWait ? loan.held() : physical();
     if (held != null) {
       held.setTransactionIsolation(level);
@@ -442,6 +417,14 @@ final class JdbcSession implements Session {
     return unpinned.isOpen() || (pinned.hasEntered() && !isItsOwn);
   }
 
+  /**
+   * Returns whether the transaction has a snapshot of its own and has made no cacheable call. A pin
+   * then only serves the calls that may follow.
+   */
+  boolean isPinOptional(ReadTransaction of) {
+    return !of.hasMadeCall() && isolation() == Connection.TRANSACTION_REPEATABLE_READ;
+  }
+
   /** Commits or rolls back. */
   void finish(boolean commits, SqlAction<?> action) throws SQLException {
     boolean mayHaveWritten = transaction == null && loan.isInTransaction();
@@ -460,89 +443,23 @@ final class JdbcSession implements Session {
     }
   }
 
-  private void countCommit() {
+  /** Counts a commit that may have written, if the server does not announce those. */
+  void countCommit() {
     Backend backend = loan.backend();
     if (backend != null && !backend.hasSentToken()) {
       UnpinnedSnapshot.onCommitWithoutToken();
     }
   }
 
-  /**
-   * Follows what SQL has done to the transaction.
-   *
-   * @param wasOpen whether the server had a transaction open before it
-   */
-  void afterSql(SqlSummary sql, boolean wasOpen, boolean succeeded) throws SQLException {
-    loan.observeCommit();
-    boolean ends = sql.has(Effect.ENDS_TRANSACTION);
-    if (loan.isInTransaction()) {
-      if (ends && succeeded) {
-        onTransactionChained(sql);
-      }
-    } else if (wasOpen || ends || autoCommit) {
-      if (transaction == null && succeeded && sql.kind() == Kind.OTHER) {
-        countCommit();
-      }
-      endTransaction();
-      if (wasOpen || ends) {
-        evictions.afterCommit();
-      }
-    } else {
-      // Nothing reached the server, so the snapshot of any hits still holds.
-      pinned.forget();
-    }
-    if (!sql.effects().isEmpty()) {
-      followSettings(sql);
-    }
+  boolean hasReadTransaction() {
+    return transaction != null;
   }
 
-  /** The SQL has ended one transaction and begun another. */
-  private void onTransactionChained(SqlSummary sql) throws SQLException {
-    boolean inheritsOurLevel =
-        hasOurSnapshot()
-            && sql.kind() == Kind.SESSION
-            && !sql.has(Effect.BEGINS_TRANSACTION)
-            && !sql.has(Effect.SETS_ISOLATION)
-            && isolation.isKnown()
-            && isolation.level() < Connection.TRANSACTION_REPEATABLE_READ;
-    endTransaction();
-    if (inheritsOurLevel) {
-      requireNonNull(loan.backend()).setIsolationOfTransaction("READ COMMITTED");
-    }
-    // A chained transaction has the level of the last, which need not be the session's.
-    isolation.forget();
-    pinned.refuseOptionalPin();
-    if (sql.kind() != Kind.SESSION) {
-      pinned.onDataSeen();
-    }
-  }
-
-  private void followSettings(SqlSummary sql) {
-    if (sql.has(Effect.SETS_SAVEPOINT)
-        || (sql.has(Effect.SETS_ISOLATION) && loan.isInTransaction())) {
-      pinned.refuseOptionalPin();
-    }
-    boolean resets = sql.has(Effect.RESETS_ALL);
-    if (sql.has(Effect.SETS_DEFAULT_ISOLATION)
-        || (resets && defaults.isolation() != Connection.TRANSACTION_READ_COMMITTED)) {
-      pool.sawIsolationSetBySql();
-    }
-    if (!resets && !sql.has(Effect.SETS_ISOLATION) && !sql.has(Effect.SETS_DEFAULT_ISOLATION)) {
-      return;
-    }
-    if (pinned.hasEntered() || unpinned.isOpen()) {
-      // The server would now answer with the level that we gave it.
-      isolation.keepForTransaction();
-    } else {
-      isolation.forget();
-      if (transaction != null
-          && !transaction.hasMadeCall()
-          && sql.kind() == Kind.SESSION
-          && sql.has(Effect.SETS_ISOLATION)) {
-        // It begins again, by the rules of its new level.
-        transaction.end();
-        transaction = null;
-      }
+  /** A transaction that has made no call begins again, by the rules of its new level. */
+  void onLevelOfTransactionSet() {
+    if (transaction != null && !transaction.hasMadeCall()) {
+      transaction.end();
+      transaction = null;
     }
   }
 

@@ -101,10 +101,10 @@ public final class LazyConnection extends ForwardingConnection {
   @Override
   public int getTransactionIsolation() throws SQLException {
     Connection held = held();
-    if (held == null) {
+    if (held == null && session.knownIsolation().isKnown()) {
       return session.isolation();
     }
-    int onServer = held.getTransactionIsolation();
+    int onServer = (held == null ? delegate() : held).getTransactionIsolation();
     return session.hasOurSnapshot() ? session.isolation() : onServer;
   }
 
@@ -124,13 +124,13 @@ public final class LazyConnection extends ForwardingConnection {
     session.checkOpen();
     if (session.loan().physical() != null) {
       super.clearWarnings();
-      session.onWarningsCleared();
+      session.lending().onWarningsCleared();
     }
   }
 
   @Override
   public void beginRequest() throws SQLException {
-    session.onRequestBegin();
+    session.lending().onRequestBegin();
     super.beginRequest();
   }
 
@@ -139,7 +139,7 @@ public final class LazyConnection extends ForwardingConnection {
     Connection physical = session.loan().physical();
     if (physical != null && !session.isClosed()) {
       physical.endRequest();
-      session.onRequestEnd();
+      session.lending().onRequestEnd();
     }
   }
 
@@ -238,7 +238,7 @@ public final class LazyConnection extends ForwardingConnection {
   }
 
   private void sessionStateChanged() {
-    if (!session.isInPool()) {
+    if (!session.lending().isInPool()) {
       session.bind().spoil(StatementRunner.SESSION_STATE);
     }
     session.unpinned().keepTransaction();

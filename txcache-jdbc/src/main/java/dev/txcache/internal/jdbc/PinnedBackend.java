@@ -87,6 +87,16 @@ final class PinnedBackend {
     hasSeenData |= sawData;
   }
 
+  /** Runs a statement whose report is of no use. */
+  <T> @Nullable T runUnreported(Backend backend, boolean seesData, SqlAction<T> plain)
+      throws SQLException {
+    try {
+      return plain.run();
+    } finally {
+      ranUnfollowed(backend, seesData);
+    }
+  }
+
   /**
    * Passes over the statements by which pgjdbc has looked up types and columns since the last
    * report. It keeps the answers for the life of the connection, so they belong to no snapshot.

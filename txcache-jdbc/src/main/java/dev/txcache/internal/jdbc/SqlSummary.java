@@ -66,13 +66,14 @@ record SqlSummary(Kind kind, Set<Effect> effects) {
     int semicolon = sql.indexOf(';');
     if ((semicolon < 0 || semicolon == sql.length() - 1) && !sql.contains(DEFAULT_ISOLATION)) {
       // Nearly all statements are known by their first word.
-      switch (SqlWords.first(sql)) {
-        case "select", "with", "values", "table":
-          return QUERY;
-        case "insert", "update", "delete":
-          return UNKNOWN;
-        default:
-          break;
+      SqlSummary known =
+          switch (SqlWords.first(sql)) {
+            case "select", "with", "values", "table" -> QUERY;
+            case "insert", "update", "delete" -> UNKNOWN;
+            default -> null;
+          };
+      if (known != null) {
+        return known;
       }
     }
     List<List<String>> statements = SqlWords.ofStatements(sql);
