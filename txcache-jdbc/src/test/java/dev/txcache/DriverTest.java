@@ -99,15 +99,29 @@ class DriverTest {
   }
 
   @Test
-  void anyNumberOfSettingsCanBeUsedInTurn() throws SQLException {
-    for (int i = 0; i < 70; i++) {
-      try (Connection connection = DriverManager.getConnection(url + "&socketTimeout=9" + i)) {
-        if (i % 23 == 0) {
-          new Probe(TxCache.of(connection), () -> Sql.query(connection, VALUE)).loads("1");
-        }
+  void anyNumberOfSettingsCanBeUsed() throws SQLException {
+    List<Connection> open = new ArrayList<>();
+    try {
+      for (int i = 0; i < 65; i++) {
+        open.add(DriverManager.getConnection(url + "&socketTimeout=9" + i));
+      }
+      valueOn(open.get(0)).loads("1");
+      valueOn(open.get(64)).misses("1").misses("1");
+    } finally {
+      for (Connection connection : open) {
+        connection.close();
+      }
+    }
+    for (int i = 0; i < 3; i++) {
+      try (Connection connection = DriverManager.getConnection(url + "&socketTimeout=8" + i)) {
+        valueOn(connection).loads("1");
       }
     }
     await().until(() -> feeds().equals("0"));
+  }
+
+  private static Probe valueOn(Connection connection) throws SQLException {
+    return new Probe(TxCache.of(connection), () -> Sql.query(connection, VALUE));
   }
 
   private String feeds() {

@@ -1,5 +1,7 @@
 package dev.txcache.internal.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
@@ -138,7 +140,7 @@ final class PinnedExecution {
     int fetchSize = statement.delegate().getFetchSize();
     statement.delegate().setFetchSize(0);
     try {
-      T result = backend.healingStaleStatement(plain::run);
+      T result = backend.healingStaleStatement(() -> requireNonNull(plain.run()));
       backend.commit();
       return result;
     } finally {

@@ -89,7 +89,7 @@ public final class Backend {
 
   /** Work that uses the connection. */
   @FunctionalInterface
-  public interface Work<T extends @Nullable Object, E extends Exception> {
+  public interface Work<T, E extends Exception> {
     T run() throws SQLException, E;
   }
 
@@ -195,13 +195,11 @@ public final class Backend {
   }
 
   /** Runs a statement in a transaction so that pgjdbc prepares it anew if DDL has made it stale. */
-  public <T extends @Nullable Object> T healingStaleStatement(Work<T, SQLException> statement)
-      throws SQLException {
+  public <T> T healingStaleStatement(Work<T, SQLException> statement) throws SQLException {
     return withAutosave(survivesErrors() ? AutoSave.ALWAYS : AutoSave.CONSERVATIVE, statement);
   }
 
-  private <T extends @Nullable Object> T withAutosave(AutoSave mode, Work<T, SQLException> work)
-      throws SQLException {
+  private <T> T withAutosave(AutoSave mode, Work<T, SQLException> work) throws SQLException {
     AutoSave usual = postgres.getAutosave();
     postgres.setAutosave(mode);
     try {
