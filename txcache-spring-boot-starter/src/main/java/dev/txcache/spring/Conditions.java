@@ -1,14 +1,10 @@
 package dev.txcache.spring;
 
-import static java.util.Objects.requireNonNull;
-
-import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotatedTypeMetadata;
-import org.springframework.util.ClassUtils;
 
 /** When the starter's beans apply. */
 final class Conditions {
@@ -36,25 +32,10 @@ final class Conditions {
     }
   }
 
-  /** The application has not asked Boot for a cache manager, by property or by starter. */
-  static final class NoOtherProvider implements Condition {
+  static final class Disabled implements Condition {
     @Override
     public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
-      boolean configured =
-          Binder.get(context.getEnvironment())
-              .bind("spring.cache", Bindable.mapOf(String.class, Object.class))
-              .isBound();
-      return isCachingOff(context.getEnvironment()) || !(configured || hasRedis(context));
-    }
-
-    private static boolean hasRedis(ConditionContext context) {
-      String factory = "org.springframework.data.redis.connection.RedisConnectionFactory";
-      ClassLoader loader = context.getClassLoader();
-      return ClassUtils.isPresent(factory, loader)
-          && requireNonNull(context.getBeanFactory())
-                  .getBeanNamesForType(ClassUtils.resolveClassName(factory, loader), true, false)
-                  .length
-              > 0;
+      return !new Enabled().matches(context, metadata);
     }
   }
 }

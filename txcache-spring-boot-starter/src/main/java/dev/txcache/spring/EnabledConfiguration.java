@@ -3,10 +3,9 @@ package dev.txcache.spring;
 import dev.txcache.TenantScope;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
+import dev.txcache.spring.internal.cache.Caching;
 import dev.txcache.spring.internal.cache.Calls;
 import dev.txcache.spring.internal.cache.StalenessAdvisor;
-import dev.txcache.spring.internal.cache.TxCacheInterceptor;
-import dev.txcache.spring.internal.cache.TxCacheManager;
 import dev.txcache.spring.internal.observe.HealthRegistrar;
 import dev.txcache.spring.internal.observe.Meters;
 import dev.txcache.spring.internal.observe.TxCacheEndpoint;
@@ -15,20 +14,14 @@ import dev.txcache.spring.internal.source.Sources;
 import dev.txcache.spring.internal.web.TokenFilter;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
-import org.springframework.cache.CacheManager;
-import org.springframework.cache.interceptor.CacheInterceptor;
-import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
@@ -66,20 +59,23 @@ class EnabledConfiguration {
         });
   }
 
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Caching txCacheCaching(Environment environment, ConfigurableListableBeanFactory beans) {
+    TxCacheProperties properties = TxCacheProperties.of(environment);
+    return new Caching(
+        beans,
+        environment,
+        beans.getBean(Sources.class),
+        properties.caches(),
+        properties.maxAge(),
+        properties.maxBytesOfPuts());
+  }
+
   /** The interceptor can be made before post-processors that are beans have been registered. */
   @Bean
-  static BeanFactoryPostProcessor txCacheInterceptorInstaller(Environment environment) {
-    Set<String> caches = TxCacheProperties.of(environment).caches();
-    return beans ->
-        beans.addBeanPostProcessor(
-            new BeanPostProcessor() {
-              @Override
-              public Object postProcessBeforeInitialization(Object bean, String name) {
-                return bean.getClass() == CacheInterceptor.class
-                    ? new TxCacheInterceptor((CacheInterceptor) bean, beans, caches)
-                    : bean;
-              }
-            });
+  static BeanFactoryPostProcessor txCacheInterceptorInstaller() {
+    return beans -> beans.addBeanPostProcessor(beans.getBean(Caching.class).postProcessor());
   }
 
   @Bean
@@ -99,13 +95,6 @@ class EnabledConfiguration {
             environment.getActiveProfiles().length > 0
                 ? environment.getActiveProfiles()
                 : environment.getDefaultProfiles()));
-  }
-
-  @Bean
-  @ConditionalOnMissingBean({CacheManager.class, CacheResolver.class})
-  @Conditional(Conditions.NoOtherProvider.class)
-  TxCacheManager cacheManager(Calls calls) {
-    return new TxCacheManager(calls);
   }
 
   @Bean
@@ -129,13 +118,8 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
   static class WithActuator {
     @Bean
-    TxCacheEndpoint txCacheEndpoint(Sources sources, ObjectProvider<CacheInterceptor> interceptor) {
-      return new TxCacheEndpoint(
-          sources,
-          () ->
-              interceptor.getIfUnique() instanceof TxCacheInterceptor own
-                  ? own.ownership().declared()
-                  : List.of());
+    TxCacheEndpoint txCacheEndpoint(Sources sources, Caching caching) {
+      return new TxCacheEndpoint(sources, caching.ownership()::declared);
     }
   }
 

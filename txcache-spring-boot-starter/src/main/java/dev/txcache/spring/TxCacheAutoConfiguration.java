@@ -1,42 +1,59 @@
 package dev.txcache.spring;
 
+import dev.txcache.spring.internal.cache.DefaultManager;
 import javax.sql.DataSource;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.cache.CacheManager;
+import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.cache.interceptor.CacheAspectSupport;
 import org.springframework.cache.interceptor.CacheResolver;
-import org.springframework.cache.support.NoOpCacheManager;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.env.Environment;
 
 /** Puts TxCache behind {@code @Cacheable} in an application that has {@code @EnableCaching}. */
 @AutoConfiguration(
     afterName = {
-      "org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration",
-      "org.springframework.boot.data.redis.autoconfigure.DataRedisAutoConfiguration",
+      "org.springframework.boot.autoconfigure.cache.CacheAutoConfiguration",
+      "org.springframework.boot.cache.autoconfigure.CacheAutoConfiguration",
       "org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration",
       "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration"
-    },
-    beforeName = {
-      "org.springframework.boot.autoconfigure.cache.CacheAutoConfiguration",
-      "org.springframework.boot.cache.autoconfigure.CacheAutoConfiguration"
     })
 @ConditionalOnBean({CacheAspectSupport.class, DataSource.class})
 @Import(EnabledConfiguration.class)
 public class TxCacheAutoConfiguration {
   TxCacheAutoConfiguration() {}
 
+  /** Boot 4 makes none without its cache module. This one's caches never hold anything. */
+  @Bean
+  @ConditionalOnMissingBean({CacheManager.class, CacheResolver.class})
+  CacheManager cacheManager() {
+    return new ConcurrentMapCacheManager();
+  }
+
   /**
-   * For when TxCache is switched off. Boot's fallback would keep results for ever, in an
+   * While TxCache is switched off, the default manager would keep results for ever, in an
    * application that has no evictions.
    */
-  @Bean("cacheManager")
-  @ConditionalOnMissingBean({CacheManager.class, CacheResolver.class})
-  @Conditional(Conditions.NoOtherProvider.class)
-  CacheManager noCacheManager() {
-    return new NoOpCacheManager();
+  @Bean
+  @Conditional(Conditions.Disabled.class)
+  static BeanFactoryPostProcessor txCacheDefaultManagerDisabler(Environment environment) {
+    return beans -> {
+      String defaultManager = DefaultManager.in(beans, environment);
+      beans.addBeanPostProcessor(
+          new BeanPostProcessor() {
+            @Override
+            public Object postProcessAfterInitialization(Object bean, String name) {
+              return name.equals(defaultManager)
+                  ? DefaultManager.keepingNothing((CacheManager) bean)
+                  : bean;
+            }
+          });
+    };
   }
 }

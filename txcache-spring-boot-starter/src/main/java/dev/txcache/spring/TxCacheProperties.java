@@ -2,6 +2,7 @@ package dev.txcache.spring;
 
 import dev.txcache.TxCacheOptions;
 import dev.txcache.internal.settings.Durations;
+import dev.txcache.internal.settings.Settings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
@@ -81,6 +82,11 @@ record TxCacheProperties(
             source -> !(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource));
     return Binder.get(environment)
         .bindOrCreate("txcache", Bindable.of(TxCacheProperties.class), strict);
+  }
+
+  /** The values that are put by hand may take a quarter as much as the entries. */
+  long maxBytesOfPuts() {
+    return (maxSize == null ? new Settings().maxBytes : maxSize.toBytes()) / 4;
   }
 
   TxCacheOptions options() {

@@ -9,6 +9,7 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.springframework.boot.Banner;
+import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -41,6 +42,7 @@ final class BootApp implements AfterEachCallback, AutoCloseable {
         new SpringApplicationBuilder(more.toArray(Class<?>[]::new))
             .sources(Bank.Application.class)
             .bannerMode(Banner.Mode.OFF)
+            .web(WebApplicationType.NONE)
             .properties("spring.datasource.url=" + database.url())
             .properties(properties)
             .run();

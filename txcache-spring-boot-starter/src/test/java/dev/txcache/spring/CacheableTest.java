@@ -117,7 +117,7 @@ class CacheableTest {
                     accounts.set(1, 5);
                     assertThat(accounts.balance(1)).isEqualTo(5);
                   });
-              app.hits(() -> accounts.balance(1), 100);
+              assertThat(accounts.balance(1)).isEqualTo(5);
             });
   }
 
@@ -135,7 +135,7 @@ class CacheableTest {
   @Test
   void theOutermostStalenessDecides() {
     app.loads(() -> accounts.roughly(1), 100);
-    accounts.set(1, 5);
+    app.bean(JdbcTemplate.class).update("UPDATE account SET balance = 5 WHERE id = 1");
     app.hits(() -> accounts.roughly(1), 100);
     app.loads(() -> app.reports.exactly(1), 5);
   }

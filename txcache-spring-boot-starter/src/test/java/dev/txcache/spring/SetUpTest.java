@@ -92,7 +92,7 @@ class SetUpTest {
         "spring.datasource.type=org.springframework.jdbc.datasource.SimpleDriverDataSource",
         "spring.datasource.connection-fetch=lazy",
         "spring.main.lazy-initialization=true",
-        "txcache.max-size=1MB"
+        "txcache.max-size=1048576"
       })
   void itWorksWith(String property) {
     app.start(property);
@@ -106,6 +106,7 @@ class SetUpTest {
   @CsvSource({
     "txcache.max-lag=0s, txcache.max-lag must be",
     "txcache.max-size=1KB, txcache.max-size must be",
+    "txcache.max-size=900GB, cannot hold",
     "txcache.max-lag=soon, txcache.max-lag",
     "txcache.max-age.rates=0s, txcache.max-age.rates",
     "txcache.max-age.rates=1 hour, txcache.max-age.rates",

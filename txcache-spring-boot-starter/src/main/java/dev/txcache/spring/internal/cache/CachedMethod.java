@@ -1,12 +1,16 @@
 package dev.txcache.spring.internal.cache;
 
+import com.github.benmanes.caffeine.cache.Cache;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
@@ -15,9 +19,11 @@ import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CachePutOperation;
 import org.springframework.cache.interceptor.CacheableOperation;
 import org.springframework.core.KotlinDetector;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 
-/** What is fixed about one method that has caching annotations. Immutable. */
+/** One method that has caching annotations, and its sites on each bean. Thread-safe. */
 final class CachedMethod {
   private static final Set<String> ASYNCHRONOUS =
       Set.of(
@@ -28,34 +34,111 @@ final class CachedMethod {
           "kotlinx.coroutines.flow.Flow");
 
   /**
-   * A {@code @Cacheable} operation on TxCache's caches.
+   * A {@code @Cacheable} operation.
    *
    * @param isPlain whether its key is the arguments, and it has no expression to evaluate
    */
-  record Own(CacheableOperation operation, Site site, boolean isPlain) {}
+  record Read(int index, CacheableOperation operation, boolean isPlain) {}
+
+  private record SiteKey(int read, Duration maxAge) {}
+
+  /** The method as one singleton has it, or as all the other objects of its class do. */
+  final class OnBean {
+    final @Nullable String beanName;
+
+    /** Set once it is known that every call goes this way, with no expression to evaluate. */
+    volatile CachedCall.@Nullable Route fixedRoute;
+
+    private final Map<SiteKey, Site> sites = new ConcurrentHashMap<>();
+
+    private OnBean(@Nullable String beanName) {
+      this.beanName = beanName;
+    }
+
+    Site site(Read read, Duration maxAge) {
+      return sites.computeIfAbsent(
+          new SiteKey(read.index, maxAge),
+          absent ->
+              new Site(
+                  name(method, targetClass),
+                  caching.origin(
+                      ClassUtils.getUserClass(ownClass),
+                      Arrays.asList(beanName, targetClass.getName(), method, read.operation, maxAge)
+                          .toString()),
+                  read.operation.getCacheNames(),
+                  maxAge,
+                  transaction));
+    }
+  }
+
+  private record Singleton(Object target, OnBean onBean) {}
 
   final Class<?> targetClass;
-  final List<Own> own;
+  final List<Read> reads;
 
-  /** It also has operations that are Spring's to perform. */
+  /** It also evicts or puts, which is Spring's to perform. */
   final boolean hasOthers;
-
-  /** Another manager can answer it without running it. */
-  final boolean isCachedElsewhere;
 
   final boolean isAsynchronous;
   final boolean puts;
 
+  private final Caching caching;
+  private final Method method;
+  private final Class<?> ownClass;
+  private final @Nullable TransactionDefinition transaction;
+  private final OnBean onOthers = new OnBean(null);
+  private final Cache<Object, OnBean> onSingletons = BeanIdentities.byIdentity();
+
+  /** Most classes have one bean, which is then found by one comparison. */
+  private volatile @Nullable Singleton first;
+
   CachedMethod(
-      Method method, Class<?> targetClass, Collection<CacheOperation> operations, List<Own> own) {
+      Caching caching,
+      Method method,
+      Class<?> targetClass,
+      Class<?> ownClass,
+      Collection<CacheOperation> operations,
+      @Nullable TransactionDefinition transaction,
+      boolean hasSimpleKeys) {
+    List<CacheableOperation> cacheable =
+        operations.stream()
+            .filter(CacheableOperation.class::isInstance)
+            .map(CacheableOperation.class::cast)
+            .toList();
+    this.caching = caching;
+    this.method = method;
     this.targetClass = targetClass;
-    this.own = own;
-    this.hasOthers = own.size() < operations.size();
-    this.isCachedElsewhere =
-        own.size() < operations.stream().filter(CacheableOperation.class::isInstance).count();
+    this.ownClass = ownClass;
+    this.transaction = transaction;
+    this.reads =
+        cacheable.stream()
+            .map(
+                each ->
+                    new Read(
+                        cacheable.indexOf(each),
+                        each,
+                        hasSimpleKeys && !method.isVarArgs() && hasNoExpression(each)))
+            .toList();
+    this.hasOthers = reads.size() < operations.size();
     this.isAsynchronous =
         isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
     this.puts = operations.stream().anyMatch(CachePutOperation.class::isInstance);
+  }
+
+  OnBean on(Object target) {
+    Singleton known = first;
+    if (known != null && known.target == target) {
+      return known.onBean;
+    }
+    String name = caching.identities.singletonName(target);
+    if (name == null) {
+      return onOthers;
+    }
+    OnBean onBean = onSingletons.get(target, absent -> new OnBean(name));
+    if (known == null) {
+      first = new Singleton(target, onBean);
+    }
+    return onBean;
   }
 
   /** A method that the class does not implement is one of a repository, or of another proxy. */
@@ -67,7 +150,7 @@ final class CachedMethod {
     return owner.getSimpleName() + "." + method.getName();
   }
 
-  static boolean hasNoExpression(CacheableOperation operation) {
+  private static boolean hasNoExpression(CacheableOperation operation) {
     return Stream.of(
             operation.getKey(),
             operation.getKeyGenerator(),

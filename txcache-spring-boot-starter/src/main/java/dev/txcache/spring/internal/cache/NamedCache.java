@@ -1,83 +1,90 @@
 package dev.txcache.spring.internal.cache;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.log.Tags;
-import dev.txcache.internal.value.ArgumentEncoder;
-import dev.txcache.internal.value.UnfitException;
-import java.lang.reflect.Field;
+import dev.txcache.spring.internal.cache.CacheWrites.Write;
 import java.time.Duration;
-import java.util.Map;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache;
-import org.springframework.cache.interceptor.SimpleKey;
 import org.springframework.cache.support.NoOpCache;
 import org.springframework.cache.support.SimpleValueWrapper;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.ObjectUtils;
-import org.springframework.util.ReflectionUtils;
 
 /**
- * One cache, for use by hand. Thread-safe.
+ * One of TxCache's caches, as Spring's {@link Cache}. Thread-safe.
  *
- * <p>A value that is put by hand has no tags of SQL, so it is kept apart: no {@code @Cacheable}
- * method is ever served one. It lasts in this process until it is evicted in any, or grows too old.
+ * <p>It holds two kinds of things. Its methods' results are the engine's entries, which {@link
+ * CacheLookups} finds. The values that are put into it lie in the {@link PutStore}.
  */
 final class NamedCache implements Cache {
-  private static final Duration DEFAULT_AGE_BY_HAND = Duration.ofDays(1);
-  private static final Object ABSENT = new Object();
+  private static final Duration DEFAULT_AGE_OF_PUTS = Duration.ofDays(1);
+  static final String READS_PUTS = "reads a cache that is filled by hand";
 
-  private final String name;
-  private final Calls calls;
-  private final Site putByHand;
-  private final Site loadedByHand;
+  /** Where a thread collects the lookups that reach any of these through a decorator. */
+  private static final ThreadLocal<List<Address>> PROBE = new ThreadLocal<>();
 
-  /** Those that have stored, each with whether its key is its method's arguments. */
-  private final Map<Site, Boolean> sites = new ConcurrentHashMap<>();
+  /**
+   * Where a call's result lies in one cache.
+   *
+   * @param key what a decorator has made of the call's key, or null without one
+   */
+  record Address(NamedCache cache, @Nullable Object key, @Nullable Cache decorator) {}
 
-  NamedCache(String name, Calls calls) {
-    Duration maxAge = calls.maxAge(Set.of(name));
-    this.name = name;
-    this.calls = calls;
-    this.putByHand =
-        new Site(
-            "Cache.put on " + name,
-            calls.origin(NamedCache.class, "put " + name),
-            Set.of(name),
-            maxAge.isZero() ? DEFAULT_AGE_BY_HAND : maxAge,
-            null);
-    this.loadedByHand =
-        new Site(
-            "Cache.get on " + name,
-            calls.origin(NamedCache.class, "get " + name),
-            Set.of(name),
-            maxAge,
-            null);
+  final CacheState state;
+
+  private final Caching caching;
+  private final Object nativeCache;
+
+  /** Says which of its separate parts the caller sees. Null if it has only one. */
+  private final @Nullable Supplier<String> partition;
+
+  NamedCache(
+      Caching caching, CacheState state, Object nativeCache, @Nullable Supplier<String> partition) {
+    this.caching = caching;
+    this.state = state;
+    this.nativeCache = nativeCache;
+    this.partition = partition;
   }
 
-  /** Returns null for a key that cannot be encoded, which then stands for all keys. */
-  static byte @Nullable [] encode(@Nullable Object key) {
+  /** Returns what a decorator asks of TxCache's caches when it is asked for a key. */
+  static List<Address> behind(Cache decorator, Object key) {
+    List<Address> asked = new ArrayList<>();
+    PROBE.set(asked);
     try {
-      return ArgumentEncoder.encode(Map.of(), new Object[] {key});
-    } catch (UnfitException e) {
-      return null;
+      decorator.get(key);
+    } finally {
+      PROBE.remove();
     }
+    asked.replaceAll(address -> new Address(address.cache, address.key, decorator));
+    return asked;
   }
 
-  void add(Site site, boolean isKeyedByArguments) {
-    sites.put(site, isKeyedByArguments);
+  boolean isSameForAllCallers() {
+    return partition == null;
   }
 
-  /** Returns what Spring's own evict and put operations act on. A put evicts, and never fills. */
-  Cache forOperations() {
-    return new NoOpCache(name) {
+  /** Returns what tells it, as this caller sees it, from every other cache. */
+  String identity() {
+    return partition == null ? state.id : state.id + '\0' + partition.get();
+  }
+
+  /** Returns what one of Spring's own put or evict operations acts on. */
+  Cache forOperation(Duration statedMaxAge) {
+    long readsBefore = ThreadState.current().reads();
+    return new NoOpCache(state.name) {
       @Override
       public void put(Object key, @Nullable Object value) {
-        NamedCache.this.evict(key);
+        if (state.isTableBacked) {
+          NamedCache.this.evict(key);
+        } else {
+          boolean ranSql = ThreadState.current().reads() != readsBefore;
+          Put.Source source = ranSql ? Put.Source.ANNOTATION_WITH_SQL : Put.Source.ANNOTATION;
+          replace(key, value, source, MaxAges.shorter(state.maxAge, statedMaxAge));
+        }
       }
 
       @Override
@@ -104,28 +111,28 @@ final class NamedCache implements Cache {
 
   @Override
   public String getName() {
-    return name;
+    return state.name;
   }
 
   @Override
   public Object getNativeCache() {
-    return this;
+    return nativeCache;
   }
 
   @Override
   public @Nullable ValueWrapper get(Object key) {
-    if (calls.hasSharedTier()) {
-      // Another node may have put it.
-      add(putByHand, false);
+    List<Address> probe = PROBE.get();
+    if (probe != null) {
+      probe.add(new Address(this, key, null));
+      return null;
     }
-    for (Site site : sites.keySet()) {
-      Object found = peek(site, key);
-      if (found != ABSENT) {
-        return new SimpleValueWrapper(
-            site == putByHand ? found : ObjectUtils.unwrapOptional(found));
-      }
+    ThreadState.current().spoil(READS_PUTS);
+    ValueWrapper put = putByHand(key);
+    if (put != null || isEvictedInTransaction(key)) {
+      return put;
     }
-    return null;
+    ValueWrapper shared = caching.lookups.sharedPut(this, key);
+    return shared == null ? caching.lookups.result(this, key) : shared;
   }
 
   @Override
@@ -140,13 +147,12 @@ final class NamedCache implements Cache {
 
   @Override
   public <T> @Nullable T get(Object key, Callable<T> loader) {
-    Object put = sites.containsKey(putByHand) ? peek(putByHand, key) : ABSENT;
-    if (put != ABSENT) {
-      return cast(put);
+    ValueWrapper put = putByHand(key);
+    if (put != null) {
+      return cast(put.get());
     }
-    add(loadedByHand, false);
     try {
-      return cast(calls.call(loadedByHand, new Object[] {key}, new ByHand(key, loader)));
+      return cast(caching.lookups.load(this, key, loader));
     } catch (Error e) {
       throw e;
     } catch (Throwable e) {
@@ -154,76 +160,173 @@ final class NamedCache implements Cache {
     }
   }
 
-  /** Inside a transaction it only evicts, since the value may not outlast that transaction. */
+  @Override
+  public @Nullable CompletableFuture<?> retrieve(Object key) {
+    ValueWrapper found = get(key);
+    return found == null ? null : CompletableFuture.completedFuture(found);
+  }
+
+  /** What another thread loads cannot be followed, so it is not stored. */
+  @Override
+  public <T> CompletableFuture<T> retrieve(Object key, Supplier<CompletableFuture<T>> loader) {
+    ValueWrapper found = get(key);
+    return found == null ? loader.get() : CompletableFuture.completedFuture(cast(found.get()));
+  }
+
   @Override
   public void put(Object key, @Nullable Object value) {
-    evict(key);
-    if (!TransactionSynchronizationManager.isActualTransactionActive()
-        && !ThreadState.current().isInFrame()) {
-      add(putByHand, false);
-      run(putByHand, new Object[] {key}, new ByHand(key, () -> value));
+    replace(key, value, Put.Source.HAND, state.maxAge);
+  }
+
+  /** It is immediate, as Spring has it, and atomic within this process. */
+  @Override
+  public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
+    ValueWrapper found = get(key);
+    if (found != null) {
+      return found;
     }
+    if (isEvictedInTransaction(key)) {
+      put(key, value);
+      return null;
+    }
+    Put put = newPut(key, value, Put.Source.HAND, state.maxAge);
+    Put earlier = caching.puts.storeIfAbsent(put);
+    if (earlier != null) {
+      return new SimpleValueWrapper(earlier.value());
+    }
+    caching.lookups.share(this, put);
+    return null;
   }
 
   @Override
   public void evict(Object key) {
-    calls.evict(Tags.ofEviction(name, encode(key)));
+    caching.writes.atCommit(eviction(key));
+  }
+
+  @Override
+  public boolean evictIfPresent(Object key) {
+    boolean wasPresent = findPut(key) != null || caching.lookups.holderOf(this, key) != null;
+    caching.writes.now(eviction(key));
+    return wasPresent;
   }
 
   @Override
   public void clear() {
-    calls.evict(Tags.ofEviction(name, null));
+    caching.writes.atCommit(clearing(new boolean[1]));
   }
 
-  private @Nullable Object peek(Site site, Object key) {
-    if (site == putByHand) {
-      ThreadState.current().vary("reads a cache that is filled by hand");
+  @Override
+  public boolean invalidate() {
+    boolean[] hadPuts = {false};
+    caching.writes.now(clearing(hadPuts));
+    return hadPuts[0];
+  }
+
+  /** Returns the value that was put under a key, as the thread's transaction sees it. */
+  @Nullable Put findPut(Object key) {
+    if (!state.hasPuts) {
+      return null;
     }
-    boolean spreads = key instanceof SimpleKey && sites.getOrDefault(site, false);
-    return run(site, spreads ? arguments((SimpleKey) key) : new Object[] {key}, new Peek(key));
+    Put.Slot slot = slot(key);
+    Write uncommitted = caching.writes.uncommitted(slot);
+    return uncommitted == null ? caching.puts.find(slot) : uncommitted.put();
   }
 
-  private static Object[] arguments(SimpleKey key) {
-    Field parameters = requireNonNull(ReflectionUtils.findField(SimpleKey.class, "params"));
-    ReflectionUtils.makeAccessible(parameters);
-    return (Object[]) requireNonNull(ReflectionUtils.getField(parameters, key));
+  /**
+   * What an annotation has put may be a table's row, which only the cache's methods can show.
+   *
+   * @param isServed whether one of them has shown that it is not
+   */
+  boolean showsByHand(Put.Source source, boolean isServed) {
+    return switch (source) {
+      case HAND -> true;
+      case ANNOTATION -> !state.isTableBacked;
+      case ANNOTATION_WITH_SQL ->
+          !state.isTableBacked && (isServed || !caching.ownership.hasMethods(state.name));
+    };
   }
 
-  private @Nullable Object run(Site site, Object[] arguments, Calls.Invocation invocation) {
-    try {
-      return calls.call(site, arguments, invocation);
-    } catch (Throwable e) {
-      ReflectionUtils.rethrowRuntimeException(e);
-      throw new IllegalStateException(e);
+  private @Nullable ValueWrapper putByHand(Object key) {
+    Put put = findPut(key);
+    if (put == null || !showsByHand(put.source, put.servedTo != null)) {
+      return null;
     }
+    ThreadState.current().spoil(READS_PUTS);
+    return new SimpleValueWrapper(put.value());
+  }
+
+  private boolean isEvictedInTransaction(Object key) {
+    return caching.writes.uncommitted(slot(key)) != null;
+  }
+
+  private void replace(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
+    Put put = newPut(key, value, source, maxAge);
+    if (source != Put.Source.HAND && put.holdsEntity()) {
+      evict(key);
+      return;
+    }
+    // Without a shared tier, its entry came from a run here, which has read no table.
+    if (!state.isTableBacked && !caching.lookups.hasSharedTier()) {
+      put.servedTo = caching.lookups.holderOf(this, key);
+    }
+    caching.writes.atCommit(
+        new Write(
+            caching.evictionKey(key).replacement(state.name, put.slot.tenant().toString()),
+            put.slot::equals,
+            () -> caching.puts.remove(put.slot),
+            put,
+            () -> {
+              caching.puts.store(put);
+              caching.lookups.share(this, put);
+            }));
+  }
+
+  private Put newPut(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
+    state.hasPuts = true;
+    return new Put(
+        slot(key),
+        caching.evictionKey(key),
+        value,
+        source,
+        ageOfPuts(maxAge),
+        caching.puts.codecs());
+  }
+
+  static Duration ageOfPuts(Duration maxAge) {
+    return maxAge.isZero() ? DEFAULT_AGE_OF_PUTS : maxAge;
+  }
+
+  private Write eviction(Object key) {
+    Put.Slot slot = slot(key);
+    return Write.eviction(
+        caching.evictionKey(key).eviction(state.name),
+        slot::isUnderKeyOf,
+        () -> {
+          if (state.hasPuts) {
+            caching.puts.removeKey(slot);
+          }
+        });
+  }
+
+  private Write clearing(boolean[] hadPuts) {
+    String part = part();
+    Predicate<Put.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
+    return Write.eviction(
+        EvictionKey.clearing(state.name, caching.sender),
+        ends,
+        () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(ends));
+  }
+
+  private Put.Slot slot(Object key) {
+    return new Put.Slot(state, part(), key, caching.tenant());
+  }
+
+  private String part() {
+    return partition == null ? "" : partition.get();
   }
 
   @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // as Spring's contract has it
   private static <T> @Nullable T cast(@Nullable Object value) {
     return (T) value;
-  }
-
-  private record ByHand(Object springKey, Callable<?> loader) implements Calls.Invocation {
-    @Override
-    public @Nullable Object run() throws Exception {
-      return loader.call();
-    }
-  }
-
-  private record Peek(Object springKey) implements Calls.Invocation {
-    @Override
-    public Object run() {
-      return ABSENT;
-    }
-
-    @Override
-    public boolean canRecompute() {
-      return false;
-    }
-
-    @Override
-    public boolean allowsStoring(@Nullable Object result) {
-      return false;
-    }
   }
 }

@@ -1,117 +1,146 @@
 package dev.txcache.spring.internal.cache;
 
-import static java.util.Objects.requireNonNull;
-
-import java.lang.System.Logger.Level;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
-import org.springframework.cache.interceptor.AbstractCacheResolver;
-import org.springframework.cache.interceptor.CacheAspectSupport;
+import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CacheOperationSource;
 import org.springframework.cache.interceptor.CacheableOperation;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.StringUtils;
+import org.springframework.util.function.SingletonSupplier;
 
-/**
- * Decides which caching operations are TxCache's, and which stay with the application's manager.
- */
+/** Says which caches are TxCache's, and which stay with the application's provider. */
 public final class Ownership {
-  private static final System.Logger LOG = System.getLogger("dev.txcache");
+  private static final String EVERY_CACHE = "*";
 
   /** A {@code @Cacheable} method of some bean, whether or not it has been called. */
   public record Declared(String method, String cache, boolean isOwn) {}
 
   private final ListableBeanFactory beans;
-  private final CacheAspectSupport aspect;
+  private final BeanIdentities identities;
   private final Set<String> claimed;
+  private final boolean claimsAll;
 
-  Ownership(ListableBeanFactory beans, CacheAspectSupport aspect, Set<String> claimed) {
+  /** The name of the {@link DefaultManager}, all of whose caches are taken. */
+  private final @Nullable String defaultManager;
+
+  private final Supplier<Set<Declared>> declared = SingletonSupplier.of(this::findDeclared);
+  private final Supplier<Set<String>> declaredCaches =
+      SingletonSupplier.of(
+          () -> {
+            Set<String> names = new TreeSet<>();
+            declared.get().forEach(each -> names.addAll(List.of(each.cache.split(",", -1))));
+            return names;
+          });
+
+  Ownership(
+      ListableBeanFactory beans,
+      BeanIdentities identities,
+      Set<String> claimed,
+      @Nullable String defaultManager) {
     this.beans = beans;
-    this.aspect = aspect;
-    this.claimed = claimed;
+    this.identities = identities;
+    this.claimsAll = claimed.contains(EVERY_CACHE);
+    this.claimed = new TreeSet<>(claimed);
+    this.claimed.remove(EVERY_CACHE);
+    this.defaultManager = defaultManager;
   }
 
-  /** One claimed name is enough: under the other manager, that cache would have no evictions. */
-  boolean isOwn(CacheOperation operation) {
-    if (!Collections.disjoint(claimed, operation.getCacheNames())) {
-      return true;
-    }
-    if (StringUtils.hasText(operation.getCacheManager())) {
-      return beans.isTypeMatch(operation.getCacheManager(), TxCacheManager.class);
-    }
-    return !StringUtils.hasText(operation.getCacheResolver()) && ownsAll();
+  boolean takesAny() {
+    return takesAll() || !claimed.isEmpty();
   }
 
-  boolean isClaimed(String cache) {
-    return claimed.contains(cache);
+  /** Returns whether it takes all that the application's managers have. */
+  boolean takesAll() {
+    return claimsAll || defaultManager != null;
   }
 
-  boolean ownsAny() {
-    return ownsAll() || !claimed.isEmpty();
+  /** Returns whether it also takes those that a resolver keeps to itself. */
+  boolean claimsAll() {
+    return claimsAll;
   }
 
-  private boolean ownsAll() {
-    return aspect.getCacheResolver() instanceof AbstractCacheResolver resolver
-        && resolver.getCacheManager() instanceof TxCacheManager;
+  Set<String> claimed() {
+    return claimed;
   }
 
-  void announce(Set<String> cachesWithMaxAge) {
-    if (ownsAny()) {
-      LOG.log(Level.INFO, "TxCache takes {0}", ownsAll() ? "all caches" : "the caches " + claimed);
-    } else {
-      LOG.log(
-          Level.WARNING,
-          "TxCache takes no cache, because the application has a cache manager of its own."
-              + " Name the caches that it should take in txcache.caches");
+  /** The manager is null for a cache that a resolver has found elsewhere. */
+  boolean takes(String cache, @Nullable CacheManager manager) {
+    return claimsAll
+        || claimed.contains(cache)
+        || (defaultManager != null && defaultManager.equals(identities.singletonName(manager)));
+  }
+
+  /** Returns whether an annotation with these names may be given one of TxCache's caches. */
+  boolean mayTake(Collection<String> names) {
+    return takesAll()
+        || names.stream().anyMatch(claimed::contains)
+        || (names.isEmpty() && takesAny());
+  }
+
+  boolean mayDeriveFromClaimed(String cache) {
+    for (String name : claimed) {
+      if (cache.contains(name)) {
+        return true;
+      }
     }
-    Set<String> unknown = new TreeSet<>(claimed);
-    unknown.addAll(cachesWithMaxAge);
-    if (!unknown.isEmpty()) {
-      declared()
-          .forEach(method -> unknown.removeAll(StringUtils.commaDelimitedListToSet(method.cache)));
-    }
-    if (!unknown.isEmpty()) {
-      LOG.log(
-          Level.WARNING,
-          "The txcache properties name caches that no @Cacheable uses: {0}",
-          unknown);
-    }
+    return false;
+  }
+
+  /** Returns whether some {@code @Cacheable} method names a cache, or one that it derives from. */
+  boolean hasMethods(String cache) {
+    return declaredCaches().stream().anyMatch(cache::contains);
+  }
+
+  Set<String> declaredCaches() {
+    return declaredCaches.get();
   }
 
   public List<Declared> declared() {
-    CacheOperationSource source = requireNonNull(aspect.getCacheOperationSource());
-    Set<Declared> declared = new LinkedHashSet<>();
-    for (String bean : beans.getBeanDefinitionNames()) {
-      Class<?> type = beans.getType(bean, false);
-      if (type != null && source.isCandidateClass(ClassUtils.getUserClass(type))) {
-        addDeclared(source, ClassUtils.getUserClass(type), declared);
-      }
-    }
-    return List.copyOf(declared);
+    return List.copyOf(declared.get());
   }
 
-  private void addDeclared(CacheOperationSource source, Class<?> type, Set<Declared> declared) {
-    List<Class<?>> owners =
-        Proxy.isProxyClass(type) ? List.of(type.getInterfaces()) : List.of(type);
-    for (Class<?> owner : owners) {
-      for (Method method : owner.getMethods()) {
-        Collection<CacheOperation> operations = source.getCacheOperations(method, owner);
-        for (CacheOperation operation :
-            operations == null ? List.<CacheOperation>of() : operations) {
-          if (operation instanceof CacheableOperation) {
-            declared.add(
-                new Declared(
-                    CachedMethod.name(method, owner),
-                    String.join(",", operation.getCacheNames()),
-                    isOwn(operation)));
+  private Set<Declared> findDeclared() {
+    Set<Declared> found = new LinkedHashSet<>();
+    for (CacheOperationSource source : beans.getBeansOfType(CacheOperationSource.class).values()) {
+      forEachMethod(
+          source::isCandidateClass,
+          (method, owner) -> {
+            Collection<CacheOperation> operations = source.getCacheOperations(method, owner);
+            for (CacheOperation operation :
+                operations == null ? List.<CacheOperation>of() : operations) {
+              if (operation instanceof CacheableOperation) {
+                Set<String> names = operation.getCacheNames();
+                found.add(
+                    new Declared(
+                        CachedMethod.name(method, owner), String.join(",", names), mayTake(names)));
+              }
+            }
+          });
+    }
+    return found;
+  }
+
+  /** Visits the public methods of the beans, with the class or interface that has each. */
+  void forEachMethod(Predicate<Class<?>> isCandidate, BiConsumer<Method, Class<?>> visitor) {
+    for (String bean : beans.getBeanDefinitionNames()) {
+      Class<?> found = beans.getType(bean, false);
+      Class<?> type = found == null ? null : ClassUtils.getUserClass(found);
+      if (type != null && isCandidate.test(type)) {
+        for (Class<?> owner :
+            Proxy.isProxyClass(type) ? type.getInterfaces() : new Class<?>[] {type}) {
+          for (Method method : owner.getMethods()) {
+            visitor.accept(method, owner);
           }
         }
       }

@@ -1,12 +1,11 @@
 package dev.txcache.spring.internal.cache;
 
-
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.log.TagSet;
-import dev.txcache.internal.log.Tags;
 import dev.txcache.spring.internal.mapping.MethodTraits;
 import java.time.Duration;
 import java.util.Map;
@@ -15,19 +14,32 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 
-/** One place that caches: a {@code @Cacheable} operation, or a cache that is used by hand. */
+/**
+ * One place that caches: a bean's {@code @Cacheable} operation, or a cache that is used by hand.
+ * Thread-safe.
+ *
+ * <p>Which data source it reads shows only when it runs. It remembers that, and once it has read
+ * several, it does so for each key. A wrong guess is a miss.
+ */
 final class Site {
+  private static final int MAX_REMEMBERED_KEYS = 10_000;
+
   final String name;
-  final Set<String> caches;
-  final MethodTraits traits = new MethodTraits();
+  final MethodTraits traits;
 
   /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
   final @Nullable TransactionDefinition transaction;
 
+  /** Itself, unless it stands for one key of another. */
+  private final Site whole;
+
   private final Origin origin;
+  private final String caches;
   private final Duration maxAge;
-  private final Map<Engine, Callee> callees = new ConcurrentHashMap<>();
+  private final Map<Engine, Callee> callees;
   private volatile @Nullable Callee current;
+  private volatile @Nullable Engine firstRead;
+  private volatile @Nullable Cache<Integer, Site> byKey;
 
   Site(
       String name,
@@ -37,43 +49,95 @@ final class Site {
       @Nullable TransactionDefinition transaction) {
     this.name = name;
     this.origin = origin;
-    this.caches = caches;
+    this.caches = String.join(",", caches);
     this.maxAge = maxAge;
     this.transaction = transaction;
+    this.traits = new MethodTraits();
+    this.callees = new ConcurrentHashMap<>();
+    this.whole = this;
   }
 
-  /**
-   * Returns its function on the engine that it reads from. Which that is shows only when it runs,
-   * so the first guess is that of the open transaction, or else the primary one.
-   */
+  private Site(Site whole) {
+    this.name = whole.name;
+    this.origin = whole.origin;
+    this.caches = whole.caches;
+    this.maxAge = whole.maxAge;
+    this.transaction = whole.transaction;
+    this.traits = whole.traits;
+    this.callees = whole.callees;
+    this.current = whole.current;
+    this.whole = whole;
+  }
+
+  boolean hasMaxAge() {
+    return !maxAge.isZero();
+  }
+
+  boolean readsSeveralSources() {
+    return byKey != null;
+  }
+
+  /** Returns it as it stands for the calls that have this hash of key and tenant. */
+  Site forKey(int hash) {
+    Cache<Integer, Site> known = byKey;
+    return known == null ? this : known.get(hash, absent -> new Site(this));
+  }
+
+  /** Returns its function on the engine that it last read, or the open transaction's. */
   Callee callee(Engine primary) {
     Callee callee = current;
-    Engine engine =
-        callee == null ? ThreadState.current().engineInTransaction() : callee.takeStray();
-    if (callee == null || engine != null) {
-      callee =
-          callees.computeIfAbsent(
-              engine == null ? primary : engine,
-              on -> on.callee(name, String.join(",", caches), maxAge, origin));
-      current = callee;
+    if (callee == null) {
+      Engine inTransaction = ThreadState.current().engineInTransaction();
+      callee = moveTo(inTransaction == null ? primary : inTransaction);
     }
     return callee;
   }
 
-  /** Takes in that it runs without a frame, and so cannot pass its maximum age outwards. */
+  private Callee moveTo(Engine engine) {
+    Callee callee = calleeOn(engine);
+    current = callee;
+    return callee;
+  }
+
+  Callee calleeOn(Engine engine) {
+    return callees.computeIfAbsent(engine, on -> on.callee(name, caches, maxAge, origin));
+  }
+
+  /** Learns which engine a run has read, if it has read at all. */
+  void onRun(boolean hasRead) {
+    Callee callee = current;
+    Engine stray = callee == null ? null : callee.takeStray();
+    if (stray != null) {
+      moveTo(stray);
+      whole.onRead(stray);
+    } else if (callee != null && hasRead && ThreadState.current().isInFrame()) {
+      whole.onRead(callee.engine());
+    }
+  }
+
+  private void onRead(Engine engine) {
+    if (firstRead == null) {
+      firstRead = engine;
+    } else if (firstRead != engine && byKey == null) {
+      byKey =
+          Caffeine.newBuilder().maximumSize(MAX_REMEMBERED_KEYS).executor(Runnable::run).build();
+    }
+  }
+
+  /** Returns whether it is known to have an entry under the key, without using a connection. */
+  boolean holds(@Nullable Object[] key) {
+    Callee callee = current;
+    return callee != null && callee.engine().quickHit(callee, key) != null;
+  }
+
+  /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
   void runsWithoutFrame() {
-    if (!maxAge.isZero()) {
+    if (hasMaxAge()) {
       ThreadState.current().spoil("calls a method that has a maximum age, and ran uncached");
     }
   }
 
-  /** Returns the tags by which the entry under one of Spring's keys is evicted. */
-  long[] evictionTags(@Nullable Object key) {
-    byte[] encoded = NamedCache.encode(key);
-    TagSet tags = new TagSet();
-    for (String cache : caches) {
-      tags.addAll(Tags.ofEntry(cache, encoded));
-    }
-    return tags.toArray();
+  long[] evictionTags(@Nullable Object invocation) {
+    return ((Calls.Invocation) java.util.Objects.requireNonNull(invocation)).evictionTags();
   }
 }

@@ -2,19 +2,20 @@ package dev.txcache.spring.internal.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.spring.internal.cache.CachedCall.Route;
+import dev.txcache.spring.internal.cache.Handover.Resolved;
+import dev.txcache.spring.internal.cache.NamedCache.Address;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.cache.Cache;
@@ -24,22 +25,23 @@ import org.springframework.cache.interceptor.CacheOperationInvocationContext;
 import org.springframework.cache.interceptor.CacheOperationInvoker;
 import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.cache.interceptor.CacheableOperation;
+import org.springframework.cache.interceptor.SimpleCacheResolver;
 import org.springframework.cache.interceptor.SimpleKeyGenerator;
 import org.springframework.cache.support.NoOpCache;
-import org.springframework.transaction.interceptor.TransactionAttribute;
 import org.springframework.transaction.interceptor.TransactionAttributeSource;
-import org.springframework.util.ClassUtils;
-import org.springframework.util.ObjectUtils;
 
 /**
  * Takes the place of Spring's interceptor, and runs TxCache's {@code @Cacheable} methods in frames.
  *
  * <p>A cache manager would not do: it is not told when a method throws, or when {@code unless}
- * rejects its result. Spring still evaluates every expression and performs every other operation.
+ * rejects its result. Spring still resolves the caches, evaluates every expression and performs
+ * every other operation.
  */
-public final class TxCacheInterceptor extends CacheInterceptor {
+final class TxCacheInterceptor extends CacheInterceptor {
+  static final String OTHER_MANAGER = "uses a cache that another cache manager keeps";
+
   private final transient ListableBeanFactory beans;
-  private final transient Ownership ownership;
+  private final transient Caching caching;
 
   /**
    * By the target's own class, which differs between repositories where their ultimate one does
@@ -48,59 +50,69 @@ public final class TxCacheInterceptor extends CacheInterceptor {
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
-  private transient volatile @Nullable Calls calls;
-  private transient volatile @Nullable TxCacheManager manager;
+  private transient volatile boolean isInitialized;
 
-  public TxCacheInterceptor(
-      CacheInterceptor original, ListableBeanFactory beans, Set<String> claimedCaches) {
+  TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, Caching caching) {
     this.beans = beans;
-    this.ownership = new Ownership(beans, this, claimedCaches);
+    this.caching = caching;
     configure(
         original::getErrorHandler, original::getKeyGenerator, original::getCacheResolver, null);
     setCacheOperationSource(original.getCacheOperationSource());
     setBeanFactory(beans);
   }
 
-  public Ownership ownership() {
-    return ownership;
-  }
-
   @Override
   public void afterSingletonsInstantiated() {
-    Calls found = beans.getBean(Calls.class);
-    manager =
-        beans.getBeanProvider(TxCacheManager.class).getIfAvailable(() -> new TxCacheManager(found));
     super.afterSingletonsInstantiated();
-    Engine primary = found.start();
-    ownership.announce(found.cachesWithMaxAge());
-    if (ownership.ownsAny()) {
-      primary.start();
-    }
-    calls = found;
+    isInitialized = true;
   }
 
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Calls current = calls;
+    Caching.Started started = caching.started();
     Object target = call.getThis();
-    if (current == null || target == null) {
+    if (started == null || target == null) {
       return super.invoke(call);
     }
     CachedMethod method = describe(call.getMethod(), target);
-    if (method.isCachedElsewhere) {
-      ThreadState.current().vary("calls a method that another cache manager keeps");
+    CachedMethod.OnBean onBean = method.on(target);
+    Route fixed = onBean.fixedRoute;
+    if (fixed != null) {
+      return new CachedCall(caching, fixed, call, null).result(started.calls());
     }
-    if (method.own.isEmpty() || method.puts) {
-      method.own.forEach(own -> own.site().runsWithoutFrame());
+    return resolveAndInvoke(started.calls(), method, onBean, call, target);
+  }
+
+  private @Nullable Object resolveAndInvoke(
+      Calls calls,
+      CachedMethod method,
+      CachedMethod.OnBean onBean,
+      MethodInvocation call,
+      Object target)
+      throws Throwable {
+    List<Lookup> own = new ArrayList<>(1);
+    for (CachedMethod.Read read : method.reads) {
+      Lookup lookup =
+          isInitialized && caching.ownership.takesAny()
+              ? new Lookup(read, method, onBean, call, target)
+              : null;
+      if (lookup != null && lookup.isOwn()) {
+        own.add(lookup);
+      } else {
+        ThreadState.current().vary(OTHER_MANAGER);
+      }
+    }
+    if (own.isEmpty() || method.puts) {
+      own.forEach(lookup -> lookup.site().runsWithoutFrame());
       return super.invoke(call);
     }
-    if (!method.hasOthers) {
-      return cache(current, method, call, target);
+    if (!method.hasOthers && own.size() == method.reads.size()) {
+      return cache(calls, method, own, call);
     }
     CacheOperationInvoker inner =
         () -> {
           try {
-            return cache(current, method, call, target);
+            return cache(calls, method, own, call);
           } catch (Throwable e) {
             throw new CacheOperationInvoker.ThrowableWrapper(e);
           }
@@ -113,49 +125,55 @@ public final class TxCacheInterceptor extends CacheInterceptor {
   }
 
   private @Nullable Object cache(
-      Calls current, CachedMethod method, MethodInvocation call, Object target) throws Throwable {
-    for (int i = 0; i < method.own.size(); i++) {
-      CachedMethod.Own own = method.own.get(i);
-      if (method.isAsynchronous) {
-        return current.refuse(own.site(), "returns a future or a publisher", call::proceed);
+      Calls calls, CachedMethod method, List<Lookup> own, MethodInvocation call) throws Throwable {
+    for (Lookup lookup : own) {
+      String obstacle =
+          method.isAsynchronous ? "returns a future or a publisher" : lookup.obstacle();
+      if (obstacle != null) {
+        return calls.refuse(lookup.site(), obstacle, call::proceed);
       }
-      if (own.isPlain()) {
-        return current.call(own.site(), call.getArguments(), new Plain(call));
+      if (lookup.conditionHolds()) {
+        Route route = lookup.route();
+        return route.addresses().isEmpty()
+            ? calls.refuse(route.site(), OTHER_MANAGER, call::proceed)
+            : new CachedCall(caching, route, call, lookup.read.isPlain() ? null : lookup)
+                .result(calls);
       }
-      Expressions expressions = new Expressions(own.operation(), method, call, target);
-      if (expressions.conditionHolds()) {
-        return current.call(own.site(), new Object[] {expressions.springKey()}, expressions);
-      }
-      own.site().runsWithoutFrame();
+      lookup.site().runsWithoutFrame();
     }
     return call.proceed();
   }
 
-  /** A call can be run again, and an invocation remembers how far down its advice it has been. */
-  private static @Nullable Object proceed(MethodInvocation call) throws Throwable {
-    return ((ProxyMethodInvocation) call).invocableClone().proceed();
-  }
-
-  /** On TxCache's caches, Spring's part of an operation can evict, but neither finds nor stores. */
+  /** On TxCache's caches, Spring's part of an operation can evict and put, but never finds. */
   @Override
   protected Collection<? extends Cache> getCaches(
       CacheOperationInvocationContext<CacheOperation> context, CacheResolver resolver) {
+    if (!caching.ownership.takesAny()) {
+      return super.getCaches(context, resolver);
+    }
     CacheOperation operation = context.getOperation();
-    boolean reads = operation instanceof CacheableOperation;
-    List<Cache> caches = new ArrayList<>();
-    for (String name : operation.getCacheNames()) {
-      if (ownership.isClaimed(name)) {
-        caches.add(requireNonNull(manager).named(name));
+    Collection<String> names = operation.getCacheNames();
+    List<Resolved> resolved =
+        resolver.getClass() == SimpleCacheResolver.class && !names.isEmpty()
+            ? caching.handover.resolve(
+                ((SimpleCacheResolver) resolver).getCacheManager(), operation)
+            : super.getCaches(context, resolver).stream()
+                .map(cache -> caching.handover.resolve(cache, names))
+                .toList();
+    // One taken cache is enough: under the other manager, the rest would have no evictions.
+    boolean isOwnRead =
+        operation instanceof CacheableOperation && resolved.stream().anyMatch(Resolved::isTaken);
+    List<Cache> caches = new ArrayList<>(resolved.size());
+    for (Resolved each : resolved) {
+      if (!isOwnRead) {
+        caches.add(
+            each.cache() instanceof NamedCache own
+                ? own.forOperation(caching.maxAges.shortestOf(names))
+                : each.cache());
+      } else if (each.isTaken()) {
+        caches.add(new Taken(each));
       }
     }
-    if (caches.isEmpty() || (!reads && caches.size() < operation.getCacheNames().size())) {
-      caches.addAll(super.getCaches(context, resolver));
-    }
-    caches.replaceAll(
-        cache ->
-            cache instanceof NamedCache own
-                ? reads ? new NoOpCache(own.getName()) : own.forOperations()
-                : cache);
     return caches;
   }
 
@@ -166,92 +184,149 @@ public final class TxCacheInterceptor extends CacheInterceptor {
       return known;
     }
     CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target), target.getClass());
-    CachedMethod kept =
-        methods
-            .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
-            .computeIfAbsent(method, absent -> made);
-    for (CachedMethod.Own own : kept.own) {
-      own.site()
-          .caches
-          .forEach(name -> requireNonNull(manager).named(name).add(own.site(), own.isPlain()));
-    }
-    return kept;
+    return methods
+        .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
+        .computeIfAbsent(method, absent -> made);
   }
 
   private CachedMethod read(Method method, Class<?> type, Class<?> ownClass) {
-    Collection<CacheOperation> operations =
+    return new CachedMethod(
+        caching,
+        method,
+        type,
+        ownClass,
         Objects.requireNonNullElse(
-            requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of());
-    TransactionAttribute transaction =
+            requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of()),
         beans.getBeanProvider(TransactionAttributeSource.class).stream()
             .map(source -> source.getTransactionAttribute(method, type))
             .filter(Objects::nonNull)
             .findFirst()
-            .orElse(null);
-    boolean hasSimpleKeys =
-        getKeyGenerator().getClass() == SimpleKeyGenerator.class && !method.isVarArgs();
-    List<CachedMethod.Own> own = new ArrayList<>();
-    for (CacheOperation each : operations) {
-      if (each instanceof CacheableOperation operation && ownership.isOwn(operation)) {
-        Set<String> caches = operation.getCacheNames();
-        Site site =
-            new Site(
-                CachedMethod.name(method, type),
-                requireNonNull(calls)
-                    .origin(
-                        ClassUtils.getUserClass(ownClass),
-                        type.getName() + " " + method + " " + operation),
-                caches,
-                requireNonNull(calls).maxAge(caches),
-                transaction);
-        own.add(
-            new CachedMethod.Own(
-                operation, site, hasSimpleKeys && CachedMethod.hasNoExpression(operation)));
+            .orElse(null),
+        getKeyGenerator().getClass() == SimpleKeyGenerator.class);
+  }
+
+  /** What Spring's part of a {@code @Cacheable} operation sees of a cache that TxCache takes. */
+  private static final class Taken extends NoOpCache {
+    final Resolved resolved;
+
+    Taken(Resolved resolved) {
+      super(resolved.cache().getName());
+      this.resolved = resolved;
+    }
+  }
+
+  /** One {@code @Cacheable} operation of one call, with its caches as Spring has resolved them. */
+  private final class Lookup extends CacheOperationContext implements CachedCall.Expressions {
+    private final CachedMethod.Read read;
+    private final CachedMethod method;
+    private final CachedMethod.OnBean onBean;
+    private final List<Resolved> taken = new ArrayList<>(1);
+
+    Lookup(
+        CachedMethod.Read read,
+        CachedMethod method,
+        CachedMethod.OnBean onBean,
+        MethodInvocation call,
+        Object target) {
+      super(
+          getCacheOperationMetadata(read.operation(), call.getMethod(), method.targetClass),
+          CachedCall.argumentsOf(call),
+          target);
+      this.read = read;
+      this.method = method;
+      this.onBean = onBean;
+      for (Cache cache : getCaches()) {
+        if (cache instanceof Taken own) {
+          taken.add(own.resolved);
+        }
       }
     }
-    return new CachedMethod(method, type, operations, own);
-  }
 
-  private record Plain(MethodInvocation call) implements Calls.Invocation {
-    @Override
-    public Object springKey() {
-      return SimpleKeyGenerator.generateKey(call.getArguments());
-    }
-
-    @Override
-    public @Nullable Object run() throws Throwable {
-      return proceed(call);
-    }
-  }
-
-  /** One call's {@code condition}, {@code key} and {@code unless}, as Spring evaluates them. */
-  private final class Expressions extends CacheOperationContext implements Calls.Invocation {
-    private final MethodInvocation call;
-
-    Expressions(
-        CacheOperation operation, CachedMethod method, MethodInvocation call, Object target) {
-      super(
-          getCacheOperationMetadata(operation, call.getMethod(), method.targetClass),
-          call.getArguments(),
-          target);
-      this.call = call;
-    }
-
-    @Override
-    public @Nullable Object[] argumentsOutsideKey() {
-      return getOperation().getKey().isEmpty()
-              && getKeyGenerator().getClass() == SimpleKeyGenerator.class
-              && getOperation().getKeyGenerator().isEmpty()
-          ? new Object[0]
-          : getArgs();
+    boolean isOwn() {
+      return !taken.isEmpty();
     }
 
     boolean conditionHolds() {
       return isConditionPassing(null);
     }
 
+    @Nullable String obstacle() {
+      for (Resolved each : taken) {
+        if (each.obstacle() != null) {
+          return "has a cache that " + each.obstacle();
+        }
+      }
+      return null;
+    }
+
+    Site site() {
+      return siteOf(addresses(false));
+    }
+
+    private Site siteOf(List<Address> addresses) {
+      Duration maxAge = caching.maxAges.shortestOf(read.operation().getCacheNames());
+      for (Address address : addresses) {
+        maxAge = MaxAges.shorter(maxAge, address.cache().state.maxAge);
+      }
+      return onBean.site(read, maxAge);
+    }
+
+    private List<Address> addresses(boolean behindDecorators) {
+      List<Address> addresses = new ArrayList<>(taken.size());
+      for (Resolved each : taken) {
+        if (each.cache() instanceof NamedCache own) {
+          addresses.add(new Address(own, null, null));
+        } else if (behindDecorators) {
+          addresses.addAll(NamedCache.behind(each.cache(), key()));
+        }
+      }
+      return addresses;
+    }
+
+    Route route() {
+      List<Address> addresses = addresses(true);
+      Site site = siteOf(addresses);
+      boolean isFixed = onBean.beanName != null;
+      for (Resolved each : taken) {
+        isFixed &= each.isFixed();
+      }
+      Route route = new Route(site, addresses, isFixed ? null : prefix(addresses));
+
+      // A lookup by hand knows only one cache, and no bean.
+      if (isFixed || (onBean.beanName != null && addresses.size() == 1)) {
+        for (Address address : addresses) {
+          if (address.decorator() == null) {
+            address
+                .cache()
+                .state
+                .readers
+                .putIfAbsent(site, new CacheState.KeyForm(read.isPlain(), !isFixed));
+          }
+        }
+      }
+      if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasOthers) {
+        onBean.fixedRoute = route;
+      }
+      return route;
+    }
+
+    /** Of several parts each has its length before it, since names can hold anything. */
+    private String prefix(List<Address> addresses) {
+      List<String> parts = new ArrayList<>();
+      if (onBean.beanName == null) {
+        parts.add(caching.identities.ofInstance(getTarget()));
+      }
+      addresses.forEach(address -> parts.add(address.cache().identity()));
+      if (parts.size() == 1) {
+        return parts.get(0);
+      }
+      StringBuilder prefix = new StringBuilder();
+      parts.forEach(part -> prefix.append(part.length()).append(' ').append(part));
+      return prefix.toString();
+    }
+
     @Override
-    public Object springKey() {
+    public Object key() {
       Object key = getGeneratedKey() == null ? generateKey(null) : getGeneratedKey();
       if (key == null) {
         throw new IllegalArgumentException(
@@ -263,13 +338,17 @@ public final class TxCacheInterceptor extends CacheInterceptor {
     }
 
     @Override
-    public @Nullable Object run() throws Throwable {
-      return proceed(call);
+    public boolean allowsStoring(@Nullable Object value) {
+      return canPutToCache(value);
     }
 
     @Override
-    public boolean allowsStoring(@Nullable Object result) {
-      return canPutToCache(ObjectUtils.unwrapOptional(result));
+    public @Nullable Object[] argumentsOutsideKey() {
+      return getOperation().getKey().isEmpty()
+              && getKeyGenerator().getClass() == SimpleKeyGenerator.class
+              && getOperation().getKeyGenerator().isEmpty()
+          ? new Object[0]
+          : getArgs();
     }
   }
 }

@@ -1,0 +1,85 @@
+package dev.txcache.spring.internal.cache;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.factory.FactoryBean;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * Tells the objects that have cacheable methods apart, since two of one class can hold different
+ * data sources or tenants. Thread-safe.
+ */
+final class BeanIdentities {
+  private final ConfigurableListableBeanFactory beans;
+  private final Cache<Object, String> singletons = byIdentity();
+  private final Cache<Object, String> others = byIdentity();
+
+  BeanIdentities(ConfigurableListableBeanFactory beans) {
+    this.beans = beans;
+  }
+
+  /** Returns a map that compares its keys by identity, and does not keep them alive. */
+  static <V> Cache<Object, V> byIdentity() {
+    return Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+  }
+
+  /** Notes a bean that has been made, or the product of a factory bean. */
+  void onBean(Object bean, String name) {
+    if (beans.containsBeanDefinition(name)
+        && beans.getMergedBeanDefinition(name).isSingleton()
+        && !(bean instanceof FactoryBean)
+        && !isOneOfManyProducts(name)) {
+      singletons.put(bean, name);
+    }
+  }
+
+  private boolean isOneOfManyProducts(String name) {
+    // Asking for a bean that is being made would make an early reference to it.
+    return beans.containsSingleton(name)
+        && beans.getSingleton(name) instanceof FactoryBean<?> factory
+        && !factory.isSingleton();
+  }
+
+  /** Returns the name of a singleton or of a proxy around one, which is the same on every node. */
+  @Nullable String singletonName(@Nullable Object bean) {
+    for (Object each = bean; each != null; each = AopProxyUtils.getSingletonTarget(each)) {
+      String name = singletons.getIfPresent(each);
+      if (name != null) {
+        return name;
+      }
+    }
+    return null;
+  }
+
+  /**
+   * Returns what stands for a prototype, a scoped bean or an object that is no bean. Those that
+   * hold nothing but the same singletons are alike. Any other is like no other, on any node.
+   */
+  String ofInstance(Object instance) {
+    return others.get(
+        instance,
+        absent -> {
+          List<Field> fields = new ArrayList<>();
+          ReflectionUtils.doWithFields(
+              instance.getClass(), fields::add, field -> !Modifier.isStatic(field.getModifiers()));
+          List<@Nullable String> held = new ArrayList<>();
+          for (Field field : fields) {
+            held.add(
+                field.trySetAccessible()
+                    ? singletonName(ReflectionUtils.getField(field, instance))
+                    : null);
+          }
+          return held.isEmpty() || held.contains(null)
+              ? UUID.randomUUID().toString()
+              : held.toString();
+        });
+  }
+}

@@ -1,0 +1,246 @@
+package dev.txcache.spring.internal.cache;
+
+import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.ThreadState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cache.Cache.ValueWrapper;
+import org.springframework.cache.interceptor.SimpleKey;
+import org.springframework.cache.support.SimpleValueWrapper;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ObjectUtils;
+import org.springframework.util.ReflectionUtils;
+
+/** What a cache that is used by hand asks of the engines. Thread-safe. */
+final class CacheLookups {
+  /** Past this many, caches share their sites. Each key still names its cache. */
+  private static final int MAX_SITES = 4096;
+
+  private static final Object ABSENT = new Object();
+
+  private record SiteName(String method, String cache, Duration maxAge) {}
+
+  private final Caching caching;
+  private final Map<SiteName, Site> sites = new ConcurrentHashMap<>();
+
+  CacheLookups(Caching caching) {
+    this.caching = caching;
+  }
+
+  boolean hasSharedTier() {
+    Caching.Started started = caching.started();
+    return started != null && started.primary().hasSharedTier();
+  }
+
+  /** Caches a loader as if it were a method. */
+  @Nullable Object load(NamedCache cache, Object key, Callable<?> loader) throws Throwable {
+    Caching.Started started = caching.started();
+    if (started == null) {
+      return loader.call();
+    }
+    Site whole = site("get", cache.state, cache.state.maxAge);
+    cache.state.readers.putIfAbsent(whole, new CacheState.KeyForm(false, true));
+    Object[] entryKey = {cache.identity(), key};
+    Site site = caching.narrow(whole, entryKey);
+    return started
+        .calls()
+        .call(
+            site,
+            entryKey,
+            new ByHand(cache, key) {
+              @Override
+              public @Nullable Object run() throws Exception {
+                long readsBefore = ThreadState.current().reads();
+                try {
+                  return loader.call();
+                } finally {
+                  boolean hasRead = ThreadState.current().reads() != readsBefore;
+                  site.onRun(hasRead);
+                  cache.state.onRun(hasRead);
+                }
+              }
+            });
+  }
+
+  /** Returns a current result of one of the cache's methods, if there is one. */
+  @Nullable ValueWrapper result(NamedCache cache, Object key) {
+    Caching.Started started = caching.started();
+    if (started == null) {
+      return null;
+    }
+    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+      @Nullable Object[] entryKey = entryKey(cache, reader.getValue(), key);
+      Site site = caching.narrow(reader.getKey(), entryKey);
+      Object found = unchecked(() -> started.calls().call(site, entryKey, new Peek(cache, key)));
+      if (found != ABSENT) {
+        return new SimpleValueWrapper(ObjectUtils.unwrapOptional(found));
+      }
+    }
+    return null;
+  }
+
+  /** Returns a method that is known to have a result under the key. It never waits. */
+  @Nullable Site holderOf(NamedCache cache, Object key) {
+    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+      if (reader.getKey().holds(entryKey(cache, reader.getValue(), key))) {
+        return reader.getKey();
+      }
+    }
+    return null;
+  }
+
+  private static @Nullable Object[] entryKey(
+      NamedCache cache, CacheState.KeyForm form, Object key) {
+    @Nullable Object[] parts =
+        form.spreadsKey() && key instanceof SimpleKey simple
+            ? EvictionKey.partsOf(simple)
+            : new Object[] {key};
+    return form.namesCache() ? CachedCall.prepend(cache.identity(), parts) : parts;
+  }
+
+  /** Offers a value that has been put to the other nodes. */
+  void share(NamedCache cache, Put put) {
+    // An entry has the cache's age, and must not outlast the put.
+    if (!hasSharedTier() || put.maxAge.compareTo(NamedCache.ageOfPuts(cache.state.maxAge)) < 0) {
+      return;
+    }
+    Object[] entryKey = {cache.identity(), put.slot.key()};
+    Runnable offer =
+        () ->
+            callSharedPuts(
+                cache,
+                entryKey,
+                new ByHand(cache, put.slot.key()) {
+                  @Override
+                  public Object run() {
+                    return new ArrayList<>(Arrays.asList(put.source.name(), put.value()));
+                  }
+
+                  /** What ends it from now on ends the entry too. */
+                  @Override
+                  public boolean allowsStoring(@Nullable Object result) {
+                    return caching.puts.find(put.slot) == put;
+                  }
+                });
+    if (!TransactionSynchronizationManager.isActualTransactionActive()) {
+      offer.run();
+    } else if (put.slot.tenant().isEmpty()) {
+      // This thread's connection is a writer's, on which the engine stores nothing.
+      CompletableFuture<?> unused = CompletableFuture.runAsync(offer);
+    }
+  }
+
+  /** Returns what another node has put, for a caller that looks by hand. */
+  @Nullable ValueWrapper sharedPut(NamedCache cache, Object key) {
+    List<?> found = findSharedPut(cache, key);
+    return found != null
+            && cache.showsByHand(Put.Source.valueOf(String.valueOf(found.get(0))), false)
+        ? new SimpleValueWrapper(found.get(1))
+        : null;
+  }
+
+  /** Returns the same for a method that has read no table. */
+  @Nullable ValueWrapper sharedPutForMethod(NamedCache cache, Object key) {
+    List<?> found = findSharedPut(cache, key);
+    return found == null ? null : new SimpleValueWrapper(found.get(1));
+  }
+
+  private @Nullable List<?> findSharedPut(NamedCache cache, Object key) {
+    if (!hasSharedTier()) {
+      return null;
+    }
+    // Or the lookup's own maximum age would pass for the caller's.
+    ThreadState.current().vary(NamedCache.READS_PUTS);
+    Object[] entryKey = {cache.identity(), key};
+    return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
+        ? found
+        : null;
+  }
+
+  /** It goes past {@link Calls}, since no session of a mapper has a part in a put. */
+  private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ByHand body) {
+    Caching.Started started = caching.started();
+    if (started == null) {
+      return ABSENT;
+    }
+    Callee callee =
+        site("put", cache.state, NamedCache.ageOfPuts(cache.state.maxAge))
+            .calleeOn(started.primary());
+    Engine engine = callee.engine();
+    return unchecked(() -> engine.call(callee, entryKey, body));
+  }
+
+  private Site site(String method, CacheState cache, Duration maxAge) {
+    SiteName own = new SiteName(method, cache.name, maxAge);
+    boolean hasRoom = sites.size() < MAX_SITES || sites.containsKey(own);
+    return sites.computeIfAbsent(
+        hasRoom ? own : new SiteName(method, "others", maxAge),
+        name ->
+            new Site(
+                "Cache." + name.method + " on " + name.cache,
+                caching.origin(NamedCache.class, name.toString()),
+                Set.of(name.cache),
+                maxAge,
+                null));
+  }
+
+  private static @Nullable Object unchecked(Body<Throwable> lookup) {
+    try {
+      return lookup.run();
+    } catch (Throwable e) {
+      ReflectionUtils.rethrowRuntimeException(e);
+      throw new IllegalStateException(e);
+    }
+  }
+
+  private abstract class ByHand implements Calls.Invocation {
+    private final NamedCache cache;
+    private final Object key;
+
+    ByHand(NamedCache cache, Object key) {
+      this.cache = cache;
+      this.key = key;
+    }
+
+    @Override
+    public Object springKey() {
+      return this;
+    }
+
+    @Override
+    public long[] evictionTags() {
+      return caching.evictionKey(key).resultTags(cache.state.name);
+    }
+  }
+
+  private final class Peek extends ByHand {
+    Peek(NamedCache cache, Object key) {
+      super(cache, key);
+    }
+
+    @Override
+    public Object run() {
+      return ABSENT;
+    }
+
+    @Override
+    public boolean canRecompute() {
+      return false;
+    }
+
+    @Override
+    public boolean allowsStoring(@Nullable Object result) {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,242 @@
+package dev.txcache.spring.internal.cache;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.log.TagSet;
+import dev.txcache.spring.internal.cache.NamedCache.Address;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.cache.Cache;
+import org.springframework.cache.Cache.ValueWrapper;
+import org.springframework.cache.interceptor.SimpleKeyGenerator;
+import org.springframework.cache.support.SimpleValueWrapper;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.ResolvableType;
+import org.springframework.dao.DataAccessException;
+import org.springframework.transaction.TransactionException;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ObjectUtils;
+
+/**
+ * One call of a {@code @Cacheable} method on TxCache's caches.
+ *
+ * <p>A value that was put answers it only if the method reads no table for that key. Only a run can
+ * show that, so the method may run once more before the value is served.
+ */
+final class CachedCall implements Calls.Invocation {
+  private static final Object[] NO_ARGUMENTS = {};
+
+  /** Sets the run that tests a put apart from an older result, which must not hide the put. */
+  private enum Marker {
+    AFTER_PUT
+  }
+
+  /**
+   * Where a call's result lies.
+   *
+   * @param prefix names the bean and the caches, where the site alone does not
+   */
+  record Route(Site site, List<Address> addresses, @Nullable String prefix) {}
+
+  /** A call's {@code key} and {@code unless}, as Spring evaluates them. */
+  interface Expressions {
+    Object key();
+
+    boolean allowsStoring(@Nullable Object value);
+
+    /** Returns the method's arguments, if its key is made of something else. */
+    @Nullable Object[] argumentsOutsideKey();
+  }
+
+  private final Caching caching;
+  private final Route route;
+  private final MethodInvocation call;
+
+  /** Null if its key is its arguments. */
+  private final @Nullable Expressions expressions;
+
+  private Site site;
+  private boolean isServedPut;
+
+  CachedCall(
+      Caching caching, Route route, MethodInvocation call, @Nullable Expressions expressions) {
+    this.caching = caching;
+    this.route = route;
+    this.call = call;
+    this.expressions = expressions;
+    this.site = route.site;
+  }
+
+  static @Nullable Object[] prepend(@Nullable Object first, @Nullable Object[] rest) {
+    @Nullable Object[] all = new Object[rest.length + 1];
+    all[0] = first;
+    System.arraycopy(rest, 0, all, 1, rest.length);
+    return all;
+  }
+
+  /** Feign's clients pass null for no arguments. */
+  static @Nullable Object[] argumentsOf(MethodInvocation call) {
+    @Nullable Object[] arguments = call.getArguments();
+    return arguments == null ? NO_ARGUMENTS : arguments;
+  }
+
+  /** Returns the result, from a cache or from the method. */
+  @Nullable Object result(Calls calls) throws Throwable {
+    @Nullable Object[] key =
+        expressions == null ? argumentsOf(call) : new Object[] {expressions.key()};
+    for (int i = 0; i < route.addresses.size(); i++) {
+      Address address = route.addresses.get(i);
+      if (address.key() != null) {
+        key = prepend(address.key(), key);
+      }
+      CacheState cache = address.cache().state;
+      Put put = cache.hasPuts && !cache.isTableBacked ? localPut(address) : null;
+      if (put != null) {
+        ValueWrapper known = put.servedTo == route.site ? serve(address, put) : null;
+        if (known != null) {
+          return known.get();
+        }
+        if (site.hasMaxAge() && (cache.hasRunWithoutTable || caching.lookups.hasSharedTier())) {
+          key = prepend(Marker.AFTER_PUT, key);
+        }
+      }
+    }
+    if (route.prefix != null) {
+      key = prepend(route.prefix, key);
+    }
+    if (site.readsSeveralSources()) {
+      site = caching.narrow(site, key);
+    }
+    return calls.call(site, key, this);
+  }
+
+  @Override
+  public @Nullable Object run() throws Throwable {
+    isServedPut = false;
+    long readsBefore = ThreadState.current().reads();
+    Object result;
+    try {
+      // A call can be run again, and a proxy's invocation remembers how far it has been.
+      result = (call instanceof ProxyMethodInvocation own ? own.invocableClone() : call).proceed();
+    } catch (Exception e) {
+      ValueWrapper put = readsTable(readsBefore) || isOfDatabase(e) ? null : findPut(true);
+      if (put == null) {
+        throw e;
+      }
+      return put.get();
+    }
+    ValueWrapper put =
+        readsTable(readsBefore) ? null : findPut(ObjectUtils.unwrapOptional(result) == null);
+    return put == null ? result : put.get();
+  }
+
+  /** A persistence context can answer for a table without SQL. */
+  private boolean readsTable(long readsBefore) {
+    boolean hasRead = ThreadState.current().reads() != readsBefore;
+    site.onRun(hasRead);
+    boolean readsTable = hasRead || site.traits.mayReturnEntity();
+    route.addresses.forEach(address -> address.cache().state.onRun(readsTable));
+    return readsTable;
+  }
+
+  private static boolean isOfDatabase(Exception e) {
+    return e instanceof DataAccessException
+        || e instanceof TransactionException
+        || NestedExceptionUtils.getMostSpecificCause(e) instanceof SQLException;
+  }
+
+  /** The shared tier is asked only where its answer is needed or can be kept. */
+  private @Nullable ValueWrapper findPut(boolean hasNoResult) {
+    for (Address address : route.addresses) {
+      if (address.cache().state.isTableBacked) {
+        continue;
+      }
+      Put put = localPut(address);
+      ValueWrapper found = null;
+      if (put != null) {
+        // Outside a frame, nothing keeps a mapper from answering without SQL.
+        put.servedTo = ThreadState.current().isInFrame() ? route.site : put.servedTo;
+        found = serve(address, put);
+      } else if (address.decorator() == null && (hasNoResult || site.hasMaxAge())) {
+        found = asResult(caching.lookups.sharedPutForMethod(address.cache(), keyIn(address)));
+      }
+      if (found != null) {
+        isServedPut = put != null;
+        return found;
+      }
+    }
+    return null;
+  }
+
+  private @Nullable Put localPut(Address address) {
+    Put put = address.cache().findPut(keyIn(address));
+    return put == null || put.holdsEntity() ? null : put;
+  }
+
+  private @Nullable ValueWrapper serve(Address address, Put put) {
+    ThreadState.current().spoil(NamedCache.READS_PUTS);
+    // A decorator may have changed the value as well as the key.
+    Cache decorator = address.decorator();
+    return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));
+  }
+
+  /** Returns null for a value that the method could not return, such as another method's. */
+  private @Nullable ValueWrapper asResult(@Nullable ValueWrapper put) {
+    if (put == null) {
+      return null;
+    }
+    Object value = put.get();
+    Class<?> type = call.getMethod().getReturnType();
+    if (type == Optional.class && !(value instanceof Optional)) {
+      return new SimpleValueWrapper(Optional.ofNullable(value));
+    }
+    return ClassUtils.isAssignableValue(type, value) ? put : null;
+  }
+
+  private Object key() {
+    return expressions == null
+        ? SimpleKeyGenerator.generateKey(argumentsOf(call))
+        : expressions.key();
+  }
+
+  private Object keyIn(Address address) {
+    Object decorated = address.key();
+    return decorated == null ? key() : decorated;
+  }
+
+  @Override
+  public Object springKey() {
+    return this;
+  }
+
+  @Override
+  public long[] evictionTags() {
+    TagSet tags = new TagSet();
+    for (Address address : route.addresses) {
+      tags.addAll(caching.evictionKey(keyIn(address)).resultTags(address.cache().state.name));
+    }
+    return tags.toArray();
+  }
+
+  @Override
+  public boolean allowsStoring(@Nullable Object result) {
+    return !isServedPut
+        && (expressions == null || expressions.allowsStoring(ObjectUtils.unwrapOptional(result)));
+  }
+
+  @Override
+  public @Nullable Object[] argumentsOutsideKey() {
+    return expressions == null ? NO_ARGUMENTS : expressions.argumentsOutsideKey();
+  }
+
+  @Override
+  public ResolvableType resultType() {
+    return ResolvableType.forMethodReturnType(
+        call.getMethod(), requireNonNull(call.getThis()).getClass());
+  }
+}

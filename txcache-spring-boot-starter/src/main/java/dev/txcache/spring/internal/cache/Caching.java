@@ -1,0 +1,161 @@
+package dev.txcache.spring.internal.cache;
+
+import dev.txcache.TenantScope;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Origin;
+import dev.txcache.spring.internal.source.Sources;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.interceptor.CacheInterceptor;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+
+/**
+ * Puts TxCache behind one application's caches, and holds the parts that do so. It is made before
+ * any other bean, and starts once the context has made its singletons. Thread-safe.
+ */
+public final class Caching implements SmartInitializingSingleton, DisposableBean {
+  /** Stands for the tenant of a caller whose {@link TenantScope} fails. */
+  private static final Map<String, String> NO_TENANT = Map.of("", "");
+
+  record Started(Calls calls, Engine primary) {}
+
+  final MaxAges maxAges;
+  final BeanIdentities identities;
+  final Ownership ownership;
+  final Handover handover;
+  final PutStore puts;
+  final CacheWrites writes;
+  final CacheLookups lookups;
+  final EvictionKey.Sender sender = EvictionKey.Sender.random();
+
+  private final ConfigurableListableBeanFactory beans;
+  private final Supplier<TenantScope> tenantScope;
+  private final String variant;
+  private volatile @Nullable Started started;
+  private volatile @Nullable OtherInterceptors otherInterceptors;
+
+  public Caching(
+      ConfigurableListableBeanFactory beans,
+      Environment environment,
+      Sources sources,
+      Set<String> claimedCaches,
+      Map<String, Duration> maxAges,
+      long maxBytesOfPuts) {
+    this.beans = beans;
+    this.maxAges = new MaxAges(maxAges);
+    this.identities = new BeanIdentities(beans);
+    this.ownership =
+        new Ownership(beans, identities, claimedCaches, DefaultManager.in(beans, environment));
+    this.handover = new Handover(this, ownership);
+    this.puts = new PutStore(maxBytesOfPuts);
+    this.writes = new CacheWrites(sources);
+    this.lookups = new CacheLookups(this);
+    this.tenantScope =
+        SingletonSupplier.of(
+            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    String[] active = environment.getActiveProfiles();
+    this.variant =
+        List.of(
+                List.of(active.length > 0 ? active : environment.getDefaultProfiles()),
+                new TreeMap<>(maxAges),
+                new TreeMap<>(DefaultManager.properties(environment)))
+            .toString();
+  }
+
+  public Ownership ownership() {
+    return ownership;
+  }
+
+  /** Returns what replaces Spring's interceptor, and stands in for the application's managers. */
+  public BeanPostProcessor postProcessor() {
+    return new BeanPostProcessor() {
+      @Override
+      public Object postProcessBeforeInitialization(Object bean, String name) {
+        return bean.getClass() == CacheInterceptor.class
+            ? new TxCacheInterceptor((CacheInterceptor) bean, beans, Caching.this)
+            : bean;
+      }
+
+      @Override
+      public Object postProcessAfterInitialization(Object bean, String name) {
+        identities.onBean(bean, name);
+        return bean instanceof CacheManager manager && ownership.takesAny()
+            ? handover.standInFor(manager)
+            : bean;
+      }
+    };
+  }
+
+  @Override
+  public void afterSingletonsInstantiated() {
+    StartUpReport report = new StartUpReport(beans, this);
+    Calls calls = beans.getBean(Calls.class);
+    Engine primary = calls.start();
+    Set<String> uncached = Set.of();
+    if (ownership.takesAny()) {
+      report.refuseUnfitCaches();
+      OtherInterceptors others = new OtherInterceptors(beans, ownership);
+      otherInterceptors = others;
+      uncached = others.causes();
+      puts.follow(primary);
+      primary.start();
+    }
+    report.announce(uncached);
+    started = new Started(calls, primary);
+  }
+
+  @Override
+  public void destroy() {
+    OtherInterceptors others = otherInterceptors;
+    if (others != null) {
+      others.close();
+    }
+  }
+
+  /** Returns null until calls can be cached. */
+  @Nullable Started started() {
+    return started;
+  }
+
+  /**
+   * Names a site for the shared tier. Nodes of one build still differ in their results if their
+   * profiles do, and in what they may keep if any maximum age does, since those pass outwards.
+   */
+  Origin origin(Class<?> owner, String member) {
+    return Origin.of(owner, member + " " + variant);
+  }
+
+  EvictionKey evictionKey(Object key) {
+    return new EvictionKey(key, sender);
+  }
+
+  /** Returns what the application declares of the caller, in order of name. */
+  Map<String, String> tenant() {
+    TenantScope scope = tenantScope.get();
+    try {
+      Map<String, String> declared = scope.current();
+      return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
+    } catch (RuntimeException e) {
+      return NO_TENANT;
+    }
+  }
+
+  /** Returns a site as it stands for one key, if it reads several data sources. */
+  Site narrow(Site site, @Nullable Object[] key) {
+    return site.readsSeveralSources()
+        ? site.forKey(31 * Arrays.deepHashCode(key) + tenant().hashCode())
+        : site;
+  }
+}

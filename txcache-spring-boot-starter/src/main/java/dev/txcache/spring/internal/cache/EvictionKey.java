@@ -1,0 +1,191 @@
+package dev.txcache.spring.internal.cache;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.log.Tags;
+import java.lang.reflect.Field;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.Date;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cache.interceptor.SimpleKey;
+import org.springframework.util.ObjectUtils;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * One of Spring's keys, as the tags by which it is evicted. Keys that are {@code equals} always
+ * meet. Others may too, which costs only a hit.
+ *
+ * <p>Where the JDK or the compiler defines a part's {@code equals}, the part is written out, alike
+ * in every process. Of any other part only {@code hashCode} is known to follow {@code equals}, and
+ * it can differ between processes. So such parts tell keys apart for the process that evicts, and
+ * are wildcards for the others.
+ */
+final class EvictionKey {
+  private static final int MAX_DEPTH = 16;
+  private static final Set<Class<?>> WRITTEN_AS_TEXT =
+      Set.of(
+          String.class,
+          Character.class,
+          Boolean.class,
+          Byte.class,
+          Short.class,
+          Integer.class,
+          Long.class,
+          Float.class,
+          Double.class,
+          BigInteger.class,
+          BigDecimal.class,
+          UUID.class,
+          Class.class);
+  private static final Field SIMPLE_KEY_PARTS =
+      requireNonNull(ReflectionUtils.findField(SimpleKey.class, "params"));
+
+  static {
+    ReflectionUtils.makeAccessible(SIMPLE_KEY_PARTS);
+  }
+
+  /** One process's own evictions carry its mask. Any other's has a bit outside that. */
+  record Sender(long mask) {
+    /** Of two different sets of 32 bits, neither contains the other. */
+    static Sender random() {
+      return new Sender(
+          new SecureRandom()
+              .longs()
+              .filter(bits -> Long.bitCount(bits) == Long.SIZE / 2)
+              .findFirst()
+              .orElseThrow());
+    }
+  }
+
+  private final Sender self;
+  private final StringBuilder text = new StringBuilder();
+  private final StringBuilder hashes = new StringBuilder();
+
+  EvictionKey(Object key, Sender self) {
+    this.self = self;
+    write(key, 0);
+  }
+
+  static @Nullable Object[] partsOf(SimpleKey key) {
+    return (Object[]) requireNonNull(ReflectionUtils.getField(SIMPLE_KEY_PARTS, key));
+  }
+
+  /** Returns an estimate of the heap that the key takes. */
+  int bytes() {
+    return 2 * text.length() + 16 * hashes.length();
+  }
+
+  /** Returns the tags of a method's result under this key. */
+  long[] resultTags(String cache) {
+    return hashes.isEmpty()
+        ? entry(cache, text, -1L)
+        : union(entry(cache, text, ~self.mask), entry(cache, exactHere(), -1L));
+  }
+
+  /** Returns the tags of a value that was put. Only other processes' changes match them. */
+  long[] putTags(String cache, String tenant) {
+    String puts = putsOf(cache);
+    return union(
+        entry(puts, text, ~self.mask),
+        entry(puts, text + tenant, ~self.mask),
+        entry(puts, "", ~self.mask));
+  }
+
+  /** Returns the changes that end all that is under this key. */
+  long[] eviction(String cache) {
+    return union(endResults(cache), change(putsOf(cache), text, self));
+  }
+
+  /** Returns the changes of a put, which leaves other tenants' puts alone. */
+  long[] replacement(String cache, String tenant) {
+    return union(endResults(cache), change(putsOf(cache), text + tenant, self));
+  }
+
+  /** Returns the changes that end all that a cache holds. */
+  static long[] clearing(String cache, Sender self) {
+    return union(Tags.ofEviction(cache, null), change(putsOf(cache), "", self));
+  }
+
+  private long[] endResults(String cache) {
+    long[] everywhere = change(cache, text, self);
+    return hashes.isEmpty() ? everywhere : union(everywhere, change(cache, exactHere(), self));
+  }
+
+  private String exactHere() {
+    return text + "@" + self.mask + hashes;
+  }
+
+  private static String putsOf(String cache) {
+    return cache + "\0put";
+  }
+
+  private static long[] entry(String cache, CharSequence key, long mask) {
+    return withKeyMask(Tags.ofEntry(cache, key.toString().getBytes(UTF_8)), mask);
+  }
+
+  private static long[] change(String cache, CharSequence key, Sender sender) {
+    return withKeyMask(Tags.ofEviction(cache, key.toString().getBytes(UTF_8)), sender.mask);
+  }
+
+  /** The cache's own tag comes first, and the key's last. */
+  private static long[] withKeyMask(long[] tags, long mask) {
+    tags[tags.length - 1] = mask;
+    return tags;
+  }
+
+  private static long[] union(long[]... parts) {
+    TagSet all = new TagSet();
+    for (long[] part : parts) {
+      all.addAll(part);
+    }
+    return all.toArray();
+  }
+
+  /** Types are left out, since Redis takes 1, 1L and "1" for one key. */
+  @SuppressWarnings("JavaUtilDate") // the caller's choice of type
+  private void write(@Nullable Object part, int depth) {
+    if (part == null
+        || WRITTEN_AS_TEXT.contains(part.getClass())
+        || part.getClass().getPackageName().equals("java.time")) {
+      text.append(part);
+    } else if (part instanceof Enum<?> constant) {
+      text.append(constant.name());
+    } else if (part instanceof Date date) {
+      text.append(date.getTime());
+    } else {
+      List<?> inner = depth == MAX_DEPTH ? null : partsComparedIn(part);
+      if (inner == null) {
+        text.append('?');
+        // The hash of an array is its identity's.
+        hashes.append(',').append(depth == MAX_DEPTH ? 0 : part.hashCode());
+      } else {
+        text.append('[');
+        inner.forEach(each -> write(each, depth + 1));
+      }
+    }
+    text.append(',');
+  }
+
+  /** Returns what its {@code equals} compares, or null if that is not known. */
+  private static @Nullable List<?> partsComparedIn(Object part) {
+    if (part instanceof List<?> list) {
+      return list;
+    } else if (part instanceof Optional<?> optional) {
+      return optional.stream().toList();
+    } else if (part instanceof SimpleKey key) {
+      return Arrays.asList(partsOf(key));
+    } else if (part.getClass().isArray()) {
+      return Arrays.asList(ObjectUtils.toObjectArray(part));
+    }
+    return part instanceof Record record ? Records.componentsIfComparedByAll(record) : null;
+  }
+}

@@ -1,0 +1,252 @@
+package dev.txcache.spring.internal.cache;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.txcache.internal.call.ThreadState;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.interceptor.CacheOperation;
+import org.springframework.cache.support.NoOpCache;
+
+/**
+ * Puts one of TxCache's caches in the place of each that the application hands over. Thread-safe.
+ *
+ * <p>The application's managers and resolvers still choose the cache for each call, so whatever
+ * they keep apart stays apart. TxCache's cache takes its name and its expiry from theirs.
+ */
+final class Handover {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+
+  /** The bound on the names of one store. Any other cache lasts as long as the provider's. */
+  private static final int MAX_NAMES = 100_000;
+
+  /**
+   * A cache that an operation has resolved.
+   *
+   * @param cache if it is taken and has no obstacle, a {@link NamedCache} or a decorator around one
+   * @param isFixed whether every call of the operation gets the same
+   * @param obstacle why TxCache cannot take its place, though it should
+   */
+  record Resolved(Cache cache, boolean isTaken, boolean isFixed, @Nullable String obstacle) {}
+
+  private record Adopted(CacheState state, @Nullable String obstacle) {}
+
+  private final Caching caching;
+  private final Ownership ownership;
+  private final ConcurrentMap<Object, Map<String, Adopted>> byStore =
+      BeanIdentities.<Map<String, Adopted>>byIdentity().asMap();
+
+  /** By these a decorator around a stand-in is recognized. */
+  private final ConcurrentMap<Object, Boolean> nativeCachesOfStandIns =
+      BeanIdentities.<Boolean>byIdentity().asMap();
+
+  private final ConcurrentMap<Cache, Cache> standIns =
+      Caffeine.newBuilder()
+          .weakKeys()
+          .weakValues()
+          .executor(Runnable::run)
+          .<Cache, Cache>build()
+          .asMap();
+  private final ConcurrentMap<String, CacheState> byId =
+      Caffeine.newBuilder()
+          .weakValues()
+          .executor(Runnable::run)
+          .<String, CacheState>build()
+          .asMap();
+
+  /** Those that an annotation names, and its manager does not have. */
+  private final Map<String, NamedCache> unmanaged = new ConcurrentHashMap<>();
+
+  Handover(Caching caching, Ownership ownership) {
+    this.caching = caching;
+    this.ownership = ownership;
+  }
+
+  /** Returns a manager through which a cache that is used by hand is TxCache's too. */
+  Object standInFor(CacheManager manager) {
+    return StandIns.ofManager(manager, (name, found) -> standInFor(manager, name, found));
+  }
+
+  private Cache standInFor(CacheManager manager, String name, Cache found) {
+    Cache theirs = ProviderCaches.withoutTransactionAwareness(found);
+    if (StandIns.behind(theirs) != theirs || isDecoratedStandIn(theirs)) {
+      return found;
+    }
+    boolean isTaken = takes(theirs, List.of(name), manager);
+    if (!isTaken) {
+      ThreadState.current().vary(TxCacheInterceptor.OTHER_MANAGER);
+    }
+    // A resolver may make this name from a claimed one, and then its evictions must reach us.
+    if (!isTaken && (theirs instanceof NoOpCache || !ownership.mayDeriveFromClaimed(name))) {
+      return found;
+    }
+    Adopted adopted = adopt(theirs, List.of(name), manager);
+    if (adopted.obstacle != null) {
+      return found;
+    }
+    Cache standIn =
+        standIns.computeIfAbsent(
+            theirs, absent -> StandIns.ofCache(theirs, handle(theirs, adopted), !isTaken));
+    if (isTaken) {
+      nativeCachesOfStandIns.put(theirs.getNativeCache(), true);
+    }
+    return theirs == found ? standIn : ProviderCaches.withTransactionAwareness(standIn);
+  }
+
+  /** Resolves an operation's caches by their names. */
+  List<Resolved> resolve(CacheManager standIn, CacheOperation operation) {
+    CacheManager manager = StandIns.behind(standIn);
+    List<Resolved> all = new ArrayList<>(1);
+    for (String name : operation.getCacheNames()) {
+      Cache found = manager.getCache(name);
+      if (found != null) {
+        all.add(resolve(found, List.of(name), manager));
+      } else if (ownership.takes(name, manager)) {
+        all.add(new Resolved(unmanaged(name), true, ProviderCaches.isStock(manager), null));
+      } else {
+        throw new IllegalArgumentException(
+            "Cannot find cache named '" + name + "' for " + operation);
+      }
+    }
+    return all;
+  }
+
+  /** Takes in a cache that a resolver has found for an operation that declares these names. */
+  Resolved resolve(Cache found, Collection<String> declared) {
+    String name = found.getName();
+    return resolve(found, declared.contains(name) ? List.of(name) : declared, null);
+  }
+
+  /** Returns why a cache that should be taken cannot be, or null. */
+  @Nullable String obstacle(CacheManager manager, String name) {
+    Cache found = manager.getCache(name);
+    return found == null ? null : resolve(found, List.of(name), manager).obstacle;
+  }
+
+  private Resolved resolve(Cache found, Collection<String> asked, @Nullable CacheManager manager) {
+    Cache theirs = StandIns.behind(ProviderCaches.withoutTransactionAwareness(found));
+    if (theirs instanceof NamedCache || isDecoratedStandIn(theirs)) {
+      return new Resolved(theirs, true, false, null);
+    }
+    if (!takes(theirs, asked, manager)) {
+      return new Resolved(found, false, false, null);
+    }
+    Adopted adopted = adopt(theirs, asked, manager);
+    if (adopted.obstacle != null) {
+      return new Resolved(found, true, false, adopted.obstacle);
+    }
+    NamedCache own = handle(theirs, adopted);
+    boolean isFixed =
+        manager != null && ProviderCaches.isStock(manager) && own.isSameForAllCallers();
+    return new Resolved(own, true, isFixed, null);
+  }
+
+  /** A cache that keeps nothing is the application's way to say that a call is not to be cached. */
+  private boolean takes(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
+    boolean takes = ownership.takes(theirs.getName(), manager);
+    for (String name : asked) {
+      takes |= ownership.takes(name, manager);
+    }
+    return takes && !(theirs instanceof NoOpCache);
+  }
+
+  private boolean isDecoratedStandIn(Cache cache) {
+    if (!ProviderCaches.isOpaque(cache) || cache instanceof NoOpCache) {
+      return false;
+    }
+    Object store = cache.getNativeCache();
+    return store != null
+        && nativeCachesOfStandIns.containsKey(store)
+        && !NamedCache.behind(cache, ProviderCaches.PARTITION_KEY).isEmpty();
+  }
+
+  private NamedCache handle(Cache theirs, Adopted adopted) {
+    return new NamedCache(
+        caching, adopted.state, theirs.getNativeCache(), ProviderCaches.partitionOf(theirs));
+  }
+
+  private NamedCache unmanaged(String name) {
+    return unmanaged.computeIfAbsent(
+        name,
+        absent ->
+            new NamedCache(
+                caching,
+                new CacheState(name, name, caching.maxAges.shortestOf(List.of(name))),
+                name,
+                null));
+  }
+
+  private Adopted adopt(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
+    Map<String, Adopted> byName =
+        byStore.computeIfAbsent(
+            ProviderCaches.storeOf(theirs), absent -> new ConcurrentHashMap<>());
+    Adopted known = byName.get(theirs.getName());
+    if (known != null) {
+      return known;
+    }
+    if (byName.size() >= MAX_NAMES) {
+      throw new IllegalStateException(
+          "TxCache has "
+              + MAX_NAMES
+              + " caches already. Put what varies in the key, not the name.");
+    }
+    return byName.computeIfAbsent(theirs.getName(), name -> describe(theirs, asked, manager));
+  }
+
+  private Adopted describe(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
+    String name = theirs.getName();
+    Duration stated =
+        MaxAges.shorter(
+            caching.maxAges.shortestOf(asked), caching.maxAges.shortestOf(List.of(name)));
+    Duration expiry = ProviderExpiry.of(theirs);
+    String obstacle = null;
+    if (ProviderExpiry.loadsByItself(theirs)) {
+      obstacle = "has a CacheLoader, which TxCache cannot call. Leave it out of txcache.caches";
+    } else if (expiry == null) {
+      stated = stated.isZero() ? caching.maxAges.shortestWithin(name) : stated;
+      if (stated.isZero()) {
+        obstacle =
+            "has an expiry that TxCache cannot read from its %s. State it in txcache.max-age.%s"
+                .formatted(
+                    theirs.getClass().getSimpleName(), asked.stream().findFirst().orElse(name));
+      }
+    }
+    if (obstacle != null && caching.started() != null) {
+      LOG.log(Level.WARNING, "TxCache cannot take the cache {0}, which {1}", name, obstacle);
+    }
+    Duration maxAge = expiry == null ? stated : MaxAges.shorter(stated, expiry);
+    String id = idOnEveryNode(theirs, asked, manager);
+    CacheState state = id == null ? null : new CacheState(name, id, maxAge);
+    if (state == null || byId.putIfAbsent(state.id, state) != null) {
+      state = new CacheState(name, UUID.randomUUID().toString(), maxAge);
+    }
+    return new Adopted(state, obstacle);
+  }
+
+  /**
+   * Returns null unless its manager has one cache of that name. A manager that keeps one for each
+   * tenant shows nothing by which another node would know it.
+   */
+  private @Nullable String idOnEveryNode(
+      Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
+    if (ProviderCaches.storeOf(theirs) instanceof Class<?> opaque) {
+      // Its partition says the rest.
+      return opaque.getSimpleName() + " " + theirs.getName();
+    }
+    String bean = caching.identities.singletonName(manager);
+    boolean hasOne =
+        manager != null
+            && (ProviderCaches.isStock(manager)
+                || (ProviderCaches.extendsStock(manager) && !asked.contains(theirs.getName())));
+    return bean != null && hasOne ? bean + " " + theirs.getName() : null;
+  }
+}

@@ -1,0 +1,138 @@
+package dev.txcache.spring.internal.cache;
+
+import dev.txcache.internal.call.ThreadState;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import javax.cache.annotation.CacheResult;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.cache.interceptor.CacheAspectSupport;
+import org.springframework.cache.interceptor.CacheOperation;
+import org.springframework.cache.interceptor.CacheOperationSource;
+import org.springframework.cache.interceptor.CacheableOperation;
+import org.springframework.cache.jcache.interceptor.JCacheAspectSupport;
+import org.springframework.cache.jcache.interceptor.JCacheOperation;
+import org.springframework.cache.jcache.interceptor.JCacheOperationSource;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Keeps the interceptors that TxCache cannot replace from storing results in its caches. It would
+ * not see what those results read, and nothing would invalidate them. Their evictions still hold.
+ */
+final class OtherInterceptors implements AutoCloseable {
+  private final Ownership ownership;
+  private final Set<String> causes = new TreeSet<>();
+  private final List<Runnable> undo = new ArrayList<>();
+
+  OtherInterceptors(ListableBeanFactory beans, Ownership ownership) {
+    this.ownership = ownership;
+    Set<Object> interceptors = Collections.newSetFromMap(new IdentityHashMap<>());
+    interceptors.addAll(beans.getBeansOfType(CacheAspectSupport.class, false, false).values());
+    beans
+        .getBeansOfType(Advisor.class, false, false)
+        .values()
+        .forEach(advisor -> interceptors.add(advisor.getAdvice()));
+    for (Object each : interceptors) {
+      if (each instanceof CacheAspectSupport aspect && !(each instanceof TxCacheInterceptor)) {
+        restrict(aspect);
+      }
+    }
+    if (ClassUtils.isPresent("javax.cache.annotation.CacheResult", null)
+        && ClassUtils.isPresent("org.springframework.cache.jcache.JCacheCache", null)) {
+      new Jsr107().restrictAll(beans);
+    }
+  }
+
+  /** Returns which methods run uncached, each with its fix. */
+  Set<String> causes() {
+    return causes;
+  }
+
+  /** AspectJ's aspects outlive the context. */
+  @Override
+  public void close() {
+    undo.forEach(Runnable::run);
+  }
+
+  private void restrict(CacheAspectSupport aspect) {
+    CacheOperationSource source = aspect.getCacheOperationSource();
+    if (source == null) {
+      return;
+    }
+    aspect.setCacheOperationSource(
+        (method, type) -> allowed(source.getCacheOperations(method, type)));
+    undo.add(() -> aspect.setCacheOperationSource(source));
+    String type = aspect.getClass().getName();
+    causes.add(
+        type.startsWith("org.springframework.cache.aspectj.")
+            ? "@Cacheable in AspectJ mode. Use @EnableCaching's default mode, PROXY"
+            : "@Cacheable under "
+                + type
+                + ", a CacheInterceptor that TxCache cannot replace. Use Spring's own, and move"
+                + " what it adds to a CacheResolver, KeyGenerator or CacheErrorHandler");
+  }
+
+  private @Nullable Collection<CacheOperation> allowed(@Nullable Collection<CacheOperation> all) {
+    if (all == null) {
+      return null;
+    }
+    List<CacheOperation> allowed = new ArrayList<>();
+    for (CacheOperation each : all) {
+      if (!(each instanceof CacheableOperation) || isAllowed(each.getCacheNames())) {
+        allowed.add(each);
+      }
+    }
+    return allowed;
+  }
+
+  private boolean isAllowed(Collection<String> caches) {
+    boolean isAllowed = !ownership.mayTake(caches);
+    if (isAllowed) {
+      ThreadState.current().vary(TxCacheInterceptor.OTHER_MANAGER);
+    }
+    return isAllowed;
+  }
+
+  /** It is loaded only where JSR-107 is. */
+  private final class Jsr107 {
+    void restrictAll(ListableBeanFactory beans) {
+      beans
+          .getBeansOfType(JCacheAspectSupport.class, false, false)
+          .values()
+          .forEach(this::restrict);
+    }
+
+    private void restrict(JCacheAspectSupport aspect) {
+      JCacheOperationSource source = aspect.getCacheOperationSource();
+      aspect.setCacheOperationSource(
+          (method, type) -> {
+            JCacheOperation<?> operation = source.getCacheOperation(method, type);
+            return operation != null && reads(operation) && !isAllowed(operation.getCacheNames())
+                ? null
+                : operation;
+          });
+      undo.add(() -> aspect.setCacheOperationSource(source));
+      ownership.forEachMethod(
+          source::isCandidateClass, (method, type) -> note(source, method, type));
+    }
+
+    private void note(JCacheOperationSource source, Method method, Class<?> type) {
+      JCacheOperation<?> operation = source.getCacheOperation(method, type);
+      if (operation != null && reads(operation) && ownership.mayTake(operation.getCacheNames())) {
+        causes.add(
+            "JSR-107's @CacheResult on " + CachedMethod.name(method, type) + ". Use @Cacheable");
+      }
+    }
+
+    private static boolean reads(JCacheOperation<?> operation) {
+      return operation.getCacheAnnotation() instanceof CacheResult;
+    }
+  }
+}

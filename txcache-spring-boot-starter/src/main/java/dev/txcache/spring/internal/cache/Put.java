@@ -1,0 +1,108 @@
+package dev.txcache.spring.internal.cache;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.value.Codecs;
+import dev.txcache.internal.value.UnfitException;
+import dev.txcache.internal.value.Value;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A value that the application has put into a cache. No table invalidates it: it ends at its age,
+ * or when any process evicts or replaces it. Thread-safe.
+ */
+final class Put {
+  /** What an object counts for if it cannot be copied, and so cannot be measured. */
+  private static final int UNMEASURED_BYTES = 4096;
+
+  private static final int OVERHEAD_BYTES = 400;
+
+  /** Where it lies. The key is compared by {@code equals}, as in any of Spring's caches. */
+  record Slot(CacheState cache, String partition, Object key, Map<String, String> tenant) {
+    boolean isUnderKeyOf(Slot other) {
+      return cache == other.cache && partition.equals(other.partition) && key.equals(other.key);
+    }
+  }
+
+  /** Who put it. */
+  enum Source {
+    HAND,
+    ANNOTATION,
+    /** A {@code @CachePut} method that ran SQL, and so may have returned what a table holds. */
+    ANNOTATION_WITH_SQL
+  }
+
+  final Slot slot;
+  final Source source;
+  final Duration maxAge;
+  final int bytes;
+
+  /** A method that has been seen to read no table for this key, and so need not run again. */
+  volatile @Nullable Site servedTo;
+
+  private final @Nullable Value copy;
+  private final @Nullable Object original;
+  private final long[] tags;
+
+  /** Zero until it has been checked against a feed. */
+  private long eraId;
+
+  private long checkedThrough;
+
+  Put(
+      Slot slot,
+      EvictionKey key,
+      @Nullable Object value,
+      Source source,
+      Duration maxAge,
+      Codecs codecs) {
+    this.slot = slot;
+    this.source = source;
+    this.maxAge = maxAge;
+    this.copy = copyOf(value, codecs);
+    this.original = copy == null ? value : null;
+    this.tags = key.putTags(slot.cache.name, slot.tenant.toString());
+    this.bytes =
+        (int)
+            Math.min(
+                Integer.MAX_VALUE,
+                (copy == null ? UNMEASURED_BYTES : copy.bytes())
+                    + (long) key.bytes()
+                    + OVERHEAD_BYTES);
+  }
+
+  private static @Nullable Value copyOf(@Nullable Object value, Codecs codecs) {
+    try {
+      return Value.of(value, Integer.MAX_VALUE, codecs);
+    } catch (UnfitException e) {
+      return null;
+    }
+  }
+
+  @Nullable Object value() {
+    return copy == null ? original : copy.get();
+  }
+
+  boolean holdsEntity() {
+    return copy != null && copy.holdsEntity();
+  }
+
+  /**
+   * Returns whether no other process has ended it, as far as the feed has come. The first check
+   * sets the pin from which changes count.
+   */
+  synchronized boolean holdsIn(@Nullable Era era) {
+    if (era == null) {
+      return true;
+    }
+    long head = era.log().head();
+    if (eraId == 0) {
+      eraId = era.id();
+      checkedThrough = head;
+    } else if (eraId == era.id()) {
+      checkedThrough = era.log().validThrough(tags, checkedThrough, head);
+    }
+    return eraId == era.id() && checkedThrough >= head;
+  }
+}

@@ -1,0 +1,103 @@
+package dev.txcache.spring.internal.cache;
+
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.interceptor.CacheInterceptor;
+import org.springframework.cache.interceptor.CacheResolver;
+import org.springframework.cache.interceptor.SimpleCacheResolver;
+
+/** Says at start-up which caches TxCache takes, and refuses those that it cannot. */
+final class StartUpReport {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+
+  private final ListableBeanFactory beans;
+  private final Caching caching;
+  private final Ownership ownership;
+
+  StartUpReport(ListableBeanFactory beans, Caching caching) {
+    this.beans = beans;
+    this.caching = caching;
+    this.ownership = caching.ownership;
+  }
+
+  void refuseUnfitCaches() {
+    Set<String> problems = new TreeSet<>();
+    for (CacheManager bean : beans.getBeansOfType(CacheManager.class, false, false).values()) {
+      CacheManager manager = StandIns.behind(bean);
+      try {
+        for (String name : namesToCheck(manager)) {
+          String obstacle = caching.handover.obstacle(manager, name);
+          if (obstacle != null) {
+            problems.add("The cache " + name + " " + obstacle + ".");
+          }
+        }
+      } catch (RuntimeException e) {
+        // It may need a tenant or a request. Its caches are checked as they are first used.
+        LOG.log(Level.DEBUG, "A cache manager cannot be asked at start-up", e);
+      }
+    }
+    if (!problems.isEmpty()) {
+      throw new IllegalStateException(
+          "TxCache cannot take these caches as they are. " + String.join(" ", problems));
+    }
+  }
+
+  /** Asking for a cache can make it, so a provider is asked only for what it has handed over. */
+  private Set<String> namesToCheck(CacheManager manager) {
+    Set<String> names = new TreeSet<>(ownership.claimed());
+    if (ownership.claimsAll()) {
+      names.addAll(ownership.declaredCaches());
+      names.remove("");
+    }
+    if (ownership.takesAll()) {
+      names.addAll(manager.getCacheNames());
+    }
+    return names;
+  }
+
+  void announce(Set<String> uncached) {
+    if (!ownership.takesAny()) {
+      LOG.log(
+          Level.WARNING,
+          "TxCache takes no cache, because the application has a cache manager of its own."
+              + " Name the caches that it should take in txcache.caches, or set that to *");
+    } else if (uncached.isEmpty()) {
+      LOG.log(Level.INFO, "TxCache takes {0}", taken());
+    }
+    for (String cause : uncached) {
+      LOG.log(
+          Level.WARNING,
+          "TxCache cannot follow some methods, so in {0} they run uncached: {1}",
+          ownership.takesAll() ? "every cache" : "the caches " + ownership.claimed(),
+          cause);
+    }
+    List<String> unknown = new ArrayList<>(ownership.claimed());
+    unknown.addAll(caching.maxAges.caches());
+    unknown.removeIf(name -> ownership.declaredCaches().contains(name));
+    if (!unknown.isEmpty()) {
+      LOG.log(
+          Level.WARNING,
+          "The txcache properties name caches that no @Cacheable uses: {0}",
+          new TreeSet<>(unknown));
+    }
+  }
+
+  private String taken() {
+    if (!ownership.takesAll()) {
+      return "the caches " + ownership.claimed();
+    }
+    boolean hasResolver =
+        beans.getBeanNamesForType(CacheResolver.class, true, false).length > 0
+            || beans.getBeansOfType(CacheInterceptor.class, false, false).values().stream()
+                .map(CacheInterceptor::getCacheResolver)
+                .anyMatch(each -> each != null && each.getClass() != SimpleCacheResolver.class);
+    return hasResolver && !ownership.claimsAll()
+        ? "the caches of the bean cacheManager, and none that a CacheResolver finds elsewhere"
+        : "all caches";
+  }
+}
