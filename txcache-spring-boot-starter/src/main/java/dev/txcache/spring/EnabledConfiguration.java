@@ -12,7 +12,6 @@ import dev.txcache.spring.internal.observe.TxCacheEndpoint;
 import dev.txcache.spring.internal.source.DataSourceWrapper;
 import dev.txcache.spring.internal.source.Sources;
 import dev.txcache.spring.internal.web.TokenFilter;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
@@ -85,16 +84,8 @@ class EnabledConfiguration {
   }
 
   @Bean
-  Calls txCacheCalls(
-      ConfigurableListableBeanFactory beans, Sources sources, Environment environment) {
-    return new Calls(
-        beans,
-        sources,
-        TxCacheProperties.of(environment).maxAge(),
-        List.of(
-            environment.getActiveProfiles().length > 0
-                ? environment.getActiveProfiles()
-                : environment.getDefaultProfiles()));
+  Calls txCacheCalls(ConfigurableListableBeanFactory beans, Sources sources) {
+    return new Calls(beans, sources);
   }
 
   @Bean

@@ -213,11 +213,6 @@ final class CacheLookups {
     }
 
     @Override
-    public Object springKey() {
-      return this;
-    }
-
-    @Override
     public long[] evictionTags() {
       return caching.evictionKey(key).resultTags(cache.state.name);
     }

@@ -210,11 +210,6 @@ final class CachedCall implements Calls.Invocation {
   }
 
   @Override
-  public Object springKey() {
-    return this;
-  }
-
-  @Override
   public long[] evictionTags() {
     TagSet tags = new TagSet();
     for (Address address : route.addresses) {

@@ -136,8 +136,4 @@ final class Site {
       ThreadState.current().spoil("calls a method that has a maximum age, and ran uncached");
     }
   }
-
-  long[] evictionTags(@Nullable Object invocation) {
-    return ((Calls.Invocation) java.util.Objects.requireNonNull(invocation)).evictionTags();
-  }
 }

@@ -39,6 +39,9 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
 
   @Override
   public @Nullable Object run() throws Throwable {
+    if (!invocation.canRecompute()) {
+      return invocation.run();
+    }
     // The engine may run it again.
     whyNotStored = null;
     checks = null;
@@ -66,7 +69,7 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
 
   @Override
   public boolean mayReturnEntity() {
-    return method().mayReturnEntity();
+    return invocation.canRecompute() && method().mayReturnEntity();
   }
 
   @Override
@@ -99,7 +102,7 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
 
   @Override
   public long[] evictionTags() {
-    return site.evictionTags(invocation.springKey());
+    return invocation.evictionTags();
   }
 
   @Override
