@@ -13,11 +13,12 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.stream.IntStream;
 import org.postgresql.PGConnection;
 
 /**
  * The cache server's protocol, at one lookup a frame, as the peers get one a command. Entries carry
- * the three tags of a real read by primary key, each for a row of its own.
+ * the tags of a real read by primary key, each for a row of its own.
  */
 final class TxCacheDialect implements Dialect {
   private static final long VALUE_HASH = (1L << 48) - 4;
@@ -39,10 +40,14 @@ final class TxCacheDialect implements Dialect {
     era = report.era();
     pin = report.pin();
     tags = report.tags();
-    if (tags.length != 2 * 3) {
-      throw new IllegalStateException("the query does not have three tags: " + report);
+    if (IntStream.range(0, tags.length / 2).noneMatch(i -> namesRow(tags[2 * i]))) {
+      throw new IllegalStateException("the query has no tag of a row: " + report);
     }
     versionBytes = Version.begin(pin, pin, tags).length() + VALUE_BYTES;
+  }
+
+  private static boolean namesRow(long tag) {
+    return (tag & 3) == 3;
   }
 
   @Override
@@ -67,7 +72,7 @@ final class TxCacheDialect implements Dialect {
   public void put(byte[] key, byte[] value, ByteBuffer request) {
     long[] own = tags.clone();
     for (int i = 0; i < own.length; i += 2) {
-      if ((own[i] & 3) == 3) {
+      if (namesRow(own[i])) {
         own[i] ^= ((ByteBuffer.wrap(key).getLong() * 0x9E3779B97F4A7C15L) >>> 16) & VALUE_HASH;
       }
     }

@@ -55,7 +55,7 @@ public final class ServerBenchmark {
     Results results =
         Results.begin(
             "server",
-            "Each server has one thread for requests, and %,d entries of a %d-byte key and a %d-byte value; TxCache's also have three tags. One client thread looks up uniformly random keys over %d connections, 1 or 16 to a write, and all must hit. Meanwhile another process commits %d transfers a second in the same table. CPU is the whole process's. The servers take turns for %d rounds of %d ms, after %d to warm up. Bytes are for each entry, beyond key and value."
+            "Each server has one thread for requests, and %,d entries of a %d-byte key and a %d-byte value; TxCache's also have the tags of a read by primary key. One client thread looks up uniformly random keys over %d connections, 1 or 16 to a write, and all must hit. Meanwhile another process commits %d transfers a second in the same table. CPU is the whole process's. The servers take turns for %d rounds of %d ms, after %d to warm up. Bytes are for each entry, beyond key and value."
                 .formatted(
                     entries,
                     LoadedServer.KEY_BYTES,
