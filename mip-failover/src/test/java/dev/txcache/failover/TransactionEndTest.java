@@ -114,7 +114,7 @@ class TransactionEndTest {
           connection -> {
             Sql.execute(connection, ADD);
             var unused = catchThrowable(connection::rollback);
-            Sql.execute(connection, ADD);
+            unused = catchThrowable(() -> Sql.execute(connection, ADD));
             unused = catchThrowable(connection::commit);
           },
           "commit",
@@ -243,6 +243,24 @@ class TransactionEndTest {
                 .copyIn("COPY account FROM STDIN", new StringReader("7\n"));
           });
       assertThat(site.query("SELECT n FROM account ORDER BY 1")).isEqualTo("1;7");
+    }
+  }
+
+  @EachStrategy
+  void workThatGivesItsConnectionBackToThePoolLeavesNothingForTheNextBorrower(Strategy strategy)
+      throws SQLException {
+    try (Database site = bank(strategy);
+        HikariDataSource pool = site.pool(1);
+        Coordinator coordinator = coordinator(pool)) {
+      Action work =
+          connection -> {
+            Statement statement = connection.createStatement();
+            statement.execute(ADD);
+            var unused = catchThrowable(statement.getConnection()::close);
+            Sql.execute(pool, "INSERT INTO account VALUES (7)");
+          };
+      assertThatThrownBy(() -> run(coordinator, work)).hasMessageContaining("Return to commit");
+      assertThat(site.query("SELECT n FROM account ORDER BY 1")).isEqualTo("0;7");
     }
   }
 

@@ -198,7 +198,11 @@ class RowsTest extends SiblingCase {
     prepared(1, "UPDATE t SET v = 1 WHERE id = 1");
     CompletableFuture<String> outsider =
         session().ok("BEGIN; UPDATE t SET v = 9 WHERE id = 2").blocked(TIMES_TEN);
-    assertThat(running("").run("UPDATE t SET v = 2 WHERE id = 2")).startsWith("55P03");
+    running("").expect("SHOW lock_timeout", "5s");
+    assertThat(
+            session()
+                .run("SET mip.lock_timeout = 200;" + begin() + "UPDATE t SET v = 2 WHERE id = 2"))
+        .startsWith("55P03");
     rollBack(1);
     assertThat(outsider.join()).isEqualTo("1000");
   }

@@ -49,6 +49,8 @@ abstract class SiblingCase {
       cleaner.run("ROLLBACK PREPARED '" + gid + "'");
     }
     cleaner.close();
+    // A later standby would have to copy it.
+    original.close();
   }
 
   Session session() {

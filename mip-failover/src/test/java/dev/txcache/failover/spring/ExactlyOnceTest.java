@@ -142,7 +142,13 @@ class ExactlyOnceTest {
 
     @ExactlyOnce
     public void sellQuietly(String id) {
+      sales.buyer();
       sales.sell(node);
+    }
+
+    @ExactlyOnce
+    public void startOver(String id) {
+      ledger.sql("ROLLBACK; INSERT INTO ledger VALUES ('outside')").update();
     }
   }
 
@@ -311,6 +317,16 @@ class ExactlyOnceTest {
                               .functionCounter()
                               .count()))
           .containsExactly(3.0, 2.0, 3.0, 1.0);
+
+      assertThatThrownBy(() -> till.startOver("over")).hasMessageContaining("Return to commit");
+      assertThat(shop.b.query("SELECT request FROM ledger")).doesNotContain("outside");
+      // The sweeper has a pool of its own at each site, though the cache has wrapped theirs.
+      soon()
+          .untilAsserted(
+              () ->
+                  assertThat(Thread.getAllStackTraces().keySet())
+                      .filteredOn(thread -> thread.getName().matches("txcache-sweeper.housekeeper"))
+                      .hasSize(2));
     }
   }
 

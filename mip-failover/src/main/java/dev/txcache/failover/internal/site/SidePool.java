@@ -19,7 +19,7 @@ final class SidePool {
   static @Nullable SidePool beside(DataSource source) throws SQLException {
     HikariDataSource original = unwrapped(source);
     // A subclass may get its credentials in a way that a copy would lack.
-    if (original == null || original.getClass() != HikariDataSource.class) {
+    if (original == null || ownClass(original) != HikariDataSource.class) {
       return null;
     }
     HikariConfig config = new HikariConfig();
@@ -41,6 +41,12 @@ final class SidePool {
     } catch (RuntimeException e) {
       throw new SQLException(e.getMessage(), States.of(e), e);
     }
+  }
+
+  /** Looks past a subclass that Spring has generated, which only forwards. */
+  private static Class<?> ownClass(HikariDataSource pool) {
+    Class<?> type = pool.getClass();
+    return type.getName().contains("$$SpringCGLIB$$") ? type.getSuperclass() : type;
   }
 
   private static @Nullable HikariDataSource unwrapped(DataSource source) {

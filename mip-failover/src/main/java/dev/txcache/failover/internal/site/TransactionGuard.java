@@ -77,12 +77,22 @@ final class TransactionGuard implements InvocationHandler {
           throw Branch.closed();
         }
       } else if (connection.getAutoCommit() || endsTransaction(arguments[0])) {
-        throw refuse.get();
+        throw abort(refuse.get());
       }
       return Proxies.forward(executor, method, arguments);
     } finally {
       sending.unlock();
     }
+  }
+
+  /**
+   * What is refused may be a pool's own rollback, if the work has closed the pool's connection. So
+   * the session is ended, and the pool is told by an error of class 08 not to lend it again.
+   */
+  private SQLException abort(SQLException refusal) {
+    executor.abort();
+    refusal.setNextException(Branch.closed());
+    return refusal;
   }
 
   /** Takes a text, a query, or a batch of queries. */
