@@ -28,7 +28,8 @@ class CallerTest {
           "CREATE TABLE note (owner text, body text)",
           "INSERT INTO note VALUES ('a', 'a1'), ('b', 'b1')");
 
-  private final ThreadLocal<Object> user = new ThreadLocal<>();
+  private static final ThreadLocal<Object> USER = new ThreadLocal<>();
+
   private final AtomicInteger identified = new AtomicInteger();
   private final Probe notes = app.probe(this::ownNotes);
 
@@ -45,7 +46,7 @@ class CallerTest {
 
   private Object readUser() {
     ThreadState.current().onCallerRead();
-    return user.get();
+    return USER.get();
   }
 
   private String ownNotes() throws SQLException {
@@ -53,7 +54,7 @@ class CallerTest {
   }
 
   private Probe as(Object name, Probe probe) {
-    user.set(name);
+    USER.set(name);
     return probe;
   }
 
@@ -147,7 +148,7 @@ class CallerTest {
   }
 
   private Probe notesOn(App node) throws SQLException {
-    node.source.unwrap(Engine.class).identifyCallersBy(user::get);
+    node.source.unwrap(Engine.class).identifyCallersBy(USER::get);
     Polls.soon()
         .until(() -> node.cache.problem().isEmpty() && node.cache.sharedTierProblems().isEmpty());
     return node.probe(
@@ -159,7 +160,7 @@ class CallerTest {
     Probe switching =
         app.probe(
             () -> {
-              Object real = user.get();
+              Object real = USER.get();
               String others = as("b", notes).call();
               return others + as(real, notes).call();
             });

@@ -24,7 +24,7 @@ class FeedTest {
   private final Host host = new Host(clock::incrementAndGet, new ArrayList<>(), false);
   private final AtomicLong closings = new AtomicLong();
   private long era = 1;
-  private volatile long pin = 1;
+  private long pin = 1;
   private Runnable beforeTheReply = () -> {};
 
   @Test

@@ -146,7 +146,7 @@ final class Loads {
     boolean isWorthWaitingFor(ReadTransaction waiter) {
       Load newest = loads.get(loads.size() - 1);
       long patience = newest.transaction.isInStatement() ? PATIENCE_WITH_SQL_NANOS : PATIENCE_NANOS;
-      return clock.getAsLong() - newest.beganAtNanos < patience << 2 * (loads.size() - 1)
+      return clock.getAsLong() - newest.beganAtNanos < (patience << (2 * (loads.size() - 1)))
           && loads.stream().noneMatch(load -> load.loader.equals(Thread.currentThread()))
           && (loads.size() >= MAX_AT_ONCE || newest.mayServe(waiter));
     }
