@@ -26,6 +26,7 @@ typedef struct Verdict
 	Oid			varying_function;	/* through this, if any */
 	List	   *settings;		/* numbers of the custom settings that it reads */
 	bool		runs_queries;	/* calls SQL or PL/pgSQL, whose reads show when they run */
+	bool		gains_matter;	/* further privileges could change its rows, or a name's meaning */
 	List	   *definitions;	/* TagEntries; see definitions.h */
 } Verdict;
 

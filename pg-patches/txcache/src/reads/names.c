@@ -75,22 +75,28 @@ txc_depend_on_path(Verdict *verdict)
 	foreach(cell, names)
 	{
 		const char *name = lfirst(cell);
+		Oid			schema;
+		bool		closed;
 
 		if (strcmp(name, "$user") == 0)
 			name = GetUserNameFromId(GetUserId(), true);
 		if (name == NULL || strcmp(name, "pg_catalog") == 0 || strcmp(name, "pg_temp") == 0)
 			continue;
+		schema = get_namespace_oid(name, true);
+		closed = OidIsValid(schema) && !list_member_oid(usable, schema);
+		verdict->gains_matter |= closed;
 		txc_depend(txc_name_tag(CLASS_SCHEMA, InvalidOid, name),
-				   list_member_oid(usable, get_namespace_oid(name, true)) ?
-				   MASK_DEFINITION : MASK_DEFINITION | MASK_USAGE_GAINED, verdict);
+				   MASK_DEFINITION | (closed ? MASK_USAGE_GAINED : 0), verdict);
 	}
 }
 
-/* A role, and each whose privileges and policies it inherits. */
+/* A role, and each whose privileges and policies it inherits.  Comes after the relations and the path. */
 void
 txc_depend_on_role(Oid role, Verdict *verdict)
 {
 	List	   *roles = list_make1_oid(role);
+	uint64		mask = MASK_DEFINITION | MASK_OWNS_DATABASE(MyDatabaseId) |
+		(verdict->gains_matter ? MASK_MEMBERSHIP_GAINED : 0);
 	ListCell   *cell;
 
 	for (int i = 0; i < list_length(roles) && list_length(roles) <= MAX_ROLES; i++)
@@ -109,6 +115,5 @@ txc_depend_on_role(Oid role, Verdict *verdict)
 	if (list_length(roles) > MAX_ROLES)
 		roles = list_make1_oid(InvalidOid);
 	foreach(cell, roles)
-		txc_depend(txc_object_tag(CLASS_ROLE, lfirst_oid(cell)),
-				   MASK_DEFINITION | MASK_OWNS_DATABASE(MyDatabaseId), verdict);
+		txc_depend(txc_object_tag(CLASS_ROLE, lfirst_oid(cell)), mask, verdict);
 }

@@ -36,6 +36,7 @@ typedef enum NoteKind
 	NOTE_VARIES,
 	NOTE_SETTING,
 	NOTE_RUNS_QUERIES,
+	NOTE_GAINS_MATTER,
 	NOTE_DEFINITION,			/* the low half of its tag; the rest follows */
 	NOTE_RELATION,				/* its columns follow */
 	NOTE_MORE
@@ -229,6 +230,8 @@ write_notes(List **notes, const Verdict *verdict)
 		add_note(notes, NOTE_VARIES, verdict->varying_function);
 	if (verdict->runs_queries)
 		add_note(notes, NOTE_RUNS_QUERIES, 0);
+	if (verdict->gains_matter)
+		add_note(notes, NOTE_GAINS_MATTER, 0);
 	foreach(cell, verdict->settings)
 		add_note(notes, NOTE_SETTING, lfirst_int(cell));
 	foreach(cell, verdict->definitions)
@@ -268,8 +271,12 @@ plan_with_notes(Query *query, const char *text, int options, ParamListInfo param
 	own->verdict.varies |= has_clock_literal || txc_clock_reads() != clock_reads;
 	txc_depend_on_relations(plan, wording, &own->verdict);
 	depend_on_vanished(own);
+
+	/* A simple expression is reported only when its function's own path and role are gone. */
 	if (own->verdict.definitions != NIL)
 		txc_depend_on_path(&own->verdict);
+	if (own->verdict.gains_matter)
+		txc_depend_on_role(GetUserId(), &own->verdict);
 	if (own->reached_planner)
 		write_notes(&plan->invalItems, &own->verdict);
 	return plan;
@@ -363,6 +370,9 @@ txc_plan_verdict(PlannedStmt *plan, Verdict *verdict)
 				break;
 			case NOTE_RUNS_QUERIES:
 				verdict->runs_queries = true;
+				break;
+			case NOTE_GAINS_MATTER:
+				verdict->gains_matter = true;
 				break;
 			case NOTE_DEFINITION:
 				definition = palloc(sizeof(TagEntry));

@@ -228,6 +228,7 @@ txc_depend_on_relation(Oid relid, Verdict *verdict)
 		return false;
 	relation = (Form_pg_class) GETSTRUCT(tuple);
 	lasting = relation->relpersistence != RELPERSISTENCE_TEMP;
+	verdict->gains_matter |= relation->relrowsecurity;
 	txc_depend(txc_relation_tag(relid), MASK_DDL, verdict);
 	txc_depend_on_name(relation->relnamespace, NameStr(relation->relname), MASK_RELATION_NAME, verdict);
 	ReleaseSysCache(tuple);

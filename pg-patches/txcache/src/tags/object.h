@@ -54,7 +54,8 @@ typedef enum TagClass
 #define MASK_NEW_LABEL		0x04
 
 /* CLASS_ROLE.  Its OID 0 stands for any role. */
-#define MASK_OWNS_DATABASE(database) (UINT64CONST(2) << ((database) % 63))
+#define MASK_MEMBERSHIP_GAINED 0x02
+#define MASK_OWNS_DATABASE(database) (UINT64CONST(4) << ((database) % 62))
 
 /* CLASS_SCHEMA */
 #define MASK_USAGE_GAINED	0x02

@@ -72,10 +72,9 @@ txc_compare_role(Oid role)
 		change_role(role, MASK_DEFINITION);
 }
 
-void
-txc_compare_memberships(void)
+static void
+change_members(List *rows, uint64 mask)
 {
-	List	   *rows = txc_all_versions(txc_rows_written(AuthMemRelationId, InvalidOid, 0, 0));
 	ListCell   *cell;
 
 	foreach(cell, rows)
@@ -83,8 +82,17 @@ txc_compare_memberships(void)
 		Form_pg_auth_members membership = (Form_pg_auth_members) GETSTRUCT((HeapTuple) lfirst(cell));
 
 		if (MAY_INHERIT(membership))
-			change_role(membership->member, MASK_DEFINITION);
+			change_role(membership->member, mask);
 	}
+}
+
+void
+txc_compare_memberships(void)
+{
+	Written		rows = txc_rows_written(AuthMemRelationId, InvalidOid, 0, 0);
+
+	change_members(rows.removed, MASK_DEFINITION);
+	change_members(rows.added, MASK_MEMBERSHIP_GAINED);
 }
 
 /* Its owner is a member of pg_database_owner there. */

@@ -187,7 +187,7 @@ class MigrationTest {
         "BEGIN",
         "CREATE OR REPLACE FUNCTION g(int) RETURNS int LANGUAGE sql AS 'SELECT 0'",
         "PREPARE TRANSACTION 'waiting'");
-    try (Connection connection = stuckTransaction()) {
+    try {
       // A function and its name are two changes, and the log holds some 33,000.
       for (int i = 0; i < 3; i++) {
         app.outside(
@@ -199,14 +199,16 @@ class MigrationTest {
             """,
             "DROP SCHEMA other CASCADE");
       }
-      assertThat(Sql.query(connection, "SELECT n FROM busy")).isEqualTo("1");
+      Probe value = app.probe(READ, 1).loads("1,10,sad");
+      try (Connection connection = stuckTransaction()) {
+        app.outside("COMMIT PREPARED 'waiting'");
+        assertThatThrownBy(() -> Sql.query(connection, READ, 1)).hasMessageContaining("DDL");
+      }
+      assertThat(value.call()).isEqualTo("1,0,sad");
+    } finally {
+      if (!app.database.query("SELECT 1 FROM pg_prepared_xacts WHERE gid = 'waiting'").isEmpty()) {
+        app.outside("ROLLBACK PREPARED 'waiting'");
+      }
     }
-    app.outside("UPDATE busy SET n = 1");
-    app.probe(READ, 1).loads("1,10,sad");
-    try (Connection connection = stuckTransaction()) {
-      app.outside("COMMIT PREPARED 'waiting'");
-      assertThatThrownBy(() -> Sql.query(connection, READ, 1)).hasMessageContaining("DDL");
-    }
-    assertThat(app.probe(READ, 1).call()).isEqualTo("1,0,sad");
   }
 }

@@ -100,6 +100,7 @@ class PrivilegeTest {
           here | REVOKE SELECT (v) ON secret FROM @_owner
           here | GRANT USAGE ON SCHEMA @ TO @_readers
           here | DROP OWNED BY @_readers
+          postgres | DROP ROLE @_group
           """)
   void aChangeOfAccessShowsAndOthersCostNothing(String where, String ddl) throws SQLException {
     grant();
@@ -147,6 +148,33 @@ class PrivilegeTest {
     database.cluster().admin().execute("DROP OWNED BY " + role + "_grantor");
     app.outside();
     assertDenied(count::call);
+  }
+
+  @Test
+  void aNewMembershipShowsOnlyWhereItOpensRowsOrASchema() throws SQLException {
+    grant();
+    database.execute(
+        """
+        CREATE ROLE @_readers; GRANT SELECT ON secret TO @; INSERT INTO secret VALUES (1);
+        ALTER TABLE secret ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY readers ON secret TO @_readers USING (true)
+        """
+            .replace("@", role));
+    Probe open = app.probe("SELECT v FROM open WHERE id = 1").loads("10");
+    Probe secret = app.probe("SELECT v FROM secret").loads("");
+    administer("GRANT @_readers TO @".replace("@", role));
+    open.hits("10");
+    secret.loads("1");
+
+    administer(
+        """
+        CREATE ROLE @_more; CREATE SCHEMA @; GRANT USAGE ON SCHEMA @ TO @_more;
+        CREATE TABLE @.open AS SELECT 1 id, 11 v; GRANT SELECT ON @.open TO @
+        """
+            .replace("@", role));
+    open.loads("10");
+    administer("GRANT @_more TO @".replace("@", role));
+    open.loads("11");
   }
 
   @Test
