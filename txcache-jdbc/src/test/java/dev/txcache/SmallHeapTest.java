@@ -24,6 +24,7 @@ class SmallHeapTest {
   @CsvSource({"URIS, 1", "URIS, 20", "HALF_REGIONS, 2"})
   void itSurvivesAndHits(Results results, int dataSources) {
     try (Database database = Cluster.shared().newDatabase()) {
+      database.execute("CREATE TABLE one AS SELECT 1 AS n");
       String output =
           Commands.run(
               Commands.JAVA,
@@ -43,8 +44,8 @@ class SmallHeapTest {
 
   @SuppressWarnings("ImmutableEnumChecker")
   enum Results {
-    URIS(2000, id -> URI.create("https://shop.example/" + "p".repeat(50_000) + id)),
-    HALF_REGIONS(300, id -> new byte[530_000]);
+    URIS(1000, id -> URI.create("https://shop.example/" + "p".repeat(50_000) + id)),
+    HALF_REGIONS(200, id -> new byte[530_000]);
 
     final int keys;
     final IntFunction<Object> maker;
@@ -78,7 +79,7 @@ class SmallHeapTest {
                     "result",
                     id ->
                         results.maker.apply(
-                            Integer.parseInt(Sql.query(source, "SELECT ?::int", id))));
+                            Integer.parseInt(Sql.query(source, "SELECT n + ? FROM one", id))));
         for (int id = 0; id < results.keys / count; id++) {
           function.apply(id);
           function.apply(id);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.time.DateTimeException;
 import java.util.AbstractCollection;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -89,7 +90,7 @@ class FaithfulCopyTest {
 
     @Override
     public boolean equals(Object other) {
-      return other instanceof Line line && hashCode() == line.hashCode();
+      return other instanceof Line line && order == line.order && Arrays.equals(place, line.place);
     }
 
     @Override
@@ -114,7 +115,7 @@ class FaithfulCopyTest {
 
   static final class Owner {
     Object child;
-    Object obstacle = new StringBuilder();
+    Object obstacle = new Object();
   }
 
   @Test
