@@ -88,7 +88,7 @@ class SimulationTest {
   @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "END_UNCHECKED")
   void itCatches(Bug bug, @TempDir Path folder) throws Exception {
     List<URL> faulty = new ArrayList<>();
-    for (String part : bug.plantIn(folder, System.getProperty("java.class.path")).split(":")) {
+    for (String part : bug.plantIn(folder, System.getProperty("java.class.path")).split(":", -1)) {
       faulty.add(Path.of(part).toUri().toURL());
     }
     ClassLoader own = Thread.currentThread().getContextClassLoader();

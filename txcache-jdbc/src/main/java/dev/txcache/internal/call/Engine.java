@@ -9,7 +9,6 @@ import dev.txcache.internal.store.NearCache;
 import dev.txcache.internal.store.Versions;
 import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.Value;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -300,11 +299,6 @@ public final class Engine implements AutoCloseable {
       throws E {
     callee.bypassed(reason, ThreadState.current());
     return body.run();
-  }
-
-  /** Evicts when this thread's transaction commits, or else now. */
-  public void evict(long[] changes) throws SQLException {
-    evict(changes, false);
   }
 
   /**
