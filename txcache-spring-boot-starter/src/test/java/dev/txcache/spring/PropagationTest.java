@@ -71,7 +71,11 @@ class PropagationTest {
           .executeWithoutResult(
               status -> {
                 app.loads(this::balance, 5);
-                CompletableFuture.runAsync(() -> app.accounts.set(1, 6)).join();
+                CompletableFuture.runAsync(
+                        () ->
+                            app.bean(JdbcTemplate.class)
+                                .update("UPDATE account SET balance = 6 WHERE id = 1"))
+                    .join();
                 assertThat(within(propagation, true, this::balance))
                     .as("%s", propagation)
                     .isEqualTo(joins ? 5 : 6);

@@ -105,7 +105,10 @@ class ProvidersTest {
     CaffeineCache byHand = (CaffeineCache) app.bean(CaffeineCacheManager.class).getCache("rates");
     assertThat(byHand.getName()).isEqualTo("rates");
     byHand.clear();
-    assertThat(rates.rate()).isNotEqualTo(second);
+    int third = rates.rate();
+    assertThat(third).isNotEqualTo(second);
+    app.bean(CaffeineCacheManager.class).removeCache("rates");
+    assertThat(rates.rate()).isNotEqualTo(third);
   }
 
   static class ManyProviders {

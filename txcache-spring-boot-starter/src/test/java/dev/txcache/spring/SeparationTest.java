@@ -27,7 +27,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.ObjectFactory;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.beans.factory.config.CustomScopeConfigurer;
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.CacheEvict;
@@ -39,6 +41,8 @@ import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
 import org.springframework.context.annotation.Scope;
+import org.springframework.context.annotation.ScopedProxyMode;
+import org.springframework.context.support.SimpleThreadScope;
 import org.springframework.core.env.Environment;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
@@ -200,6 +204,27 @@ class SeparationTest {
     }
 
     @Bean
+    static CustomScopeConfigurer tenantScope() {
+      Map<String, Object> scoped = new ConcurrentHashMap<>();
+      CustomScopeConfigurer scopes = new CustomScopeConfigurer();
+      scopes.addScope(
+          "tenant",
+          new SimpleThreadScope() {
+            @Override
+            public Object get(String name, ObjectFactory<?> factory) {
+              return scoped.computeIfAbsent(TENANT.get() + name, absent -> factory.getObject());
+            }
+          });
+      return scopes;
+    }
+
+    @Bean
+    @Scope(scopeName = "tenant", proxyMode = ScopedProxyMode.TARGET_CLASS)
+    ConcurrentMapCacheManager scoped() {
+      return new ConcurrentMapCacheManager();
+    }
+
+    @Bean
     CacheManager redis() {
       return RedisCacheManager.builder(ProvidersTest.unusedRedis())
           .cacheDefaults(
@@ -249,7 +274,8 @@ class SeparationTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"names", "keys", "hiddenKeys", "prefixing", "onePerTenant", "redis"})
+  @ValueSource(
+      strings = {"names", "keys", "hiddenKeys", "prefixing", "onePerTenant", "scoped", "redis"})
   void aCacheThatIsResolvedByTenantIsThatTenantsAlone(String way) {
     WAY.set(way);
     Tenants tenants = app.bean(Tenants.class);

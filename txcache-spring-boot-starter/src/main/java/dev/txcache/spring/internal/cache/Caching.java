@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -91,7 +92,10 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
       @Override
       public Object postProcessAfterInitialization(Object bean, String name) {
         identities.onBean(bean, name);
-        return bean instanceof CacheManager manager && ownership.takesAny()
+        // A scoped proxy leads to managers that have stand-ins of their own.
+        return bean instanceof CacheManager manager
+                && !(bean instanceof ScopedObject)
+                && ownership.takesAny()
             ? handover.standInFor(manager)
             : bean;
       }

@@ -99,15 +99,18 @@ final class ProviderCaches {
 
   /** Callers that it keeps apart find different marks under one key, however it does that. */
   private static String markOf(Cache cache) {
-    Cache.ValueWrapper found = cache.get(PARTITION_KEY);
-    if (found == null) {
+    try {
+      Cache.ValueWrapper found = cache.get(PARTITION_KEY);
+      if (found != null) {
+        return String.valueOf(found.get());
+      }
       String mark = UUID.randomUUID().toString();
       found = cache.putIfAbsent(PARTITION_KEY, mark);
-      if (found == null) {
-        return mark;
-      }
+      return found == null ? mark : String.valueOf(found.get());
+    } catch (RuntimeException e) {
+      // It may be down, or hold only other types. Then this caller shares with nobody.
+      return UUID.randomUUID().toString();
     }
-    return String.valueOf(found.get());
   }
 
   // Each optional library has a class of its own, which is loaded only where that library is.

@@ -2,7 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
 import org.aopalliance.aop.Advice;
@@ -31,14 +31,12 @@ final class StandIns {
 
   /** Returns the manager, with what it finds for each name passed through a function. */
   static Object ofManager(CacheManager manager, BiFunction<String, Cache, Cache> replacement) {
-    // A final method would run on the proxy's own, empty, fields.
-    boolean hasFinalMethod =
-        Arrays.stream(manager.getClass().getMethods())
-            .anyMatch(
-                method ->
-                    Modifier.isFinal(method.getModifiers())
-                        && method.getDeclaringClass() != Object.class);
-    return proxy(manager, !hasFinalMethod, new ReplaceCaches(replacement));
+    Method getCache =
+        ClassUtils.getMethod(ClassUtils.getUserClass(manager), "getCache", String.class);
+    return proxy(
+        manager,
+        !Modifier.isFinal(getCache.getModifiers()),
+        new ReplaceCaches(manager, replacement));
   }
 
   /**
@@ -47,19 +45,7 @@ final class StandIns {
    * @param onlyEvictions whether it keeps its entries, and passes on only its evictions
    */
   static Cache ofCache(Cache theirs, NamedCache own, boolean onlyEvictions) {
-    boolean keepsClass = ProviderCaches.isStock(theirs);
-    Object proxy = proxy(theirs, keepsClass, new Redirect(own, onlyEvictions));
-    if (keepsClass) {
-      // For its final methods, which return its name and its native cache.
-      ReflectionUtils.doWithFields(
-          theirs.getClass(),
-          field -> {
-            ReflectionUtils.makeAccessible(field);
-            field.set(proxy, field.get(theirs));
-          },
-          field -> !Modifier.isStatic(field.getModifiers()));
-    }
-    return (Cache) proxy;
+    return (Cache) proxy(theirs, ProviderCaches.isStock(theirs), new Redirect(own, onlyEvictions));
   }
 
   /** Returns the manager behind a stand-in, and any other as it is. */
@@ -90,20 +76,45 @@ final class StandIns {
     ProxyFactory factory = new ProxyFactory(target);
     factory.setProxyTargetClass(keepsClass && !Modifier.isFinal(target.getClass().getModifiers()));
     factory.addAdvice(advice);
-    return factory.getProxy(ClassUtils.getDefaultClassLoader());
+    Object proxy = factory.getProxy(ClassUtils.getDefaultClassLoader());
+    if (AopUtils.isCglibProxy(proxy)) {
+      // Final methods, such as a cache's getName, run on the proxy's own fields.
+      ReflectionUtils.doWithFields(
+          ClassUtils.getUserClass(target),
+          field -> field.set(proxy, field.get(target)),
+          field -> !Modifier.isStatic(field.getModifiers()) && field.trySetAccessible());
+    }
+    return proxy;
   }
 
-  private record ReplaceCaches(BiFunction<String, Cache, Cache> replacement)
+  private record ReplaceCaches(CacheManager manager, BiFunction<String, Cache, Cache> replacement)
       implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
+      // These clear the manager's own caches without asking the stand-in for them.
+      String method = call.getMethod().getName();
+      if (method.equals("resetCaches") || method.equals("removeCache")) {
+        for (String name : List.copyOf(manager.getCacheNames())) {
+          if (call.getArguments().length == 0 || name.equals(call.getArguments()[0])) {
+            invalidateReplacementOf(name);
+          }
+        }
+      }
       Object found = call.proceed();
       return found instanceof Cache cache
-              && call.getMethod().getName().equals("getCache")
+              && method.equals("getCache")
               && call.getArguments().length == 1
               && call.getArguments()[0] instanceof String name
           ? replacement.apply(name, cache)
           : found;
+    }
+
+    private void invalidateReplacementOf(String name) {
+      Cache theirs = manager.getCache(name);
+      Cache replaced = theirs == null ? null : replacement.apply(name, theirs);
+      if (replaced != null && replaced != theirs) {
+        replaced.invalidate();
+      }
     }
   }
 
