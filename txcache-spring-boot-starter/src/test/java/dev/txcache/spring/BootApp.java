@@ -1,10 +1,14 @@
 package dev.txcache.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
+import java.time.Duration;
 import java.util.List;
+import java.util.Set;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -58,6 +62,14 @@ final class BootApp implements AfterEachCallback, AutoCloseable {
     TransactionTemplate template = new TransactionTemplate(bean(PlatformTransactionManager.class));
     template.setReadOnly(readOnly);
     return template;
+  }
+
+  /** Waits until a call whose every run gives a new number repeats one, and returns that. */
+  static int cached(IntSupplier call) {
+    return await()
+        .pollDelay(Duration.ZERO)
+        .until(() -> List.of(call.getAsInt(), call.getAsInt()), two -> Set.copyOf(two).size() == 1)
+        .get(0);
   }
 
   <T> void hits(Supplier<T> call, T expected) {

@@ -97,8 +97,7 @@ class ProvidersTest {
         "spring.cache.caffeine.spec=expireAfterWrite=1s",
         "txcache.caches=rates,balances");
     Rates rates = app.bean(Rates.class);
-    await().until(() -> rates.rate() == rates.rate());
-    int first = rates.rate();
+    int first = BootApp.cached(rates::rate);
     await().until(() -> rates.rate() != first);
 
     int second = rates.rate();
@@ -168,7 +167,7 @@ class ProvidersTest {
       String name = expiring.get(i);
       int before = first.get(i);
       await(name).until(() -> load.applyAsInt(name) != before);
-      await(name).until(() -> load.applyAsInt(name) == load.applyAsInt(name));
+      BootApp.cached(() -> load.applyAsInt(name));
     }
     assertThat(load.applyAsInt("eternal")).isEqualTo(eternal);
   }

@@ -175,8 +175,7 @@ class PutsAndEvictionsTest {
 
   @BeforeEach
   void clear() {
-    await().pollDelay(Duration.ZERO).until(() -> remote.rate("cleared") == remote.rate("cleared"));
-    int before = remote.rate("cleared");
+    int before = BootApp.cached(() -> remote.rate("cleared"));
     cache(here, "notes").clear();
     cache(here, "rates").clear();
     // Until the other node has heard of it, it would end what a test stores there.

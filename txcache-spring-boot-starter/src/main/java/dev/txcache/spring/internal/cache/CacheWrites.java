@@ -6,7 +6,6 @@ import dev.txcache.spring.internal.source.Sources;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -110,7 +109,7 @@ final class CacheWrites {
   /** One transaction's writes, in order. */
   private final class Pending implements TransactionSynchronization {
     private final List<Deferred> writes = new ArrayList<>();
-    private final Map<Object, Integer> savepoints = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>();
 
     CacheWrites owner() {
       return CacheWrites.this;
