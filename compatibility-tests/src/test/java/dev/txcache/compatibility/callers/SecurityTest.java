@@ -294,6 +294,33 @@ class SecurityTest {
     }
   }
 
+  /** It takes the holder's strategy before TxCache can put a proxy there. */
+  @EnableAutoConfiguration
+  @EnableCaching
+  static class WithEarlyReference {
+    private final SecurityContextHolderStrategy early;
+    private final Invoices invoices;
+
+    WithEarlyReference(Invoices invoices) {
+      SecurityContextHolder.setStrategyName(SecurityContextHolder.MODE_INHERITABLETHREADLOCAL);
+      this.early = SecurityContextHolder.getContextHolderStrategy();
+      this.invoices = invoices;
+    }
+
+    @Cacheable("ledger")
+    public long mine() {
+      return invoices.countByOwner(early.getContext().getAuthentication().getName());
+    }
+  }
+
+  @Test
+  void aReferenceThatHasNoProxyKeepsAllEntriesApart() {
+    try (ConfigurableApplicationContext app =
+        Apps.start(DATABASE, List.of(WithEarlyReference.class))) {
+      assertEachUserHitsItsOwnEntry(this::logIn, app.getBean(WithEarlyReference.class)::mine);
+    }
+  }
+
   @Test
   void aStrategyThatIsSetWhileTheApplicationRunsIsWatchedToo() {
     SecurityContextHolderStrategy before = SecurityContextHolder.getContextHolderStrategy();

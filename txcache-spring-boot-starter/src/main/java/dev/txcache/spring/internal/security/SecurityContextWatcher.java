@@ -20,6 +20,7 @@ import org.springframework.beans.factory.config.InstantiationAwareBeanPostProces
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * Puts a proxy in front of the static holder's strategy, and of each strategy that is a bean. Every
@@ -62,7 +63,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
 
   private volatile @Nullable SecurityContextHolderStrategy holdersProxy;
 
-  /** Some strategy can have no proxy, so any call may read it unseen. */
+  /** Some strategy is used without a proxy, so any call may read it unseen. */
   private volatile boolean isBlind;
 
   public SecurityContextWatcher(ConfigurableListableBeanFactory beans) {
@@ -82,6 +83,9 @@ public final class SecurityContextWatcher implements CallerWatcher {
       @Override
       public Object postProcessBeforeInitialization(Object bean, String name) {
         watchHolder();
+        if (!(bean instanceof SecurityContextHolderStrategy)) {
+          findEarlyReferences(bean);
+        }
         return bean;
       }
 
@@ -91,6 +95,23 @@ public final class SecurityContextWatcher implements CallerWatcher {
         return bean instanceof SecurityContextHolderStrategy found ? watchBean(found, name) : bean;
       }
     };
+  }
+
+  /** Looks for a strategy that a bean took from the holder while that had no proxy. */
+  private void findEarlyReferences(Object bean) {
+    ReflectionUtils.doWithFields(
+        bean.getClass(),
+        field -> {
+          // Spring Security's own are not public, and so can only have come from the holder.
+          if (field.get(bean) instanceof SecurityContextHolderStrategy found
+              && found.getClass().getPackage().equals(SecurityContextHolder.class.getPackage())
+              && !Modifier.isPublic(found.getClass().getModifiers())
+              && !(found instanceof Watched)) {
+            strategies.put("holder " + found.getClass().getName(), found);
+            isBlind = true;
+          }
+        },
+        field -> field.getType() == SecurityContextHolderStrategy.class && field.trySetAccessible());
   }
 
   private Object watchBean(SecurityContextHolderStrategy bean, String name) {
