@@ -181,7 +181,7 @@ class FilterTest {
   @Test
   void aResolvedParameterIsInTheKey() {
     for (int floor : new int[] {0, 3}) {
-      Invoice.FLOOR.set(floor);
+      Invoice.FLOOR.set(() -> floor);
       assertThat(Apps.loaded(invoices::countBy)).isEqualTo(7 - floor);
       assertThat(inView(context, () -> assertHit(invoices::countBy))).isEqualTo(7 - floor);
     }

@@ -20,12 +20,12 @@ import org.hibernate.annotations.ParamDef;
 @Filter(name = "ofOwners")
 @Filter(name = "aboveFloor")
 class Invoice {
-  static final ThreadLocal<Integer> FLOOR = ThreadLocal.withInitial(() -> 0);
+  static final ThreadLocal<Supplier<Integer>> FLOOR = ThreadLocal.withInitial(() -> () -> 0);
 
   public static class Floor implements Supplier<Integer> {
     @Override
     public Integer get() {
-      return FLOOR.get();
+      return FLOOR.get().get();
     }
   }
 

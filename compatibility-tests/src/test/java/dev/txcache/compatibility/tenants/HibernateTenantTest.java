@@ -13,6 +13,9 @@ import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.security.authentication.TestingAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.context.SecurityContextHolder;
 
 /** Hibernate's own multi-tenancy needs no declaration. */
 class HibernateTenantTest {
@@ -25,7 +28,8 @@ class HibernateTenantTest {
   public static class Resolver implements CurrentTenantIdentifierResolver<String> {
     @Override
     public String resolveCurrentTenantIdentifier() {
-      return TENANT.get();
+      Authentication user = SecurityContextHolder.getContext().getAuthentication();
+      return user == null ? TENANT.get() : user.getName().substring(0, 1);
     }
 
     @Override
@@ -62,7 +66,17 @@ class HibernateTenantTest {
           });
       TENANT.set("a");
       assertThat(assertHit(notes::countBy)).isOne();
+
+      // The users of one tenant share entries, though the resolver reads who they are.
+      database.execute("INSERT INTO note VALUES (4, 'c')");
+      SecurityContextHolder.getContext()
+          .setAuthentication(new TestingAuthenticationToken("cy", ""));
+      Apps.inView(context, session -> assertThat(Apps.loaded(notes::countBy)).isOne());
+      SecurityContextHolder.getContext()
+          .setAuthentication(new TestingAuthenticationToken("cat", ""));
+      Apps.inView(context, session -> assertThat(assertHit(notes::countBy)).isOne());
     } finally {
+      SecurityContextHolder.clearContext();
       TENANT.remove();
     }
   }

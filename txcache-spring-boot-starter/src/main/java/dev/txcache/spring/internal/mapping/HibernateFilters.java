@@ -25,7 +25,9 @@ import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.internal.FilterImpl;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaTransactionManager;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ReflectionUtils;
 
 /**
@@ -67,6 +69,10 @@ final class HibernateFilters {
     this.hasOwnFilters = !Set.of(TENANT_FILTER).containsAll(defined);
     this.tenantScope = beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of);
     this.aspects = beans.getBean(FilterAspects.class);
+    for (String name : defined) {
+      FilterDefinition filter = factory.getFilterDefinition(name);
+      KeyedResolver.install(filter, () -> isInKey(bean, filter));
+    }
     openers.add(bean::createEntityManager);
     for (JpaTransactionManager manager : beans.getBeanProvider(JpaTransactionManager.class)) {
       if (bean.equals(manager.getEntityManagerFactory())) {
@@ -82,6 +88,13 @@ final class HibernateFilters {
                     enabledByTransactions.addAll(FilterCode.of(hook.getClass()).among(defined)));
       }
     }
+  }
+
+  /** A filter that is enabled only on a session of the method's own making is in no key. */
+  private static boolean isInKey(EntityManagerFactory bean, FilterDefinition filter) {
+    return TransactionSynchronizationManager.getResource(bean) instanceof EntityManagerHolder holder
+        ? SeparateSession.of(holder).getEnabledFilter(filter.getFilterName()) != null
+        : filter.isAutoEnabled();
   }
 
   boolean areDefined() {

@@ -5,6 +5,7 @@ import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
+import dev.txcache.spring.internal.security.KeyedReads;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
 import jakarta.persistence.metamodel.EntityType;
@@ -100,6 +101,11 @@ final class HibernateMapper implements Mapper {
     if (resolver == null && !filters.areDefined()) {
       return null;
     }
+    return KeyedReads.during(() -> scope(method, resolver));
+  }
+
+  private @Nullable Scope scope(
+      MethodTraits method, @Nullable CurrentTenantIdentifierResolver<?> resolver) {
     SessionImplementor session = boundSession();
     List<FilterState> states = filters.statesFor(session);
     if (resolver == null) {

@@ -1,5 +1,6 @@
 package dev.txcache.spring.internal.mapping;
 
+import dev.txcache.spring.internal.security.KeyedReads;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.Map;
@@ -33,7 +34,10 @@ final class SeparateSession implements AutoCloseable {
     this.callers = callers;
     this.filters = filters;
     boolean inTransaction = of(callers).isJoinedToTransaction();
-    this.session = open(factory, of(callers), inTransaction).unwrap(SessionImplementor.class);
+    // Hibernate asks for the current tenant, though this session is given the caller's.
+    this.session =
+        KeyedReads.during(() -> open(factory, of(callers), inTransaction))
+            .unwrap(SessionImplementor.class);
     filters.copy(of(callers), session);
     bind(new Holder(session, inTransaction));
   }

@@ -46,7 +46,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
 
   private static final MethodInterceptor REPORT =
       call -> {
-        if (!NOT_READS.contains(call.getMethod().getName())) {
+        if (!NOT_READS.contains(call.getMethod().getName()) && !KeyedReads.areActive()) {
           ThreadState.current().onCallerRead();
         }
         return call.proceed();
@@ -111,7 +111,8 @@ public final class SecurityContextWatcher implements CallerWatcher {
             isBlind = true;
           }
         },
-        field -> field.getType() == SecurityContextHolderStrategy.class && field.trySetAccessible());
+        field ->
+            field.getType() == SecurityContextHolderStrategy.class && field.trySetAccessible());
   }
 
   private Object watchBean(SecurityContextHolderStrategy bean, String name) {
@@ -138,6 +139,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
 
   @Override
   public void beforeMiss() {
+    KeyedReads.end();
     watchHolder();
     if (isBlind) {
       ThreadState.current().onCallerRead();
