@@ -135,19 +135,13 @@ class ExactReadTest {
   @Test
   void anEarlierHitDoesNotHoldAnEntityBack() throws Exception {
     account();
-    a.loads("0");
     try (Connection connection = app.readOnly()) {
-      // From now on this function's hits may lag.
-      a.hits("0");
-      connection.commit();
-      Check both =
+      afterEachUpdate(
+          "true",
           written -> {
-            a.call();
-            assertThat(account()).isEqualTo(written);
+            assertThat(a.call() + account()).isEqualTo(written + written);
             connection.commit();
-          };
-      afterEachUpdate("id = 2", both);
-      afterEachUpdate("true", both);
+          });
     }
   }
 
@@ -166,13 +160,14 @@ class ExactReadTest {
 
   @Test
   void norOneThatTheCallAroundItLoads() throws Exception {
-    SqlFunction<String, Account> outer =
-        app.cache.function("outer", key -> new Account(a.call() + Sql.query(app.source, B)));
-    a.loads("0");
     afterEachUpdate(
-        "id = 2", written -> assertThat(outer.apply(written).value()).endsWith(written));
-    afterEachUpdate(
-        "true", written -> assertThat(outer.apply("").value()).isEqualTo(written + written));
+        "true",
+        written -> {
+          // Each is new, and so not yet known to return an entity.
+          SqlFunction<Integer, Account> outer =
+              app.cache.function("outer", key -> new Account(a.call() + Sql.query(app.source, B)));
+          assertThat(outer.apply(0).value()).isEqualTo(written + written);
+        });
   }
 
   @Test
@@ -189,16 +184,18 @@ class ExactReadTest {
       SqlFunction<Integer, Account> entity =
           counted.cache.function("entity", key -> new Account(Sql.query(counted.source, B)));
       entity.apply(0);
-      Body<Exception> projections =
+      Body<Exception> projections = () -> plain.hits("0").hits("0");
+      Body<Exception> transactions =
           () -> {
             try (Connection connection = counted.readOnly()) {
               plain.hits("0");
               connection.commit();
+              return plain.hits("0");
             }
-            return plain.hits("0");
           };
-      Body<Exception> entities = () -> List.of(entity.apply(0), projections.run(), entity.apply(0));
-      projections.run();
+      Body<Exception> entities =
+          () -> List.of(entity.apply(0), transactions.run(), entity.apply(0));
+      transactions.run();
 
       // The feed's own thread is held between two polls, and a claim keeps the lease in force.
       CompletableFuture<Void> held = new CompletableFuture<>();
@@ -215,6 +212,7 @@ class ExactReadTest {
       held.join();
       try {
         assertThat(checksOf(false, projections)).isZero();
+        assertThat(checksOf(false, transactions)).isOne();
         assertThat(checksOf(false, entities)).isOne();
         assertThat(checksOf(true, projections)).isOne();
         assertThat(checksOf(true, entities)).isOne();

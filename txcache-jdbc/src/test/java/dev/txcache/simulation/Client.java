@@ -21,10 +21,8 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** One application process: a real engine, whose feed reaches the extension over a bad link. */
 final class Client implements PinSource, Connections {
@@ -44,9 +42,6 @@ final class Client implements PinSource, Connections {
 
   /** Whether the application maps entities, as one with JPA does. */
   final boolean hasEntities;
-
-  /** The functions that have opened a transaction which went on to read an entity. */
-  final Set<Query.Function> exactOpeners = EnumSet.noneOf(Query.Function.class);
 
   /** The oldest state that a transaction at the default freshness may now see. */
   int known;

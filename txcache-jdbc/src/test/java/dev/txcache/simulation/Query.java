@@ -21,9 +21,9 @@ record Query(Function function, int argument) {
     COLUMN,
     /** Two cacheable calls, and a statement between them. */
     PAGE,
-    /** A call and a statement, whose result is declared to be an entity. */
+    /** A call and a statement, whose result is an entity. */
     OWNER,
-    /** One statement, whose result turns out to be an entity. */
+    /** One statement, whose result is an entity. */
     ENTITY,
     /** The service alone, under a maximum age. */
     RATE,
@@ -76,11 +76,6 @@ record Query(Function function, int argument) {
       @Override
       public Object run() throws SQLException {
         return function.returnsEntity() ? new Entity(values(reader)) : values(reader);
-      }
-
-      @Override
-      public boolean mayReturnEntity() {
-        return function == Function.OWNER;
       }
 
       @Override

@@ -49,11 +49,6 @@ final class Reader implements Session {
   private long committedAtNanos = Context.NEVER;
   private boolean hasRead;
 
-  /** The function of its first step, if that was a call. */
-  private Query.Function opener;
-
-  private boolean isOwedExactEntities = true;
-
   private final Map<Integer, Integer> seen = new TreeMap<>();
   private ReadTransaction transaction;
   private boolean ranWithoutPins;
@@ -103,8 +98,9 @@ final class Reader implements Session {
       if (isOwn || (isReadCommitted && !hasRead) || !world.oneIn(4)) {
         callAndCheck(Query.draw(world.random));
       } else {
+        // Its row may become an entity.
         int cell = world.random.nextInt(Model.CELLS);
-        check(new int[] {cell}, sql(cell), mayWrite);
+        check(new int[] {cell}, sql(cell), mayWrite || client.hasEntities);
       }
       hasRead = true;
       return !isOwn;
@@ -134,17 +130,10 @@ final class Reader implements Session {
 
   private void callAndCheck(Query query) throws SQLException {
     Query.Function function = query.function();
-    if (!hasRead && !isOwn && !function.returnsEntity()) {
-      opener = function;
-      isOwedExactEntities = client.exactOpeners.contains(opener);
-    }
     long calledAtNanos = world.now();
     List<Integer> values = call(query);
     boolean isEntity = client.hasEntities && function.returnsEntity();
-    check(query.cells(), values, mayWrite || (isEntity && isOwedExactEntities));
-    if (isEntity && opener != null && !ranWithoutPins) {
-      client.exactOpeners.add(opener);
-    }
+    check(query.cells(), values, mayWrite || isEntity);
     if (function.asksService()) {
       world.service.check(
           query.argument(),

@@ -35,8 +35,7 @@ public enum Bug {
   EVICTION_NOT_RESENT("txcache-core", "feed/PendingEvictions", "added.add(sending.changes());", ""),
   REQUEST_NOT_EXACT("txcache-jdbc", "call/Engine", "thread.exactSinceNanos()", "Long.MIN_VALUE"),
   ENTITY_NOT_EXACT("txcache-jdbc", "call/Engine", "|| callee.returnsEntities", ""),
-  FIRST_HIT_NOT_EXACT(
-      "txcache-jdbc", "call/ReadTransaction", "callee.mayOpenExactTransaction()", "false"),
+  FIRST_HIT_NOT_EXACT("txcache-jdbc", "call/Call", "engine.codecs.hasEntityTypes()", "false"),
   END_UNCHECKED("txcache-core", "bytes/Input", "position >= bytes.length", "false");
 
   private final Path source;

@@ -48,12 +48,9 @@ final class Call<E extends Throwable> {
     if (thread.frame != null) {
       transaction.countStep();
     }
-    scope = transaction.beginCall(callee) == null ? 0 : scopeOrZero(connections);
-    if (callee.returnsEntities || body.mayReturnEntity()) {
-      requireExact();
-    }
+    scope = transaction.beginCall() == null ? 0 : scopeOrZero(connections);
     // Learning the scope can enter a pin, and so show that the era has ended.
-    Era era = transaction.beginCall(callee);
+    Era era = transaction.beginCall();
     if (era == null || scope == 0) {
       return runUncached(
           era == null
@@ -115,6 +112,10 @@ final class Call<E extends Throwable> {
     // A hit that is the whole of its transaction needs no pin to stay enterable.
     boolean isAlone = transaction.isOwn() && thread.frame == null && !verifies;
     boolean needsLease = !isAlone && !engine.ignoresConsistency;
+    // What follows a hit that is not alone may load an entity, at the pin of that hit.
+    if (body.mayReturnEntity() || (!isAlone && engine.codecs.hasEntityTypes())) {
+      requireExact();
+    }
     boolean settled = false;
     boolean acceptsEntities = true;
     Waiter waiter = new Waiter(engine.clock);
@@ -235,7 +236,7 @@ final class Call<E extends Throwable> {
       if (!entry.value().isLike(result, engine.codecs)) {
         callee.mismatched("when a hit was recomputed");
         engine.cache.remove(key);
-        Era era = transaction.beginCall(callee);
+        Era era = transaction.beginCall();
         // The shared tier deletes nothing, so its copy must be replaced.
         if (engine.sharing != null
             && era != null
@@ -320,7 +321,6 @@ final class Call<E extends Throwable> {
     }
     if (value.holdsEntity()) {
       callee.returnsEntities = true;
-      requireExact();
     }
     if (engine.evictor.hasOvertaken(entry, era, startPin)) {
       callee.counters.count(callee.counters.uncacheable, Reasons.EVICTED);

@@ -42,10 +42,6 @@ public final class Callee implements Key.Owner {
   /** Some call has read its caller's identity, so it may have entries under callers' own keys. */
   volatile boolean readsCaller;
 
-  // What the transactions whose first call was of this function went on to need.
-  private volatile boolean openedExact;
-  private volatile boolean openedInexact;
-
   private final AtomicBoolean explained = new AtomicBoolean();
   private final AtomicBoolean warned = new AtomicBoolean();
   private final AtomicInteger uncacheableInARow = new AtomicInteger();
@@ -79,18 +75,6 @@ public final class Callee implements Key.Owner {
   @Override
   public void addBytes(long bytes) {
     counters.bytes.add(bytes);
-  }
-
-  void openedTransaction(boolean neededExactRead) {
-    if (neededExactRead && !openedExact) {
-      openedExact = true;
-    } else if (!neededExactRead && !openedInexact) {
-      openedInexact = true;
-    }
-  }
-
-  boolean mayOpenExactTransaction() {
-    return openedExact || !openedInexact;
   }
 
   /** Returns whether its last result was not stored, so that waiting for the next is futile. */

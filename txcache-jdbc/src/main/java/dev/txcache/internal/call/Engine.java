@@ -322,12 +322,6 @@ public final class Engine implements AutoCloseable {
     }
   }
 
-  /** Returns whether an eviction that the change log has yet to show matches these tags. */
-  public boolean isEvictionHeld(long[] tags) {
-    Era era = feed.knownEra();
-    return era == null ? !feed.evictions().isEmpty() : feed.evictions().holds(tags, era);
-  }
-
   /**
    * Sets what tells callers apart, for results that have {@linkplain ThreadState#onCallerRead read
    * that}. What the supplier returns must be fit for a key.

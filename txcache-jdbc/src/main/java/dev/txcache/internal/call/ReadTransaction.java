@@ -24,10 +24,9 @@ import org.jspecify.annotations.Nullable;
  * and SQL fixes it at one pin. It moves forward only across pins that changed nothing that was
  * read.
  *
- * <p>A read that must be exact needs a range that holds every commit from before the transaction or
- * its request began. If earlier hits have left the range behind that, it catches up as far as they
- * allow. Since they may not allow it, a transaction is exact from its first hit unless the function
- * of that hit is known to open only transactions that need no exact read.
+ * <p>An exact read holds every commit from before the transaction or its request began. A hit that
+ * lagged could keep later reads from that, so in an application with entities only a hit that is
+ * the whole of its transaction may lag.
  *
  * <p>Several connections can take part, by entering the same pin.
  */
@@ -63,13 +62,7 @@ public final class ReadTransaction {
   private final ReadSet reads = new ReadSet();
   private boolean mustMove;
 
-  /** The function of its first call, unless it is that call's own transaction. */
-  private @Nullable Callee opener;
-
   private boolean isExact;
-
-  /** The range may lack a commit that ended before {@link #beganAtNanos}. */
-  private boolean lags;
 
   /** Under READ COMMITTED, a commit by its thread after this time starts a new snapshot. */
   private long snapshotAtNanos;
@@ -122,9 +115,6 @@ public final class ReadTransaction {
 
   public void end() {
     ended = true;
-    if (opener != null) {
-      opener.openedTransaction(false);
-    }
     releaseClaim();
   }
 
@@ -138,22 +128,15 @@ public final class ReadTransaction {
   // Choosing among cached versions.
 
   /** Notes a cacheable call, and returns the era to look in, or null if it must run uncached. */
-  @Nullable Era beginCall(Callee callee) {
-    if (!madeCall && !isOwn && engine.codecs.hasEntityTypes()) {
-      opener = callee;
-      isExact = callee.mayOpenExactTransaction();
-    }
+  @Nullable Era beginCall() {
     madeCall = true;
     wantsSnapshot = true;
     return wantsPin() && failure == null && era != null && era.id() == eraId ? era : null;
   }
 
-  /** Makes the rest of it exact, unless it has stated a staleness. */
+  /** Makes it exact, unless it has stated a staleness. It must have read nothing that lags. */
   void requireExact() {
     isExact = true;
-    if (opener != null) {
-      opener.openedTransaction(true);
-    }
   }
 
   /**
@@ -162,7 +145,7 @@ public final class ReadTransaction {
    */
   boolean settle(Era in, ThreadState thread, boolean needsLease) {
     if (hasRead()) {
-      return !isExact || catchUp(in);
+      return true;
     }
     Feed feed = engine.feed();
     long now = feed.now();
@@ -193,7 +176,6 @@ public final class ReadTransaction {
     if (head == null) {
       return false;
     }
-    lags = !stated && head.askedAtNanos() < beganAtNanos;
     demanded = bound == 0 || unproven ? head.pin() : Math.min(atLeast, head.pin());
     if (exactSince != Long.MIN_VALUE) {
       demanded = Math.max(demanded, in.oldestPinSince(exactSince));
@@ -201,20 +183,6 @@ public final class ReadTransaction {
     floor = allowsStale ? Math.max(in.oldestPinSince(since), demanded) : head.pin();
     oldest = floor;
     return !needsLease || keepToLeasedPins(in);
-  }
-
-  /** Moves a range that lags as far forward as it can go. Returns false if the feed is late. */
-  private boolean catchUp(Era in) {
-    if (lags && !fixed) {
-      Era.Head head = engine.feed().head(in, engine.feed().now(), beganAtNanos, 0);
-      if (head == null) {
-        return false;
-      }
-      widen(in.log());
-      oldest = Math.max(oldest, Math.min(newest, head.pin()));
-      lags = false;
-    }
-    return true;
   }
 
   private boolean keepToLeasedPins(Era in) {
@@ -332,13 +300,8 @@ public final class ReadTransaction {
 
   /** Counts a statement, and returns whether it may run without a pin on that bet. */
   public boolean beginStatement(boolean isOneQuery) {
-    ThreadState thread = ThreadState.current();
-    thread.countRead();
+    ThreadState.current().countRead();
     isInStatement = true;
-    if (opener != null && !thread.isInFrame()) {
-      // There is no telling whether its rows become entities.
-      requireExact();
-    }
     boolean mayRunAlone = expectsOneStatement && steps == 0 && isOneQuery;
     if (mayRunAlone) {
       steps++;
@@ -453,10 +416,6 @@ public final class ReadTransaction {
     if (mustMove) {
       return pinPastDdl(in);
     }
-    // SQL fixes the pin, and it or a later statement may load an entity.
-    if (hasRead() && (isExact || engine.codecs.hasEntityTypes())) {
-      catchUp(in);
-    }
     widen(in.log());
     return newestPin();
   }
@@ -490,7 +449,6 @@ public final class ReadTransaction {
           null);
     }
     eraId = enteredEra;
-    lags = false;
     oldest = pin;
     newest = pin;
     fixed = true;
