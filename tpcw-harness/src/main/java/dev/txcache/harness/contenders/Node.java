@@ -108,7 +108,9 @@ public final class Node implements AutoCloseable {
 
   /** Returns the properties that lead to it. */
   private List<String> startCache(boolean hasSmallServers) throws IOException {
-    if (contender == Contender.CAFFEINE || contender == Contender.CEILING) {
+    if (!contender.caches()) {
+      return List.of("spring.cache.type=none");
+    } else if (contender == Contender.CAFFEINE || contender == Contender.CEILING) {
       return List.of("spring.cache.type=caffeine");
     } else if (contender == Contender.REDIS) {
       RedisServer redis = RedisServer.start();
