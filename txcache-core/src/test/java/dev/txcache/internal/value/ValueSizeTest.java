@@ -1,5 +1,6 @@
 package dev.txcache.internal.value;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Named.named;
 
@@ -151,7 +152,7 @@ class ValueSizeTest {
         kind(
             "what a comparator has captured",
             () -> new TreeSet<>(Collections.reverseOrder(Comparator.comparing(ranks()::get)))),
-        kind("a codec's result", () -> BitSet.valueOf(text("b").getBytes("UTF-8"))));
+        kind("a codec's result", () -> BitSet.valueOf(text("b").getBytes(UTF_8))));
   }
 
   @ParameterizedTest

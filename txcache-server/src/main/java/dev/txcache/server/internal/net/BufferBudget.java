@@ -109,15 +109,15 @@ final class BufferBudget {
   }
 
   /**
-   * Returns the oldest of those that hold the average or more, which spares a client that is still
-   * greeting. One that has been served before is spared for a second, since a flood of newcomers
-   * makes anyone the oldest within a millisecond.
+   * Returns the oldest of those that hold half the average or more, which spares a client that is
+   * still greeting. One that has been served before is spared for a second, since a flood of
+   * newcomers makes anyone the oldest within a millisecond.
    */
   private Holder likeliestStalled() {
-    long average = bytes / accounts.size();
+    long least = bytes / accounts.size() / 2;
     Holder spared = null;
     for (Map.Entry<Holder, Account> each : accounts.entrySet()) {
-      if (each.getValue().bytes >= average) {
+      if (each.getValue().bytes >= least) {
         if (!each.getKey().hasBeenServed() || each.getValue().isOlderThan(1)) {
           return each.getKey();
         }
