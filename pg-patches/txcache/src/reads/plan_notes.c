@@ -321,8 +321,9 @@ txc_plan_notes_init(void)
 
 /*
  * Called on entering a pin.  Discards the plans that have no notes or outdated ones.
- * PostgreSQL would keep a plan whose name for a table now means a newer one, and a
- * domain's check with the old body of an inlined function.
+ * PostgreSQL would keep a plan whose name for a table now means a newer one, a
+ * domain's check with the old body of an inlined function, and a search path that was
+ * worked out before the role's memberships changed.
  */
 void
 txc_plan_notes_enter(void)
@@ -334,6 +335,7 @@ txc_plan_notes_enter(void)
 		AcceptInvalidationMessages();
 		ResetPlanCache();
 		CallSyscacheCallbacks(CONSTROID, 0);
+		CallSyscacheCallbacks(NAMESPACEOID, 0);
 		txc_procedural_forget_casts();
 	}
 	enabled = true;
