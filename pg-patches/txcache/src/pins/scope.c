@@ -13,13 +13,13 @@
 #include "pins/settings.h"
 #include "tags/tag.h"
 
-static bool is_private;
+static uint64 own_mark;
 
-/* For a session in which a temporary table may hide a permanent one. */
+/* Gives the session a scope that only this mark has, or with zero the common one. */
 void
-txc_scope_make_private(void)
+txc_scope_set_apart(uint64 mark)
 {
-	is_private = true;
+	own_mark = mark;
 }
 
 /* Never zero.  Reads only variables, so it is safe outside a transaction. */
@@ -29,7 +29,8 @@ txc_scope(void)
 	uint64		generation = txc_prefixes_generation();
 	uint64		words[] = {
 		(uint64) GetUserId() << 32 | GetSessionUserId(),
-		generation << 32 | (is_private ? MyProcPid : 0),
+		generation,
+		own_mark,
 		txc_settings_hash(false)
 	};
 

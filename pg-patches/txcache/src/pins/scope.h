@@ -6,6 +6,6 @@
 #define TXCACHE_SCOPE_H
 
 extern uint64 txc_scope(void);
-extern void txc_scope_make_private(void);
+extern void txc_scope_set_apart(uint64 mark);
 
 #endif

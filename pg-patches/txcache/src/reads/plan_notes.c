@@ -14,6 +14,7 @@
 #include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/objectaccess.h"
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"

@@ -66,6 +66,10 @@ extern void txc_compare_search_config(Oid config);
 extern void txc_compare_search_mappings(void);
 extern void txc_compare_dictionary(Oid dictionary);
 
+/* ddl_temporary.c */
+extern void txc_temporary_init(void);
+extern void txc_temporary_name_changed(void);
+
 /* ddl_access.c */
 extern void txc_compare_schema(Oid schema);
 extern void txc_compare_role(Oid role);

@@ -34,7 +34,6 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "pins/scope.h"
 #include "tags/object.h"
 #include "writes/ddl.h"
 #include "writes/ddl_catalog.h"
@@ -59,28 +58,6 @@ count_cached(int cache, Datum first_key)
 	return count;
 }
 
-static bool
-has_lasting_namesake(int cache, AttrNumber schema_column, const char *name)
-{
-	CatCList   *rows = SearchSysCacheList1(cache, CStringGetDatum(name));
-	bool		found = false;
-	bool		isnull;
-
-	for (int i = 0; i < rows->n_members; i++)
-		found |= !isAnyTempNamespace(DatumGetObjectId(SysCacheGetAttr(cache, &rows->members[i]->tuple,
-																	  schema_column, &isnull)));
-	ReleaseSysCacheList(rows);
-	return found;
-}
-
-/* A temporary relation or type hides its namesakes.  Another session may have its own function. */
-static bool
-sets_session_apart(const char *name, AttrNumber schema_column, uint64 kind)
-{
-	return (kind != MASK_RELATION_NAME && kind != MASK_TYPE_NAME) ||
-		has_lasting_namesake(kind == MASK_TYPE_NAME ? TYPENAMENSP : RELNAMENSP, schema_column, name);
-}
-
 static void
 change_name(HeapTuple version, TupleDesc desc, AttrNumber schema_column, AttrNumber name_column, uint64 kind)
 {
@@ -96,8 +73,8 @@ change_name(HeapTuple version, TupleDesc desc, AttrNumber schema_column, AttrNum
 		txc_ddl_touch_everything(false);
 	else if (!isAnyTempNamespace(schema))
 		txc_ddl_change(txc_name_tag(CLASS_NAME, schema, name), kind);
-	else if (isTempNamespace(schema) && sets_session_apart(name, schema_column, kind))
-		txc_scope_make_private();
+	else if (isTempNamespace(schema))
+		txc_temporary_name_changed();
 }
 
 /* A name that comes or goes can hide or bare another, further down a search path. */

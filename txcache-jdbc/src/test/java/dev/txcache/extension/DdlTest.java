@@ -9,7 +9,9 @@ import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,6 +125,38 @@ class DdlTest {
       assertThat(Sql.query(connection, "SELECT v FROM other")).isEqualTo("1");
       app.outside("UPDATE other SET v = 2", "CREATE INDEX ON t (v)");
       assertThat(Sql.query(connection, "SELECT t.v, other.v FROM t, other")).isEqualTo("10,1");
+    }
+  }
+
+  @Test
+  void aSessionWithTemporaryObjectsHasItsOwnEntriesWhileItHasThem() throws Exception {
+    try (Connection first = app.source.getConnection()) {
+      AtomicReference<Connection> caller = new AtomicReference<>();
+      Probe late = app.probe(() -> Sql.query(caller.get(), "SELECT v FROM late"));
+      Sql.execute(first, "CREATE TEMP TABLE late AS SELECT 2 v");
+      app.outside("CREATE TABLE late AS SELECT 1 v");
+      FutureTask<Probe> anotherSession =
+          new FutureTask<>(
+              () -> {
+                try (Connection second = app.source.getConnection()) {
+                  caller.set(second);
+                  Sql.query(second, "SELECT 1");
+                  return late.loads("1");
+                }
+              });
+      new Thread(anotherSession).start();
+      anotherSession.get();
+
+      caller.set(first);
+      late.misses("2");
+      Probe other = app.probe(() -> Sql.query(first, "SELECT v FROM other")).loads("1");
+      Sql.execute(first, "CREATE TEMP TABLE other AS SELECT 3 v");
+      other.misses("3");
+
+      Sql.execute(first, "DISCARD TEMP");
+      late.hits("1");
+      Sql.execute(first, "CREATE TEMP TABLE brief (v int) ON COMMIT DROP");
+      late.hits("1");
     }
   }
 
