@@ -10,7 +10,6 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.cache.interceptor.CacheAspectSupport;
-import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Import;
@@ -31,7 +30,7 @@ public class TxCacheAutoConfiguration {
 
   /** Boot 4 makes none without its cache module. This one's caches never hold anything. */
   @Bean
-  @ConditionalOnMissingBean({CacheManager.class, CacheResolver.class})
+  @ConditionalOnMissingBean(value = CacheManager.class, name = "cacheResolver")
   CacheManager cacheManager() {
     return new ConcurrentMapCacheManager();
   }
