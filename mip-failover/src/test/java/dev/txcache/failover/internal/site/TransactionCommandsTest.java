@@ -9,6 +9,7 @@ import dev.txcache.testing.TestOptions;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -87,7 +88,10 @@ class TransactionCommandsTest {
       server.execute(
           server.wrap(List.of(new NativeQuery(text, SqlCommand.BLANK))),
           null,
-          new ResultHandlerBase(),
+          new ResultHandlerBase() {
+            @Override
+            public void handleWarning(SQLWarning ignored) {}
+          },
           0,
           0,
           QueryExecutor.QUERY_EXECUTE_AS_SIMPLE | QueryExecutor.QUERY_SUPPRESS_BEGIN);
