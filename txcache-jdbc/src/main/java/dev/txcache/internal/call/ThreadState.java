@@ -123,13 +123,6 @@ public final class ThreadState {
     return requestAtNanos == NO_REQUEST ? WRITING_REQUEST_AT_NANOS.get() : exactSinceNanos;
   }
 
-  /** Makes the rest of the running frame's transaction exact, since it may load an entity. */
-  public void requireExact() {
-    if (frame != null) {
-      frame.transaction.requireExact();
-    }
-  }
-
   /** Keeps the results of the running frames for the present caller alone. */
   public void onCallerRead() {
     for (Frame open = frame; open != null; open = open.parent) {

@@ -126,10 +126,6 @@ final class HibernateMapper implements Mapper {
       List<FilterState> inKey = scope == null ? FilterState.NO_FILTERS : ((Scope) scope).filters;
       miss.onEachRead(filters.newCheck(inKey, miss.method(), this::boundSession));
     }
-    if (miss.method().mayHideEntity()) {
-      // A hit inside it would otherwise fix a snapshot that lags, and then an entity would too.
-      ThreadState.current().requireExact();
-    }
     EntityManagerHolder holder = bound();
     if (holder == null) {
       return body.run();

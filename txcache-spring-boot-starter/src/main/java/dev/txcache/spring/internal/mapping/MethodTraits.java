@@ -1,6 +1,5 @@
 package dev.txcache.spring.internal.mapping;
 
-import java.io.Serializable;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -20,7 +19,6 @@ public final class MethodTraits {
   private static final int MAX_TYPES = 500;
 
   private volatile @Nullable Boolean declaresEntity;
-  private volatile boolean mayHideEntity;
 
   /** Its last result in a persistence context held an entity, or could not outlive that context. */
   volatile boolean resultNeededContext;
@@ -34,19 +32,7 @@ public final class MethodTraits {
   }
 
   public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
-    mayHideEntity = holds(type, MethodTraits::isOpen, new HashSet<>());
     declaresEntity = holds(type, isEntity, new HashSet<>());
-  }
-
-  /** Returns whether its declared type leaves room for an entity that it does not name. */
-  public boolean mayHideEntity() {
-    return mayHideEntity;
-  }
-
-  private static boolean isOpen(Class<?> type) {
-    return type.getClassLoader() == null
-        ? type == Object.class || type == Serializable.class
-        : Modifier.isAbstract(type.getModifiers()) && !type.isArray() && !type.isEnum();
   }
 
   /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
@@ -66,24 +52,24 @@ public final class MethodTraits {
   }
 
   private static boolean holds(
-      ResolvableType type, Predicate<Class<?>> isSought, Set<String> searched) {
+      ResolvableType type, Predicate<Class<?>> isEntity, Set<String> searched) {
     Class<?> raw = type.toClass();
     if (searched.size() == MAX_TYPES || !searched.add(type.toString())) {
       return false;
     }
-    if (isSought.test(raw)) {
+    if (isEntity.test(raw)) {
       return true;
     }
     if (raw.isArray()) {
-      return holds(type.getComponentType(), isSought, searched);
+      return holds(type.getComponentType(), isEntity, searched);
     }
     if (raw.isInterface() || raw.getName().startsWith("java.")) {
-      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isSought, searched));
+      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isEntity, searched));
     }
     List<Field> fields = new ArrayList<>();
     ReflectionUtils.doWithFields(
         raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
     return fields.stream()
-        .anyMatch(field -> holds(ResolvableType.forField(field, type), isSought, searched));
+        .anyMatch(field -> holds(ResolvableType.forField(field, type), isEntity, searched));
   }
 }
