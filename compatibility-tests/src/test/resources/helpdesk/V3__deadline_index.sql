@@ -1,0 +1,1 @@
+CREATE INDEX CONCURRENTLY ticket_due ON ticket (due);
