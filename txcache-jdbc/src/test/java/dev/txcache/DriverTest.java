@@ -99,6 +99,20 @@ class DriverTest {
   }
 
   @Test
+  void aFeedEndsWithConnectionsThatDieUnclosed() throws SQLException {
+    Connection aborted = DriverManager.getConnection(url);
+    aborted.setReadOnly(true);
+    aborted.setAutoCommit(false);
+    valueOn(aborted).loads("1");
+    aborted.abort(Runnable::run);
+
+    Connection killed = DriverManager.getConnection(url);
+    assertThatThrownBy(() -> Sql.query(killed, "SELECT pg_terminate_backend(pg_backend_pid())"))
+        .hasMessageContaining("terminating connection");
+    await().until(() -> feeds().equals("0"));
+  }
+
+  @Test
   void anyNumberOfSettingsCanBeUsed() throws SQLException {
     List<Connection> open = new ArrayList<>();
     try {

@@ -160,4 +160,49 @@ class PgjdbcApiTest {
           .hasMessageContaining("maxResultBuffer");
     }
   }
+
+  @Test
+  void whatWasUnwrappedEarlierIsNotCachedBesideSqlOnAnotherConnection() throws SQLException {
+    Probe sum = app.probe(SUM);
+    try (Connection connection = app.source.getConnection()) {
+      CopyManager copy = connection.unwrap(PGConnection.class).getCopyAPI();
+      Probe both = app.probe(() -> sum.call() + copyOut(copy)).misses("15");
+      app.outside("UPDATE u SET v = 6");
+      both.misses("16").isUncacheable("unwrapped");
+    }
+    app.outside("UPDATE t SET v = 2");
+    sum.loads("2");
+  }
+
+  @Test
+  void aCopyThroughAnUnwrappedObjectShowsAtOnceInANewerTransaction() throws Exception {
+    Probe sum = app.probe(SUM).loads("1");
+    try (Connection connection = app.source.getConnection()) {
+      CopyManager copy = connection.unwrap(PGConnection.class).getCopyAPI();
+      for (int total = 2; total < 12; total++) {
+        copy.copyIn("COPY t FROM STDIN", new StringReader("1\n"));
+        try (Connection reader = app.readOnly()) {
+          assertThat(sum.call()).isEqualTo("" + total);
+          reader.commit();
+        }
+        String expected = "" + total;
+        TransactionTest.onAnotherThread(sum::call);
+        sum.hits(expected);
+      }
+    }
+  }
+
+  @Test
+  void aCopyShowsAtOnceOnAnotherThread() throws Exception {
+    try (Connection writer = DriverManager.getConnection(url);
+        Connection reader = DriverManager.getConnection(url)) {
+      Probe sum = new Probe(TxCache.of(reader), () -> Sql.query(reader, SUM)).loads("1");
+      CopyManager copy = ((PGConnection) writer).getCopyAPI();
+      for (int total = 2; total < 12; total++) {
+        copy.copyIn("COPY t FROM STDIN", new StringReader("1\n"));
+        String expected = "" + total;
+        TransactionTest.onAnotherThread(() -> sum.loads(expected));
+      }
+    }
+  }
 }

@@ -1,6 +1,7 @@
 package dev.txcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.testing.App;
@@ -157,5 +158,13 @@ class PooledDriverTest {
                 throw e.getCause();
               }
             });
+  }
+
+  @Test
+  void aDataSourceAroundItIsRefusedByName() {
+    configure(false);
+    try (TxCacheDataSource twice = new TxCacheDataSource(pool)) {
+      assertThatThrownBy(twice::getConnection).hasMessageContaining("wrapped by TxCache twice");
+    }
   }
 }

@@ -13,6 +13,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
@@ -183,6 +184,24 @@ class SessionSetUpTest {
       Sql.execute(app.source, "UPDATE t SET v = 2");
       assertThat(Sql.query(connection, VALUE)).isEqualTo("2;2;2");
       app.probe(() -> rows.next() + rows.getString(1)).misses("true1").misses("true1");
+    }
+  }
+
+  @Test
+  void theFeedDoesNotCommitWhatAPoolHasLeftOpen() throws SQLException {
+    app.database.execute("CREATE TABLE lent (v int)");
+    app.pool.setAutoCommit(false);
+    app.pool.setConnectionInitSql("INSERT INTO lent VALUES (1)");
+    DataSource opaque =
+        (DataSource)
+            Proxy.newProxyInstance(
+                getClass().getClassLoader(),
+                new Class<?>[] {DataSource.class},
+                (proxy, method, arguments) -> method.invoke(app.pool, arguments));
+    try (TxCacheDataSource source = new TxCacheDataSource(opaque)) {
+      Optional<String> problem = source.cache().problem();
+      assertThat(app.database.query("SELECT count(*) FROM lent")).isEqualTo("0");
+      assertThat(problem.orElseThrow()).contains("withFeedDataSource");
     }
   }
 }

@@ -12,6 +12,7 @@ import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -146,6 +147,42 @@ class SnapshotMoveTest {
       engine.evict(Tags.ofEviction("c", null), true);
       app.outside("TRUNCATE other");
       assertThat(Sql.query(connection, OTHER)).isEqualTo("0");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aConnectionThatIsClosedWithoutACommitDoesNotMoveIt(boolean isPooled) throws SQLException {
+    String url = app.database.url().replace("jdbc:", "jdbc:txcache:");
+    try (Connection connection = app.readOnly()) {
+      value.loads("0");
+      app.outside("UPDATE t SET v = 1");
+      try (Connection other =
+          isPooled ? app.source.getConnection() : DriverManager.getConnection(url)) {
+        other.setAutoCommit(false);
+        Sql.query(other, OTHER);
+      }
+      value.hits("0");
+      assertThat(Sql.query(connection, VALUE)).isEqualTo("0");
+    }
+    value.loads("1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aCallCanWriteInANewTransactionWhateverThePoolsAutocommit(boolean autoCommit)
+      throws SQLException {
+    app.pool.setAutoCommit(autoCommit);
+    Probe audited =
+        app.probe(
+            () -> {
+              String read = value.call();
+              commitInANewTransaction("INSERT INTO other VALUES (1)");
+              return read;
+            });
+    try (Connection connection = app.readOnly()) {
+      audited.misses("0").misses("0");
+      assertThat(Sql.query(connection, OTHER)).isEqualTo("3");
     }
   }
 }

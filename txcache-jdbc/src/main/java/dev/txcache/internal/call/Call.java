@@ -355,6 +355,9 @@ final class Call<E extends Throwable> {
   }
 
   private @Nullable Object runIn(Frame frame, long[] evictionTags) throws E {
+    if (thread.holdsUnwrappedConnection()) {
+      frame.spoil(Reasons.UNWRAPPED);
+    }
     thread.frame = frame;
     try {
       return body.run();

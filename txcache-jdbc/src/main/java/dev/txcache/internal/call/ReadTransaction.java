@@ -118,11 +118,17 @@ public final class ReadTransaction {
     releaseClaim();
   }
 
-  private void releaseClaim() {
-    if (claim != null) {
-      claim.release();
-      claim = null;
+  /** Lets the server drop its pins. Unlike the other methods, this is for any thread. */
+  public void abandon() {
+    Leases.Claim held = claim;
+    if (held != null) {
+      held.release();
     }
+  }
+
+  private void releaseClaim() {
+    abandon();
+    claim = null;
   }
 
   // Choosing among cached versions.

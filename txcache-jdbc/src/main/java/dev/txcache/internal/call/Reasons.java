@@ -19,6 +19,8 @@ public final class Reasons {
   static final String LATE_FEED = "found the feed late";
   static final String NO_SCOPE = "could not learn its connection's scope";
   public static final String WRITES = "writes";
+  public static final String UNWRAPPED =
+      "may use a connection that has been unwrapped. Close that before the call";
   static final String UNSTEADY = "lost its snapshot again and again";
   static final String READS_NOTHING = "reads no table through TxCache's data source";
 

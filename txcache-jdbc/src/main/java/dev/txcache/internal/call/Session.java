@@ -20,4 +20,12 @@ public interface Session extends Connections {
 
   /** Returns whether it has borrowed from its pool. */
   boolean holdsConnection();
+
+  /** Returns whether the application holds pgjdbc's own objects, and can read unseen. */
+  default boolean isUnwrapped() {
+    return false;
+  }
+
+  /** Catches up on what has been committed through those objects. */
+  default void observeHiddenCommit() {}
 }

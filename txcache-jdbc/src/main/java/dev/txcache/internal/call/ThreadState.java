@@ -284,19 +284,32 @@ public final class ThreadState {
 
   /** Returns the session that a call would use: the newest in a transaction, or else borrowed. */
   @Nullable Session sessionFor(Engine engine) {
+    Session open = null;
     Session holding = null;
     for (int i = sessions.size() - 1; i >= 0; i--) {
       Session session = sessions.get(i);
-      if (session.engine() == engine && session.isBoundTo(this)) {
+      if (!session.isBoundTo(this)) {
+        continue;
+      }
+      session.observeHiddenCommit();
+      if (open == null && session.engine() == engine) {
         if (session.inTransaction()) {
-          return session;
-        }
-        if (holding == null && session.holdsConnection()) {
+          open = session;
+        } else if (holding == null && session.holdsConnection()) {
           holding = session;
         }
       }
     }
-    return holding;
+    return open == null ? holding : open;
+  }
+
+  boolean holdsUnwrappedConnection() {
+    for (Session session : sessions) {
+      if (session.isBoundTo(this) && session.isUnwrapped()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   boolean holdsConnection() {

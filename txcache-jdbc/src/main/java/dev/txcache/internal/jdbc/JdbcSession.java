@@ -162,8 +162,17 @@ final class JdbcSession implements Session {
 
   @Override
   public boolean holdsConnection() {
-    loan.observeHiddenCommit();
     return loan.holdsConnection();
+  }
+
+  @Override
+  public boolean isUnwrapped() {
+    return loan.isExposed();
+  }
+
+  @Override
+  public void observeHiddenCommit() {
+    loan.observeHiddenCommit();
   }
 
   Connection physical() throws SQLException {
@@ -247,8 +256,17 @@ final class JdbcSession implements Session {
       thread = null;
       held.abort(executor);
       ThreadState.mayHaveCommitted();
-      onClose.run();
+      onDeath();
     }
+  }
+
+  /** Frees what a dead connection holds, since its user need not close it. For any thread. */
+  void onDeath() {
+    ReadTransaction open = transaction;
+    if (open != null && ownsTransaction) {
+      open.abandon();
+    }
+    onClose.run();
   }
 
   // Settings. With a connection borrowed, it decides first whether a change is allowed.
@@ -369,8 +387,8 @@ final class JdbcSession implements Session {
     return inTransaction() ? transaction(current) : current.enclosing(engine());
   }
 
-  /** The connection has outlived the call that opened it, and may now be used to write. */
-  private void leaveCall() {
+  /** Parts the connection from the call that opened it, so that it can be used to write. */
+  void leaveCall() {
     openedIn = null;
     if (!readOnly) {
       Backend backend = loan.backend();

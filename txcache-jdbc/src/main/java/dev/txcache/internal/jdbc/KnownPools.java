@@ -10,6 +10,7 @@ import java.util.Set;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
+import org.postgresql.jdbc.PgConnection;
 
 /** What is known of particular data sources. None of their libraries need be present. */
 public final class KnownPools {
@@ -68,6 +69,11 @@ public final class KnownPools {
       // HikariCP counts this as SQL, and it costs no round trip.
       pooled.getMetaData();
     }
+  }
+
+  /** Returns whether closing is sure not to commit a transaction that its own statements began. */
+  static boolean rollsBackOnClose(Connection connection) {
+    return connection instanceof PgConnection || isHikaris(connection);
   }
 
   private static boolean isHikaris(Connection pooled) {

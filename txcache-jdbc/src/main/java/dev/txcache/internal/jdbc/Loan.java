@@ -193,6 +193,8 @@ final class Loan {
    */
   void end(boolean hasOurSnapshot, boolean mayWrite) throws SQLException {
     boolean mayCommit = isInTransaction() && !hasOurSnapshot && mayWrite;
+    boolean rollsBack =
+        !mayCommitUnseen && physical != null && KnownPools.rollsBackOnClose(physical);
     try (Connection borrowed = held()) {
       if (borrowed != null && backend != null) {
         if (pool.isDriversOwn()) {
@@ -208,7 +210,7 @@ final class Loan {
         }
       }
     } finally {
-      if (mayCommit) {
+      if (mayCommit && !rollsBack) {
         ThreadState.mayHaveCommitted();
       }
     }

@@ -9,6 +9,8 @@ import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyDual;
+import org.postgresql.copy.CopyIn;
 import org.postgresql.copy.CopyManager;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.QueryExecutor;
@@ -70,10 +72,29 @@ final class PgjdbcConnection implements InvocationHandler {
     QueryExecutor executor = pgjdbc().getQueryExecutor();
     return switch (method.getName()) {
       case "equals" -> proxy == arguments[0];
-      case "execute", "fetch", "fastpathCall", "startCopy" ->
-          runUnfollowed(executor, method, arguments);
+      case "execute", "fetch", "fastpathCall" -> runUnfollowed(executor, method, arguments);
+      case "startCopy" -> watchEnd(runUnfollowed(executor, method, arguments));
       default -> Wrappers.invoke(executor, method, arguments);
     };
+  }
+
+  /** In autocommit mode a COPY commits as its data ends, which other threads must see at once. */
+  private @Nullable Object watchEnd(@Nullable Object copy) {
+    if (!(copy instanceof CopyIn) || copy instanceof CopyDual) {
+      return copy;
+    }
+    return Wrappers.proxy(
+        CopyIn.class,
+        (proxy, method, arguments) -> {
+          if (method.getName().equals("equals")) {
+            return proxy == arguments[0];
+          }
+          Object result = Wrappers.invoke(copy, method, arguments);
+          if (method.getName().equals("endCopy")) {
+            connection.session().loan().observeCommit();
+          }
+          return result;
+        });
   }
 
   private LargeObjectManager largeObjects(BaseConnection self) throws SQLException {

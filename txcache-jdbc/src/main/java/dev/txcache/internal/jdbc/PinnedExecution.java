@@ -16,8 +16,10 @@ import org.jspecify.annotations.Nullable;
 final class PinnedExecution {
   private static final int MAX_ATTEMPTS = 4;
 
+  private static final String READ_ONLY = "25006";
+
   /** A write, or a statement that cannot run in the transaction block that a pin needs. */
-  private static final Set<String> NEEDS_OWN_TRANSACTION = Set.of("25006", "25001", "2D000");
+  private static final Set<String> NEEDS_OWN_TRANSACTION = Set.of(READ_ONLY, "25001", "2D000");
 
   /**
    * A stale server-side statement, which pgjdbc retries only when it is sent alone; or a missing
@@ -52,6 +54,9 @@ final class PinnedExecution {
       try {
         result = attempt(statement, backend, transaction, plain, attempt == 1 ? twin : null);
       } catch (SQLException e) {
+        if (canUndo && repeatable && leavesCallToWrite(e, transaction)) {
+          return runWithoutPin(statement, plain);
+        }
         if (recover(e, backend, transaction, canUndo, canUndo && repeatable, attempt == 1)) {
           if (session.isPinOptional(transaction)) {
             statement.closeResults();
@@ -103,6 +108,21 @@ final class PinnedExecution {
   /** Returns whether a write would have been allowed but for the pin. */
   private boolean mayWrite() {
     return !session.readOnly() || session.autoCommit();
+  }
+
+  /**
+   * A pool that lends with autocommit off hides that a call has begun a read/write transaction. If
+   * the first statement shows it, the connection leaves the caller's read-only one.
+   */
+  private boolean leavesCallToWrite(SQLException error, ReadTransaction transaction) {
+    if (transaction.isOwn()
+        || !READ_ONLY.equals(error.getSQLState())
+        || session.readOnly()
+        || session.autoCommit()) {
+      return false;
+    }
+    session.leaveCall();
+    return true;
   }
 
   private <T> @Nullable T runWithoutPin(TrackedStatement<?> statement, SqlAction<T> plain)

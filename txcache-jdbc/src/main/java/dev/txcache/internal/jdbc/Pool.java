@@ -168,6 +168,7 @@ public final class Pool implements Connections {
    */
   private void finishPoolsSetUp(Connection borrowed) throws SQLException {
     if (isRecognised && !keepsLeftovers && !borrowed.getAutoCommit()) {
+      refuseIfWrapped(borrowed);
       Backend backend = Backend.of(borrowed);
       if (backend != null && !backend.commitUnlessWritten()) {
         sawLeftovers();
@@ -228,16 +229,20 @@ public final class Pool implements Connections {
   private static Connection prepare(Connection borrowed, SetUp setUp) throws SQLException {
     try {
       setUp.apply(borrowed);
-      if (borrowed.isWrapperFor(LazyConnection.class)) {
-        throw new SQLException(
-            "This data source is wrapped by TxCache twice."
-                + " Give the pool a plain jdbc:postgresql: URL, and wrap it once.",
-            "08001");
-      }
+      refuseIfWrapped(borrowed);
       return borrowed;
     } catch (SQLException | RuntimeException e) {
       borrowed.close();
       throw e;
+    }
+  }
+
+  private static void refuseIfWrapped(Connection borrowed) throws SQLException {
+    if (borrowed.isWrapperFor(LazyConnection.class)) {
+      throw new SQLException(
+          "This data source is wrapped by TxCache twice."
+              + " Give the pool a plain jdbc:postgresql: URL, and wrap it once.",
+          "08001");
     }
   }
 

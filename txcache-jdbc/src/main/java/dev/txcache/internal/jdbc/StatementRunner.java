@@ -1,6 +1,7 @@
 package dev.txcache.internal.jdbc;
 
 import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.jdbc.SqlSummary.Effect;
 import dev.txcache.internal.jdbc.SqlSummary.Kind;
@@ -13,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 /** Decides which snapshot one connection's SQL is owed, and runs it there. */
 final class StatementRunner {
   static final String SESSION_STATE = "sets or shows the state of its session";
-  static final String UNWRAPPED = "uses a connection that has been unwrapped";
 
   private final JdbcSession session;
   private final Loan loan;
@@ -77,6 +77,9 @@ final class StatementRunner {
       succeeded = true;
       return result;
     } catch (SQLException e) {
+      if (loan.isBroken()) {
+        session.onDeath();
+      }
       throw loan.failed(e);
     } finally {
       effects.follow(summary, wasOpen, succeeded);
@@ -107,7 +110,7 @@ final class StatementRunner {
       thread.leaveSnapshot(session.engine());
     }
     if (loan.isExposed()) {
-      thread.spoil(UNWRAPPED);
+      thread.spoil(Reasons.UNWRAPPED);
     }
     if (loan.mayHaveReadUnseen()) {
       pinned.onDataSeen();

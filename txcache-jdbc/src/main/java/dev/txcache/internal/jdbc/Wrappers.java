@@ -1,5 +1,6 @@
 package dev.txcache.internal.jdbc;
 
+import dev.txcache.internal.call.Reasons;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -19,7 +20,7 @@ final class Wrappers {
     }
     T unwrapped = type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
     connection.session().loan().expose();
-    connection.runner().runUnfollowed(StatementRunner.UNWRAPPED, () -> null);
+    connection.runner().runUnfollowed(Reasons.UNWRAPPED, () -> null);
     return unwrapped;
   }
 

@@ -25,11 +25,14 @@ public final class EvictCall {
     }
   }
 
-  /** Commits changes on an idle connection, whose database may lack the extension. */
+  /** Commits changes and nothing else, on a connection whose database may lack the extension. */
   public static boolean commit(Connection connection, long[] changes) throws SQLException {
     Backend backend = Backend.of(connection);
     if (backend == null || backend.askScope() == 0) {
       return false;
+    }
+    if (!backend.commitUnlessWritten()) {
+      throw new SQLException("The pool has lent a connection with uncommitted writes.", "25001");
     }
     boolean isTaken = send(connection, changes);
     if (!connection.getAutoCommit()) {

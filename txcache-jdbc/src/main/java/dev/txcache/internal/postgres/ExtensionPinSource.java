@@ -104,12 +104,18 @@ public final class ExtensionPinSource implements PinSource {
 
   private <T> T withOwnSettings(Connection current, Use<T> use)
       throws SQLException, UnavailableException {
+    Backend backend = requireNonNull(Backend.of(current));
+    if (!backend.commitUnlessWritten()) {
+      throw new UnavailableException(
+          "the feed was lent a connection with uncommitted writes. Have the pool roll back what it"
+              + " takes back, or give the feed its own connection by withFeedDataSource");
+    }
     boolean autoCommit = current.getAutoCommit();
     int timeout = current.getNetworkTimeout();
     current.setAutoCommit(true);
     current.setNetworkTimeout(Runnable::run, timeoutMillis);
     try {
-      return requireNonNull(Backend.of(current)).withoutResultLimit(() -> use.of(current));
+      return backend.withoutResultLimit(() -> use.of(current));
     } finally {
       if (!(current instanceof PgConnection) && !current.isClosed()) {
         current.setNetworkTimeout(Runnable::run, timeout);
