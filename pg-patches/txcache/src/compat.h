@@ -45,11 +45,13 @@
 #define MAY_INHERIT(membership) true
 #define Permissions RangeTblEntry
 #define PLAN_PERMISSIONS(plan) ((plan)->rtable)
+#define QUERY_PERMISSIONS(query) ((query)->rtable)
 #define IS_REMOVED_REL(rel) ((rel) == NULL || (rel)->reloptkind == RELOPT_DEADREL)
 #else
 #define MAY_INHERIT(membership) ((membership)->inherit_option)
 #define Permissions RTEPermissionInfo
 #define PLAN_PERMISSIONS(plan) ((plan)->permInfos)
+#define QUERY_PERMISSIONS(query) ((query)->rteperminfos)
 #define IS_REMOVED_REL(rel) ((rel) == NULL)
 #endif
 

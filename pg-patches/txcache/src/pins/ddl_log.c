@@ -22,6 +22,7 @@
 
 #include "compat.h"
 #include "pins/ddl_log.h"
+#include "tags/object.h"
 
 #define FORGOTTEN_BUCKETS	16384
 #define GENERATION_BUCKETS	256
@@ -398,8 +399,9 @@ txc_ddl_log_conflicts(List *definitions)
 	foreach(cell, definitions)
 	{
 		TagEntry   *definition = lfirst(cell);
+		uint64		harmless = txc_tag_class(definition->tag) == CLASS_CONSTRAINTS ? MASK_HAS_NEW_PARTITION : 0;
 
-		if ((txc_ddl_log_missed(definition->tag) & definition->mask) != 0)
+		if ((txc_ddl_log_missed(definition->tag) & definition->mask & ~harmless) != 0)
 			return true;
 	}
 	return txc_ddl_log_missed(TAG_EVERYTHING) != 0;

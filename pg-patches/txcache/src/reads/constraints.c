@@ -118,7 +118,9 @@ txc_depend_on_constraints(PlannerInfo *root, Verdict *verdict)
 
 	/* Columns that a key determines need not be grouped by. */
 	if (query->groupClause != NIL)
-		for_all |= MASK_UNIQUE_LOST | MASK_PRIMARY_GAINED;
+		for_all |= MASK_PRIMARY_GAINED;
+	if (query->constraintDeps != NIL)
+		for_all |= MASK_UNIQUE_LOST;
 	if (PLANNER_DROPS_NULL_TESTS &&
 		query_tree_walker(query, has_null_test, NULL, QTW_IGNORE_RC_SUBQUERIES | QTW_IGNORE_JOINALIASES))
 		for_all |= MASK_NOT_NULL_LOST;
@@ -132,6 +134,8 @@ txc_depend_on_constraints(PlannerInfo *root, Verdict *verdict)
 
 		if (rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_VIEW)
 			continue;
+		if (rel != NULL && rel->reloptkind == RELOPT_OTHER_MEMBER_REL)
+			mask &= ~MASK_PRIMARY_GAINED;	/* only its parent's key counts */
 		if (IS_REMOVED_REL(rel))
 			mask |= MASK_UNIQUE_LOST | MASK_NOT_NULL_LOST;
 		else if (IS_DUMMY_REL(rel))

@@ -16,6 +16,7 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_cast.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_namespace.h"
@@ -25,6 +26,8 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -144,7 +147,9 @@ use_function(Oid oid, Walk *walk)
 	{
 		if (function->prokind == PROKIND_AGGREGATE)
 			use_aggregate(oid, walk);
-		if (function->prosecdef)
+
+		/* An aggregate's parts are called with its owner's privileges. */
+		if (function->prosecdef || function->prokind == PROKIND_AGGREGATE)
 			txc_depend_on_role(function->proowner, walk->verdict);
 		if (walk->is_unseen && function->prolang == SQLlanguageId)
 			txc_depend(TAG_ANY, MASK_ANY_FUNCTION | MASK_ANY_OPERATOR, walk->verdict);
@@ -160,13 +165,33 @@ use_function_of_node(Oid oid, void *walk)
 	return false;
 }
 
+/* A literal or a parameter may have taken its type from the call. */
+static bool
+has_typed_argument(List *args)
+{
+	ListCell   *cell;
+
+	foreach(cell, args)
+	{
+		Node	   *arg = lfirst(cell);
+
+		arg = strip_implicit_coercions(IsA(arg, TargetEntry) ? (Node *) ((TargetEntry *) arg)->expr : arg);
+		if (IsA(arg, Var) || IsA(arg, Aggref) ||
+			(IsA(arg, FuncExpr) && ((FuncExpr *) arg)->funcformat == COERCE_EXPLICIT_CALL))
+			return true;
+	}
+	return false;
+}
+
 static void
-use_function_name(Oid oid, Walk *walk)
+use_function_name(Oid oid, List *args, Walk *walk)
 {
 	char	   *name = get_func_name(oid);
 
 	if (name != NULL)
-		txc_depend_on_name(get_func_namespace(oid), name, MASK_FUNCTION_NAME, walk->verdict);
+		txc_depend_on_name(get_func_namespace(oid), name,
+						   MASK_FUNCTION_NAME | (has_typed_argument(args) ? 0 : MASK_UNTYPED_FUNCTION_NAME),
+						   walk->verdict);
 }
 
 static void
@@ -284,8 +309,7 @@ use_type(Oid type, uint64 mask, Walk *walk)
 		use_type(get_multirange_range(type), mask, walk);
 	else if (OidIsValid(form->typelem))
 		use_type(form->typelem, mask, walk);
-	else
-		use_cast_to_json(type, walk);
+	use_cast_to_json(type, walk);
 	if (form->typtype == TYPTYPE_DOMAIN && (mask & MASK_DOMAIN_CHECKS) != 0)
 		use_domain_checks(type, walk);
 	ReleaseSysCache(tuple);
@@ -375,7 +399,7 @@ is_exact_match(Form_pg_operator operator, List *args)
 
 /* Nothing can be preferred to an exact match in the path's first schema. */
 static void
-use_operator(Oid oid, List *args, Walk *walk)
+use_operator(Oid oid, List *args, bool is_plain, Walk *walk)
 {
 	HeapTuple	tuple = SearchSysCache1(OPEROID, ObjectIdGetDatum(oid));
 	Form_pg_operator operator;
@@ -386,9 +410,10 @@ use_operator(Oid oid, List *args, Walk *walk)
 	operator = (Form_pg_operator) GETSTRUCT(tuple);
 	(void) visit(CLASS_OPERATOR, oid, MASK_DEFINITION, walk);
 	(void) fetch_search_path_array(&first, 1);
-	if (args == NIL || operator->oprnamespace != first || first != PG_CATALOG_NAMESPACE ||
+	if (!is_plain || operator->oprnamespace != first || first != PG_CATALOG_NAMESPACE ||
 		!is_exact_match(operator, args))
-		txc_depend_on_name(operator->oprnamespace, NameStr(operator->oprname), MASK_OPERATOR_NAME,
+		txc_depend_on_name(operator->oprnamespace, NameStr(operator->oprname),
+						   MASK_OPERATOR_NAME | (has_typed_argument(args) ? 0 : MASK_UNTYPED_OPERATOR_NAME),
 						   walk->verdict);
 	ReleaseSysCache(tuple);
 }
@@ -397,11 +422,77 @@ static void
 use_call(FuncExpr *call, Walk *walk)
 {
 	if (call->funcformat == COERCE_EXPLICIT_CALL)
-		use_function_name(call->funcid, walk);
+		use_function_name(call->funcid, call->args, walk);
 	if (call->funcid == F_ENUM_FIRST || call->funcid == F_ENUM_LAST ||
 		call->funcid == F_ENUM_RANGE_ANYENUM || call->funcid == F_ENUM_RANGE_ANYENUM_ANYENUM)
 		use_type(exprType(linitial(call->args)), READ_VALUE | MASK_NEW_LABEL, walk);
 	(void) use_named_type(call->funcresulttype, walk);
+}
+
+/* A cast that is written as a call gives way to a function of that name. */
+static void
+use_cast(Oid type, CoercionForm form, Walk *walk)
+{
+	HeapTuple	tuple;
+
+	(void) use_named_type(type, walk);
+	if (form != COERCE_EXPLICIT_CALL || !HeapTupleIsValid(tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type))))
+		return;
+	txc_depend_on_name(((Form_pg_type) GETSTRUCT(tuple))->typnamespace,
+					   NameStr(((Form_pg_type) GETSTRUCT(tuple))->typname), MASK_FUNCTION_NAME, walk->verdict);
+	ReleaseSysCache(tuple);
+}
+
+/* Any other change to a collation is a change to everything. */
+static void
+use_collation(Oid collation, Walk *walk)
+{
+	HeapTuple	tuple = SearchSysCache1(COLLOID, ObjectIdGetDatum(collation));
+
+	if (!HeapTupleIsValid(tuple))
+		return;
+	txc_depend_on_schema(((Form_pg_collation) GETSTRUCT(tuple))->collnamespace, walk->verdict);
+	ReleaseSysCache(tuple);
+}
+
+/* The planner adds the casts of UNION and its kin, in no expression that we see.  Returns the column types. */
+static List *
+use_set_operation(Node *node, Query *query, Walk *walk)
+{
+	SetOperationStmt *operation = (SetOperationStmt *) node;
+	List	   *inputs[2];
+	List	   *types = NIL;
+	ListCell   *from;
+	ListCell   *to;
+
+	check_stack_depth();
+	if (IsA(node, RangeTblRef))
+	{
+		Query	   *leaf = rt_fetch(((RangeTblRef *) node)->rtindex, query->rtable)->subquery;
+
+		foreach(from, leaf->targetList)
+			types = lappend_oid(types, exprType((Node *) lfirst_node(TargetEntry, from)->expr));
+		return types;
+	}
+	inputs[0] = use_set_operation(operation->larg, query, walk);
+	inputs[1] = use_set_operation(operation->rarg, query, walk);
+	for (int i = 0; i < lengthof(inputs); i++)
+		forboth(from, inputs[i], to, operation->colTypes)
+		{
+			Oid			source = getBaseType(lfirst_oid(from));
+			Oid			target = getBaseType(lfirst_oid(to));
+			Oid			cast;
+
+			if (source == target)
+				continue;
+			if (type_is_array(source) && type_is_array(target))
+				(void) find_coercion_pathway(get_element_type(target), get_element_type(source),
+											 COERCION_IMPLICIT, &cast);
+			else
+				(void) find_coercion_pathway(target, source, COERCION_IMPLICIT, &cast);
+			use_function(cast, walk);
+		}
+	return operation->colTypes;
 }
 
 /* Its table is one of the query's own. */
@@ -422,6 +513,9 @@ walk_node(Node *node, void *context)
 	switch (nodeTag(node))
 	{
 		case T_Query:
+			if (!walk->is_planned && ((Query *) node)->setOperations != NULL)
+				(void) use_set_operation(((Query *) node)->setOperations, (Query *) node, walk);
+
 			/* Subqueries that were not pulled up are looked at when they are planned. */
 			return query_tree_walker((Query *) node, walk_node, context,
 									 QTW_IGNORE_JOINALIASES | (walk->is_planned ? QTW_IGNORE_RC_SUBQUERIES : 0));
@@ -433,12 +527,19 @@ walk_node(Node *node, void *context)
 			break;
 		case T_RelabelType:
 			if (exprType(node) != REGCLASSOID || !is_table_oid(((RelabelType *) node)->arg))
-				(void) use_named_type(exprType(node), walk);
+				use_cast(exprType(node), ((RelabelType *) node)->relabelformat, walk);
+			break;
+		case T_CoerceToDomain:
+			use_cast(exprType(node), ((CoerceToDomain *) node)->coercionformat, walk);
+			break;
+		case T_CoerceViaIO:
+			use_cast(exprType(node), ((CoerceViaIO *) node)->coerceformat, walk);
+			break;
+		case T_CollateExpr:
+			use_collation(((CollateExpr *) node)->collOid, walk);
 			break;
 		case T_ArrayCoerceExpr:
 		case T_ArrayExpr:
-		case T_CoerceToDomain:
-		case T_CoerceViaIO:
 		case T_ConvertRowtypeExpr:
 		case T_Param:
 		case T_RowExpr:
@@ -448,22 +549,22 @@ walk_node(Node *node, void *context)
 			use_call((FuncExpr *) node, walk);
 			break;
 		case T_Aggref:
-			use_function_name(((Aggref *) node)->aggfnoid, walk);
+			use_function_name(((Aggref *) node)->aggfnoid, ((Aggref *) node)->args, walk);
 			break;
 		case T_WindowFunc:
-			use_function_name(((WindowFunc *) node)->winfnoid, walk);
+			use_function_name(((WindowFunc *) node)->winfnoid, ((WindowFunc *) node)->args, walk);
 			break;
 		case T_DistinctExpr:
 		case T_NullIfExpr:
 		case T_OpExpr:
-			use_operator(((OpExpr *) node)->opno, ((OpExpr *) node)->args, walk);
+			use_operator(((OpExpr *) node)->opno, ((OpExpr *) node)->args, true, walk);
 			break;
 		case T_ScalarArrayOpExpr:
-			use_operator(((ScalarArrayOpExpr *) node)->opno, NIL, walk);
+			use_operator(((ScalarArrayOpExpr *) node)->opno, ((ScalarArrayOpExpr *) node)->args, false, walk);
 			break;
 		case T_RowCompareExpr:
 			foreach(cell, ((RowCompareExpr *) node)->opnos)
-				use_operator(lfirst_oid(cell), NIL, walk);
+				use_operator(lfirst_oid(cell), NIL, false, walk);
 			break;
 		case T_SQLValueFunction:
 			/* Any tag brings the session's roles and path with it. */
@@ -471,8 +572,9 @@ walk_node(Node *node, void *context)
 				txc_depend_on_role(GetUserId(), walk->verdict);
 			break;
 		default:
-			if (IS_JSON_EXPR(node))
-				(void) use_named_type(exprType(node), walk);
+			/* It may turn the error of an unknown label into a value. */
+			if (IS_JSON_EXPR(node) && use_named_type(exprType(node), walk))
+				use_type(exprType(node), MAKE_VALUE | MASK_NEW_LABEL, walk);
 			break;
 	}
 	check_functions_in_node(node, use_function_of_node, context);
@@ -480,11 +582,19 @@ walk_node(Node *node, void *context)
 }
 
 void
-txc_depend_on_parsed(Query *query, Verdict *verdict)
+txc_depend_on_parsed(Node *tree, Verdict *verdict)
 {
 	Walk		walk = {verdict};
 
-	walk_node((Node *) query, &walk);
+	walk_node(tree, &walk);
+}
+
+void
+txc_depend_on_named_type(Oid type, Verdict *verdict)
+{
+	Walk		walk = {verdict};
+
+	(void) use_named_type(type, &walk);
 }
 
 /* For one level of a query. */
@@ -518,7 +628,11 @@ txc_depend_on_vanished(List *inlined, List *folded, Verdict *verdict)
 	ListCell   *cell;
 
 	foreach(cell, inlined)
-		has_inlined |= lfirst_oid(cell) >= FirstNormalObjectId;
+		if (lfirst_oid(cell) >= FirstNormalObjectId)
+		{
+			has_inlined = true;
+			txc_depend_on_body(lfirst_oid(cell), verdict);
+		}
 	foreach(cell, folded)
 		has_called |= lfirst_oid(cell) >= FirstNormalObjectId;
 	foreach(cell, list_concat_unique_oid(list_copy(inlined), folded))
@@ -531,7 +645,7 @@ txc_depend_on_vanished(List *inlined, List *folded, Verdict *verdict)
 			continue;
 
 		/* An inlined body may have made this call, with constants that we never saw. */
-		use_function_name(lfirst_oid(cell), &walk);
+		use_function_name(lfirst_oid(cell), NIL, &walk);
 		(void) get_func_signature(lfirst_oid(cell), &types, &count);
 		for (int i = 0; i < count; i++)
 			use_type(types[i], MAKE_VALUE, &walk);

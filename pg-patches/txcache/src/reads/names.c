@@ -34,6 +34,15 @@ usable_path(void)
 	return path;
 }
 
+void
+txc_depend_on_schema(Oid schema, Verdict *verdict)
+{
+	char	   *name = schema == PG_CATALOG_NAMESPACE ? NULL : get_namespace_name(schema);
+
+	if (name != NULL)
+		txc_depend(txc_name_tag(CLASS_SCHEMA, InvalidOid, name), MASK_DEFINITION, verdict);
+}
+
 /*
  * An object can be hidden by a namesake in an earlier schema of the path, and a function or
  * an operator by a better match in any.  A new name in pg_catalog changes everything.
@@ -41,13 +50,11 @@ usable_path(void)
 void
 txc_depend_on_name(Oid schema, const char *name, uint64 kind, Verdict *verdict)
 {
-	bool		overloads = kind == MASK_FUNCTION_NAME || kind == MASK_OPERATOR_NAME;
+	bool		overloads = (kind & (MASK_FUNCTION_NAME | MASK_OPERATOR_NAME)) != 0;
 	List	   *path = usable_path();
-	char	   *schema_name = schema == PG_CATALOG_NAMESPACE ? NULL : get_namespace_name(schema);
 	ListCell   *cell;
 
-	if (schema_name != NULL)
-		txc_depend(txc_name_tag(CLASS_SCHEMA, InvalidOid, schema_name), MASK_DEFINITION, verdict);
+	txc_depend_on_schema(schema, verdict);
 	if (!list_member_oid(path, schema))
 	{
 		if (overloads)

@@ -256,7 +256,7 @@ plan_with_notes(Query *query, const char *text, int options, ParamListInfo param
 	bool		has_clock_literal = txc_has_clock_literal(query, text);
 
 	own->memory = CurrentMemoryContext;
-	txc_depend_on_parsed(query, &own->verdict);
+	txc_depend_on_parsed((Node *) query, &own->verdict);
 	planning = own;
 	PG_TRY();
 	{

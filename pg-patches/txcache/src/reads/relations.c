@@ -25,16 +25,20 @@ struct Wording
 	int			length;
 	bool		any_column_matters;
 	List	   *bare_names;		/* that a new column could take over */
+	List	   *sortable_names; /* the columns of each level that sorts or groups */
+	Query	   *top;
+	List	   *inner_tables;	/* RangeTblEntries, which the planner may drop with their subquery */
+	List	   *inner_uses;		/* and their Permissions */
 };
 
-static bool
-is_name_char(char c)
+bool
+txc_is_name_char(char c)
 {
 	return isalnum((unsigned char) c) || c == '_' || c == '$' || IS_HIGHBIT_SET(c);
 }
 
-static const char *
-skip_spaces(const char *at)
+const char *
+txc_skip_spaces(const char *at)
 {
 	while (scanner_isspace(*at))
 		at++;
@@ -67,7 +71,7 @@ read_reference(Wording *wording, int location)
 	}
 	else
 	{
-		while (*start != '$' && is_name_char(*end))
+		while (*start != '$' && txc_is_name_char(*end))
 			end++;
 		if (end == start)
 			return;
@@ -77,8 +81,67 @@ read_reference(Wording *wording, int location)
 	/* We do not decode escapes. */
 	if (*end == '"' || *end == '&')
 		wording->any_column_matters = true;
-	else if (*skip_spaces(end) != '.')
+	else if (*txc_skip_spaces(end) != '.')
 		add_bare_name(wording, name);
+}
+
+static void
+read_range_table(Query *query, Wording *wording)
+{
+	bool		sorts = query->sortClause != NIL || query->groupClause != NIL ||
+		query->distinctClause != NIL || query->windowClause != NIL;
+	ListCell   *cell;
+
+	foreach(cell, query->rtable)
+	{
+		RangeTblEntry *rte = lfirst(cell);
+
+		/* Aliases of columns go by position. */
+		if (rte->alias != NULL && rte->alias->colnames != NIL &&
+			(rte->rtekind == RTE_RELATION || rte->rtekind == RTE_JOIN))
+			wording->any_column_matters = true;
+		if (sorts && rte->eref != NULL)
+			wording->sortable_names = list_concat(wording->sortable_names, rte->eref->colnames);
+	}
+	if (query != wording->top)
+	{
+		wording->inner_tables = list_concat(wording->inner_tables, query->rtable);
+		wording->inner_uses = list_concat(wording->inner_uses, QUERY_PERMISSIONS(query));
+	}
+}
+
+static bool
+is_word_at(const char *text, const char *at, const char *word)
+{
+	return (*at | 0x20) == word[0] && (at == text || !txc_is_name_char(at[-1])) &&
+		pg_strncasecmp(at, word, strlen(word)) == 0 && !txc_is_name_char(at[strlen(word)]);
+}
+
+/*
+ * A key of ORDER BY or its kin leaves no reference if the query selects the same column.  So we
+ * take each word that follows BY or DISTINCT ON, and is a column's name.
+ */
+static void
+read_sort_keys(Wording *wording)
+{
+	List	   *known = wording->bare_names;
+	bool		may_be_key = false;
+	ListCell   *cell;
+
+	wording->bare_names = NIL;
+	for (const char *at = wording->text; *at != '\0'; at++)
+	{
+		if (may_be_key && (txc_is_name_char(*at) || *at == '"') &&
+			!txc_is_name_char(at[-1]) && at[-1] != '"' && at[-1] != '.')
+			read_reference(wording, at - wording->text);
+		if (is_word_at(wording->text, at, "by") ||
+			(is_word_at(wording->text, at, "distinct") && is_word_at(wording->text, txc_skip_spaces(at + 8), "on")))
+			may_be_key = true;
+	}
+	foreach(cell, wording->bare_names)
+		if (list_member(wording->sortable_names, lfirst(cell)))
+			known = list_append_unique(known, lfirst(cell));
+	wording->bare_names = known;
 }
 
 static bool
@@ -100,6 +163,7 @@ read_references(Node *node, void *context)
 				if (((Query *) node)->groupClause != NIL && output->ressortgroupref != 0 && output->resname)
 					add_bare_name(wording, output->resname);
 			}
+			read_range_table((Query *) node, wording);
 			return query_tree_walker((Query *) node, read_references, context, QTW_IGNORE_JOINALIASES);
 		case T_JoinExpr:
 			wording->any_column_matters |= ((JoinExpr *) node)->isNatural;
@@ -134,19 +198,37 @@ txc_wording(Query *query, const char *text)
 	wording->text = text ? text : "";
 	wording->length = strlen(wording->text);
 	wording->any_column_matters = text == NULL;
+	wording->top = query;
 	read_references((Node *) query, wording);
+	if (wording->sortable_names != NIL)
+		read_sort_keys(wording);
 	return wording;
 }
 
-/* Rules out only count(*), a comment's marks, and a product with a number or a parameter. */
+/* Before a star, a word on the same line can only be one of these. */
+static bool
+follows_operand(const char *text, const char *at)
+{
+	while (at > text && at[-1] == ' ')
+		at--;
+	if (at == text || !txc_is_name_char(at[-1]))
+		return false;
+	while (at > text && txc_is_name_char(at[-1]))
+		at--;
+	return !is_word_at(text, at, "select") && !is_word_at(text, at, "distinct") &&
+		!is_word_at(text, at, "all") && !is_word_at(text, at, "returning");
+}
+
+/* Rules out only count(*), a comment's marks, and the plainest products. */
 static bool
 may_be_star(const char *text, const char *at)
 {
 	char		previous = at > text ? at[-1] : ' ';
-	char		next = *skip_spaces(at + 1);
+	char		next = *txc_skip_spaces(at + 1);
 
 	return previous != '(' && (previous != '/' || (at > text + 1 && at[-2] == '*')) &&
-		(at[1] != '/' || at[2] == '*') && next != '$' && next != '(' && !isdigit((unsigned char) next);
+		(at[1] != '/' || at[2] == '*') && next != '$' && next != '(' && !isdigit((unsigned char) next) &&
+		!follows_operand(text, at);
 }
 
 /* A string or a comment that merely looks like a star, or like TABLE t, costs only precision. */
@@ -157,8 +239,7 @@ may_have_star(const char *text)
 	{
 		if (*at == '*' && may_be_star(text, at))
 			return true;
-		if ((*at == 't' || *at == 'T') && (at == text || !is_name_char(at[-1])) &&
-			pg_strncasecmp(at, "table", 5) == 0 && !is_name_char(at[5]))
+		if (is_word_at(text, at, "table"))
 			return true;
 	}
 	return false;
@@ -203,6 +284,9 @@ depend_on_columns(Permissions *use, const Wording *wording, Verdict *verdict)
 					   attnum == 0 ? MASK_WHOLE_ROW : MASK_COLUMN(attnum), verdict);
 	}
 
+	if (get_rel_relispartition(use->relid))
+		txc_depend(txc_object_tag(CLASS_CONSTRAINTS, use->relid), MASK_IS_NEW_PARTITION, verdict);
+
 	/* Under a view, the view's owner is the user, and names were bound when it was made. */
 	if (OidIsValid(use->checkAsUser))
 		txc_depend_on_role(use->checkAsUser, verdict);
@@ -230,6 +314,8 @@ txc_depend_on_relation(Oid relid, Verdict *verdict)
 	lasting = relation->relpersistence != RELPERSISTENCE_TEMP;
 	verdict->gains_matter |= relation->relrowsecurity;
 	txc_depend(txc_relation_tag(relid), MASK_DDL, verdict);
+	if (relation->relkind == RELKIND_PARTITIONED_TABLE)
+		txc_depend(txc_object_tag(CLASS_CONSTRAINTS, relid), MASK_HAS_NEW_PARTITION, verdict);
 	txc_depend_on_name(relation->relnamespace, NameStr(relation->relname), MASK_RELATION_NAME, verdict);
 	ReleaseSysCache(tuple);
 	return lasting;
@@ -242,14 +328,16 @@ txc_depend_on_relation(Oid relid, Verdict *verdict)
 void
 txc_depend_on_relations(PlannedStmt *plan, const Wording *wording, Verdict *verdict)
 {
+	List	   *tables = list_concat_copy(plan->rtable, wording ? wording->inner_tables : NIL);
+	List	   *uses = list_concat_copy(PLAN_PERMISSIONS(plan), wording ? wording->inner_uses : NIL);
 	ListCell   *cell;
 
-	foreach(cell, plan->rtable)
+	foreach(cell, tables)
 		if (OidIsValid(lfirst_node(RangeTblEntry, cell)->relid))
 			(void) txc_depend_on_relation(lfirst_node(RangeTblEntry, cell)->relid, verdict);
 
 	/* A partition needs no permissions, and its columns change only with its parent's. */
-	foreach(cell, PLAN_PERMISSIONS(plan))
+	foreach(cell, uses)
 		if (((Permissions *) lfirst(cell))->requiredPerms != 0)
 			depend_on_columns(lfirst(cell), wording, verdict);
 }

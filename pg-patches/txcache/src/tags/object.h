@@ -49,6 +49,13 @@ typedef enum TagClass
 #define MASK_INDEX_GAINED		0x40
 #define MASK_LOSSES (MASK_UNIQUE_LOST | MASK_CHECK_LOST | MASK_NOT_NULL_LOST)
 
+/*
+ * CLASS_CONSTRAINTS too, for a partition that is made empty.  Its parent's entries must end,
+ * as they have no tags for its rows.  But an older pin can read the parent as before.
+ */
+#define MASK_HAS_NEW_PARTITION	0x80
+#define MASK_IS_NEW_PARTITION	0x100
+
 /* CLASS_TYPE */
 #define MASK_DOMAIN_CHECKS	0x02	/* which values can be made */
 #define MASK_NEW_LABEL		0x04
@@ -66,6 +73,10 @@ typedef enum TagClass
 #define MASK_FUNCTION_NAME	0x04
 #define MASK_OPERATOR_NAME	0x08
 #define MASK_SEARCH_CONFIG_NAME 0x10
+
+/* The same, by one that takes only new types, and so can match only arguments of no type. */
+#define MASK_UNTYPED_FUNCTION_NAME	0x20
+#define MASK_UNTYPED_OPERATOR_NAME	0x40
 
 /* CLASS_COLUMN_NAME: a column of this relation has taken or left the name. */
 #define MASK_IN_RELATION(relid) (UINT64CONST(1) << ((relid) % 64))

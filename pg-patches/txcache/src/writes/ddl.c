@@ -11,9 +11,11 @@
 
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 
 #include "pins/ddl_log.h"
 #include "pins/feed.h"
@@ -59,14 +61,15 @@ txc_ddl_touch(Oid relid)
 		txc_ddl_change(txc_relation_tag(relid), MASK_DDL);
 }
 
-/* NO INHERIT need not send an invalidation message for either table. */
+/* NO INHERIT need not send an invalidation message for either table.  ATTACH and DETACH do. */
 static void
 on_object_access(ObjectAccessType access, Oid catalog, Oid object, int sub_object, void *argument)
 {
 	if (next_object_access)
 		next_object_access(access, catalog, object, sub_object, argument);
 
-	if (access == OAT_POST_ALTER && catalog == InheritsRelationId)
+	if (access == OAT_POST_ALTER && catalog == InheritsRelationId &&
+		get_rel_relkind(((ObjectAccessPostAlter *) argument)->auxiliary_id) != RELKIND_PARTITIONED_TABLE)
 		txc_ddl_touch(((ObjectAccessPostAlter *) argument)->auxiliary_id);
 }
 
@@ -82,7 +85,7 @@ announce_in(Oid database, Oid origin, const TagSet *set, FullTransactionId xid)
 		TagEntry	change = set->entries[i];
 
 		if (txc_tag_class(change.tag) == CLASS_CONSTRAINTS)
-			change.mask &= MASK_LOSSES;
+			change.mask &= MASK_LOSSES | MASK_HAS_NEW_PARTITION;
 		if (database == origin || change.note == NOTE_EVERYWHERE)
 			news[count++] = change;
 	}

@@ -30,6 +30,7 @@
 #include "catalog/pg_ts_parser.h"
 #include "catalog/pg_ts_template.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
@@ -135,13 +136,31 @@ change_function(Oid function, bool existed)
 	}
 }
 
+/* A value of an older type can become a domain, a row or an array with no cast. */
+static bool
+are_new_types(const Oid *types, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		RowChange	row = txc_row_change(TypeRelationId, TypeOidIndexId, types[i]);
+
+		if (row.before != NULL || row.after == NULL || OidIsValid(AFTER(pg_type, row)->typelem) ||
+			(AFTER(pg_type, row)->typtype != TYPTYPE_BASE && AFTER(pg_type, row)->typtype != TYPTYPE_ENUM))
+			return false;
+	}
+	return count > 0;
+}
+
 void
 txc_compare_function(Oid function)
 {
 	RowChange	row = txc_row_change(ProcedureRelationId, ProcedureOidIndexId, function);
+	uint64		kind = MASK_FUNCTION_NAME;
 
 	if (row.before == NULL && row.after == NULL)
 		return;
+	if (row.before == NULL && are_new_types(AFTER(pg_proc, row)->proargtypes.values, AFTER(pg_proc, row)->pronargs))
+		kind = MASK_UNTYPED_FUNCTION_NAME;
 	if (txc_differs_beyond(row, COLUMNS(Anum_pg_proc_procost, Anum_pg_proc_prorows,
 										Anum_pg_proc_proparallel, Anum_pg_proc_proacl)) ||
 		txc_privilege_lost(row, Anum_pg_proc_proacl, OBJECT_FUNCTION, LATEST(pg_proc, row)->proowner,
@@ -152,8 +171,8 @@ txc_compare_function(Oid function)
 	if (row.after != NULL &&
 		txc_differs_in(row, COLUMNS(Anum_pg_proc_pronargdefaults, Anum_pg_proc_provariadic,
 									Anum_pg_proc_proargnames)))
-		change_name(row.after, row.desc, Anum_pg_proc_pronamespace, Anum_pg_proc_proname, MASK_FUNCTION_NAME);
-	txc_name_changed(row, Anum_pg_proc_pronamespace, Anum_pg_proc_proname, MASK_FUNCTION_NAME);
+		change_name(row.after, row.desc, Anum_pg_proc_pronamespace, Anum_pg_proc_proname, kind);
+	txc_name_changed(row, Anum_pg_proc_pronamespace, Anum_pg_proc_proname, kind);
 }
 
 void
@@ -169,6 +188,7 @@ void
 txc_compare_operator(Oid operator)
 {
 	RowChange	row = txc_row_change(OperatorRelationId, OperatorOidIndexId, operator);
+	uint64		kind = MASK_OPERATOR_NAME;
 
 	if (!txc_differs_beyond(row, COLUMNS(Anum_pg_operator_oprowner, Anum_pg_operator_oprcom,
 										 Anum_pg_operator_oprnegate, Anum_pg_operator_oprrest,
@@ -177,7 +197,9 @@ txc_compare_operator(Oid operator)
 	change_object(CLASS_OPERATOR, operator, MASK_DEFINITION);
 	if (row.before != NULL)
 		txc_ddl_change(TAG_ANY, MASK_ANY_OPERATOR);
-	txc_name_changed(row, Anum_pg_operator_oprnamespace, Anum_pg_operator_oprname, MASK_OPERATOR_NAME);
+	else if (are_new_types((Oid[]) {AFTER(pg_operator, row)->oprleft, AFTER(pg_operator, row)->oprright}, 2))
+		kind = MASK_UNTYPED_OPERATOR_NAME;
+	txc_name_changed(row, Anum_pg_operator_oprnamespace, Anum_pg_operator_oprname, kind);
 }
 
 /* A type's default class for btree or hash says how its values sort, group and become tags. */
@@ -254,6 +276,51 @@ txc_compare_label(Oid label)
 		txc_ddl_change(TAG_ANY, MASK_ANY_LABEL);
 }
 
+static void
+change_overload(Oid schema, Name name, uint64 kind)
+{
+	if (schema == PG_CATALOG_NAMESPACE)
+		txc_ddl_touch_everything(false);
+	else
+		txc_ddl_change(txc_name_tag(CLASS_NAME, schema, NameStr(*name)), kind);
+}
+
+/* NULL if there is no such object. */
+static void *
+form_now(Oid catalog, Oid index, Oid object)
+{
+	List	   *rows = txc_rows_now(catalog, index, 1, COLUMNS(1), &object);
+
+	return rows == NIL ? NULL : GETSTRUCT((HeapTuple) linitial(rows));
+}
+
+/* The names of the functions and operators that may take this type, its arrays or its domains. */
+static void
+change_overloads_of(Oid type)
+{
+	List	   *rows = txc_rows_now(DependRelationId, DependReferenceIndexId, 2,
+									COLUMNS(Anum_pg_depend_refclassid, Anum_pg_depend_refobjid),
+									(Oid[]) {TypeRelationId, type});
+	ListCell   *cell;
+
+	check_stack_depth();
+	foreach(cell, rows)
+	{
+		Form_pg_depend use = (Form_pg_depend) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_proc function;
+		Form_pg_operator operator;
+
+		if (use->classid == TypeRelationId)
+			change_overloads_of(use->objid);
+		else if (use->classid == ProcedureRelationId &&
+				 (function = form_now(ProcedureRelationId, ProcedureOidIndexId, use->objid)) != NULL)
+			change_overload(function->pronamespace, &function->proname, MASK_FUNCTION_NAME);
+		else if (use->classid == OperatorRelationId &&
+				 (operator = form_now(OperatorRelationId, OperatorOidIndexId, use->objid)) != NULL)
+			change_overload(operator->oprnamespace, &operator->oprname, MASK_OPERATOR_NAME);
+	}
+}
+
 /* An implicit cast offers new functions to any value of its source.  Another is asked for. */
 void
 txc_compare_casts(void)
@@ -264,10 +331,11 @@ txc_compare_casts(void)
 	foreach(cell, rows)
 	{
 		Form_pg_cast cast = (Form_pg_cast) GETSTRUCT((HeapTuple) lfirst(cell));
-		bool		by_source = cast->castsource >= FirstNormalObjectId ||
-			cast->castcontext == COERCION_CODE_IMPLICIT;
+		bool		by_source = cast->castsource >= FirstNormalObjectId;
 
 		change_object(CLASS_TYPE, by_source ? cast->castsource : cast->casttarget, MASK_DEFINITION);
+		if (cast->castcontext == COERCION_CODE_IMPLICIT && !by_source && cast->casttarget >= FirstNormalObjectId)
+			change_overloads_of(cast->casttarget);
 	}
 }
 

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "catalog/partition.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
@@ -14,7 +16,9 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_rewrite.h"
+#include "storage/bufmgr.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -60,8 +64,10 @@ compare_column(Oid relid, RowChange row)
 {
 	Form_pg_attribute column = LATEST(pg_attribute, row);
 
-	if (txc_privilege_lost(row, Anum_pg_attribute_attacl, OBJECT_COLUMN, InvalidOid, ACL_SELECT) &&
-		!column->attisdropped)
+	/* A grant of any one column lets a role count the rows. */
+	if (txc_privilege_lost(row, Anum_pg_attribute_attacl, OBJECT_COLUMN, InvalidOid, ACL_SELECT) ||
+		(column->attisdropped && row.before != NULL &&
+		 !heap_attisnull(row.before, Anum_pg_attribute_attacl, row.desc)))
 		change_relation(relid);
 	if (column->attnum < 0)
 		return;
@@ -84,7 +90,7 @@ compare_column(Oid relid, RowChange row)
 		txc_ddl_change(txc_columns_tag(relid, column->attnum), MASK_COLUMN(column->attnum));
 		txc_ddl_change(txc_columns_tag(relid, 1), MASK_WHOLE_ROW);
 	}
-	else if (txc_differs_in(row, COLUMNS(Anum_pg_attribute_attnotnull)))
+	if (row.before != NULL && !column->attisdropped && txc_differs_in(row, COLUMNS(Anum_pg_attribute_attnotnull)))
 		change_constraints(relid, column->attnotnull ? MASK_NOT_NULL_GAINED : MASK_NOT_NULL_LOST);
 }
 
@@ -114,6 +120,27 @@ compare_columns(Oid relid)
 	}
 }
 
+/*
+ * Has this transaction made a partition, and left it empty?  COPY FREEZE would show rows to
+ * every snapshot, and an old one may see in a default partition what now belongs here.
+ */
+static bool
+is_new_partition(Oid relid)
+{
+	RowChange	row = txc_row_change(RelationRelationId, ClassOidIndexId, relid);
+	Relation	partition;
+	bool		is_empty;
+
+	if (row.before != NULL || row.after == NULL || !AFTER(pg_class, row)->relispartition ||
+		get_rel_relkind(relid) != RELKIND_RELATION || !get_rel_relispartition(relid) ||
+		OidIsValid(get_default_partition_oid(get_partition_parent(relid, true))))
+		return false;
+	partition = table_open(relid, AccessShareLock);
+	is_empty = RelationGetNumberOfBlocks(partition) == 0;
+	table_close(partition, AccessShareLock);
+	return is_empty;
+}
+
 /* One who reads a table depends on each descendant that is not pruned, so the parent will do. */
 static void
 compare_inheritance(Oid relid, Oid index, AttrNumber column)
@@ -122,7 +149,32 @@ compare_inheritance(Oid relid, Oid index, AttrNumber column)
 	ListCell   *cell;
 
 	foreach(cell, rows)
-		txc_ddl_touch(((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+	{
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (!is_new_partition(link->inhrelid))
+			txc_ddl_touch(link->inhparent);
+		else if (txc_is_lasting_relation(link->inhparent))
+			txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, link->inhparent), MASK_HAS_NEW_PARTITION);
+	}
+}
+
+static Node *
+rule_query(HeapTuple rule, TupleDesc desc)
+{
+	bool		isnull;
+
+	return stringToNode(TextDatumGetCString(heap_getattr(rule, Anum_pg_rewrite_ev_action, desc, &isnull)));
+}
+
+/* Migration tools replace views that have not changed.  The stored text may have other offsets. */
+static bool
+has_same_query(Oid rule)
+{
+	RowChange	row = txc_row_change(RewriteRelationId, RewriteOidIndexId, rule);
+
+	return row.before != NULL && row.after != NULL &&
+		equal(rule_query(row.before, row.desc), rule_query(row.after, row.desc));
 }
 
 static void
@@ -135,8 +187,12 @@ compare_rules_and_policies(Oid relid)
 	ListCell   *cell;
 
 	foreach(cell, rules)
-		if (((Form_pg_rewrite) GETSTRUCT((HeapTuple) lfirst(cell)))->ev_type == '0' + CMD_SELECT)
+	{
+		Form_pg_rewrite rule = (Form_pg_rewrite) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (rule->ev_type == '0' + CMD_SELECT && !has_same_query(rule->oid))
 			change_relation(relid);
+	}
 	foreach(cell, policies)
 	{
 		char		command = ((Form_pg_policy) GETSTRUCT((HeapTuple) lfirst(cell)))->polcmd;
@@ -186,7 +242,9 @@ txc_compare_relation(Oid relid, bool ignore_storage)
 		txc_name_changed(row, Anum_pg_class_relnamespace, Anum_pg_class_relname, MASK_RELATION_NAME);
 		if (LATEST(pg_class, row)->relpersistence == RELPERSISTENCE_TEMP)
 			return;
-		if ((row.before != NULL || has_readable_columns(relkind)) && class_row_differs(row, ignore_storage))
+		if (row.before == NULL && is_new_partition(relid))
+			txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, relid), MASK_IS_NEW_PARTITION);
+		else if ((row.before != NULL || has_readable_columns(relkind)) && class_row_differs(row, ignore_storage))
 			change_relation(relid);
 	}
 	else if (!txc_is_lasting_relation(relid))
@@ -203,6 +261,21 @@ txc_compare_relation(Oid relid, bool ignore_storage)
 	}
 }
 
+/* REINDEX CONCURRENTLY puts one in its place.  The table's lock keeps others from dropping it. */
+static bool
+has_valid_twin(RowChange index)
+{
+	List	   *others = txc_rows_now(IndexRelationId, IndexIndrelidIndexId, 1, COLUMNS(Anum_pg_index_indrelid),
+									  &BEFORE(pg_index, index)->indrelid);
+	ListCell   *cell;
+
+	foreach(cell, others)
+		if (!txc_differs_beyond((RowChange) {index.desc, index.before, lfirst(cell)},
+								COLUMNS(Anum_pg_index_indexrelid, Anum_pg_index_indcheckxmin)))
+			return true;
+	return false;
+}
+
 void
 txc_compare_index(Oid index)
 {
@@ -210,7 +283,7 @@ txc_compare_index(Oid index)
 	bool		was_valid = row.before != NULL && BEFORE(pg_index, row)->indisvalid;
 	bool		is_valid = row.after != NULL && AFTER(pg_index, row)->indisvalid;
 
-	if (was_valid && !is_valid && BEFORE(pg_index, row)->indisunique)
+	if (was_valid && !is_valid && BEFORE(pg_index, row)->indisunique && !has_valid_twin(row))
 		change_constraints(BEFORE(pg_index, row)->indrelid, MASK_UNIQUE_LOST);
 	if (is_valid && !was_valid)
 		change_constraints(AFTER(pg_index, row)->indrelid, MASK_INDEX_GAINED);

@@ -1,6 +1,7 @@
 package dev.txcache.extension;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.txcache.SqlSupplier;
 import dev.txcache.testing.App;
@@ -14,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** An entry ends with any definition that it used, however indirectly, and with no other. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -120,6 +122,7 @@ class DefinitionTest {
           CREATE TABLE p () | SELECT 'p'::regclass::text FROM t | ALTER TABLE p RENAME TO q
           CREATE TABLE kid () INHERITS (t); INSERT INTO kid VALUES (2, 2) | SELECT tableoid::regclass FROM t WHERE id = 2 | ALTER TABLE kid RENAME TO child
           CREATE AGGREGATE total(int) (sfunc = int4pl, stype = int, initcond = 0) | SELECT total(v) FROM t | CREATE OR REPLACE AGGREGATE total(int) (sfunc = int4pl, stype = int, initcond = 1)
+          CREATE TYPE span AS RANGE (subtype = int); CREATE TABLE p AS SELECT span(1, 2) s; CREATE FUNCTION j(span) RETURNS json LANGUAGE sql AS 'SELECT to_json(1)'; CREATE CAST (span AS json) WITH FUNCTION j | SELECT to_json(s) FROM p | CREATE OR REPLACE FUNCTION j(span) RETURNS json LANGUAGE sql AS 'SELECT to_json(2)'
           """)
   void whatAValueTakesFromTheCatalogShows(String setUp, String sql, String ddl)
       throws SQLException {
@@ -153,6 +156,15 @@ class DefinitionTest {
           CREATE FUNCTION f(w int) RETURNS int LANGUAGE sql AS 'SELECT w FROM t' | SELECT f(1) | ALTER TABLE t ADD w int
           | SELECT v FROM t | ALTER TABLE t DROP v; ALTER TABLE t ADD v int
           | SELECT v FROM t | ALTER TABLE t RENAME v TO w
+          ALTER TABLE t ADD w int DEFAULT 7 | SELECT b FROM t x (a, b) | ALTER TABLE t DROP id
+          CREATE TABLE p AS SELECT 5 w | SELECT c FROM (t CROSS JOIN p) j (a, b, c) | ALTER TABLE t ADD z int
+          CREATE TABLE p AS SELECT 1 w | SELECT p.w AS x FROM t, p ORDER BY w | ALTER TABLE t ADD w int
+          CREATE TABLE p AS SELECT 1 w | SELECT DISTINCT ON (w) p.w AS x FROM t, p | ALTER TABLE t ADD w int
+          | SELECT DISTINCT* FROM t | ALTER TABLE t ADD w int
+          | SELECT text(v) FROM t | CREATE FUNCTION text(int) RETURNS int LANGUAGE sql AS 'SELECT 0'
+          CREATE FUNCTION f(numeric) RETURNS int LANGUAGE sql AS 'SELECT 2' | SELECT f('1') FROM t | CREATE TYPE one AS ENUM ('1'); CREATE FUNCTION f(one) RETURNS int LANGUAGE sql AS 'SELECT 1'
+          CREATE FUNCTION f(numeric) RETURNS int LANGUAGE sql AS 'SELECT 2' | SELECT f(v) FROM t | CREATE TYPE ten AS ENUM ('10'); CREATE FUNCTION f(ten) RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE CAST (int AS ten) WITH INOUT AS IMPLICIT
+          CREATE DOMAIN d AS mood; CREATE FUNCTION f(d[]) RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE FUNCTION f(numeric[]) RETURNS int LANGUAGE sql AS 'SELECT 2' | SELECT f(ARRAY[v]) FROM t | CREATE CAST (int AS mood) WITH INOUT AS IMPLICIT
           """)
   void aNameThatComesToMeanSomethingElseShows(String setUp, String sql, String ddl)
       throws SQLException {
@@ -171,10 +183,46 @@ class DefinitionTest {
           ALTER TABLE t ALTER v SET NOT NULL | SELECT id FROM t WHERE v IS NULL | ALTER TABLE t ALTER v DROP NOT NULL; UPDATE t SET v = NULL
           | SELECT v FROM t GROUP BY id | ALTER TABLE t DROP CONSTRAINT t_pkey
           CREATE TABLE kid (LIKE t); INSERT INTO kid VALUES (2, 2) | SELECT sum(v) FROM t | ALTER TABLE kid INHERIT t
+          CREATE TABLE p (id int UNIQUE); INSERT INTO p VALUES (1); CREATE UNIQUE INDEX ON p (id) WHERE id > 1 | SELECT v FROM t LEFT JOIN p ON p.id = t.id | ALTER TABLE p DROP CONSTRAINT p_id_key; INSERT INTO p VALUES (1)
           """)
   void aConstraintThatThePlanReliedOnShows(String setUp, String sql, String ddl)
       throws SQLException {
     assertShows(setUp, sql, ddl);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          CREATE TABLE p AS SELECT 1 w | WITH unused AS (SELECT w FROM p) SELECT v FROM t | DROP TABLE p
+          CREATE TABLE p AS SELECT 1 w | SELECT v FROM t WHERE true OR v IN (SELECT w FROM p) | ALTER TABLE p DROP w
+          CREATE VIEW w AS SELECT 1 id | SELECT v FROM t LEFT JOIN (SELECT DISTINCT id FROM w) s USING (id) | DROP VIEW w
+          CREATE DOMAIN d AS int; CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT $1::d' | SELECT f(v) FROM t | ALTER DOMAIN d ADD CHECK (VALUE < 5)
+          CREATE DOMAIN d AS int; CREATE FUNCTION f(int) RETURNS int RETURN $1::d | SELECT f(v) FROM t | ALTER DOMAIN d ADD CHECK (VALUE < 5)
+          CREATE TYPE pair AS (a int, b int); CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT (CAST(ROW($1, 0) AS public.pair)).a' | SELECT f(v) FROM t | ALTER TYPE pair RENAME ATTRIBUTE a TO c; ALTER TYPE pair RENAME ATTRIBUTE b TO a
+          CREATE OPERATOR @@@ (rightarg = int, function = g); CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT @@@ $1' | SELECT f(v) FROM t | DROP OPERATOR @@@ (NONE, int); CREATE OPERATOR @@@ (rightarg = int, function = int4um)
+          CREATE TABLE p (); CREATE FUNCTION f() RETURNS bigint LANGUAGE sql STABLE AS $$SELECT 'p'::regclass::oid::bigint$$ | SELECT f() FROM t | DROP TABLE p; CREATE TABLE p ()
+          CREATE TYPE tone AS ENUM ('low', 'high'); CREATE FUNCTION c(mood) RETURNS tone LANGUAGE sql AS $$SELECT 'low'::tone$$; CREATE CAST (mood AS tone) WITH FUNCTION c AS IMPLICIT | SELECT 'low'::tone FROM t UNION ALL SELECT 'sad'::mood | CREATE OR REPLACE FUNCTION c(mood) RETURNS tone LANGUAGE sql AS $$SELECT 'high'::tone$$
+          CREATE TABLE p (k int) PARTITION BY LIST (k) | SELECT count(*) FROM p WHERE k = 2 | CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2); INSERT INTO p VALUES (2)
+          """)
+  void whatLeavesNoTraceInThePlanShows(String setUp, String sql, String ddl) throws SQLException {
+    assertShows(setUp, sql, ddl);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT JSON_VALUE(to_jsonb('calm'::text), '$' RETURNING mood) FROM t",
+        "SELECT JSON_QUERY(jsonb_build_array('calm'), '$' RETURNING mood[]) FROM t",
+        "SELECT m FROM t, JSON_TABLE(to_jsonb('calm'::text), '$' COLUMNS (m mood PATH '$'))"
+      })
+  void aLabelThatWasTakenForNullShows(String sql) throws SQLException {
+    assumeTrue(
+        Integer.parseInt(app.database.query("SHOW server_version_num")) >= 170000,
+        "these functions are in PostgreSQL 17 and later");
+    assertShows("", sql, "ALTER TYPE mood ADD VALUE 'calm'");
   }
 
   @ParameterizedTest

@@ -95,6 +95,71 @@ class MigrationTest {
     assertHarmless(ddl.split("\\|"));
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          SELECT count(*) FROM t LEFT JOIN u USING (id) | REINDEX TABLE CONCURRENTLY u
+          SELECT count(*) FROM u GROUP BY id | ALTER TABLE u DROP CONSTRAINT u_pkey
+          SELECT v FROM w | CREATE OR REPLACE VIEW w AS SELECT v FROM t
+          SELECT id * v, m, spare FROM t | ALTER TABLE t ADD w int
+          SELECT t.v AS v FROM t, u ORDER BY t.v | ALTER TABLE u ADD v int
+          SELECT v_of(1) | ALTER TABLE t ADD w int
+          SELECT v FROM t WHERE spare = 'a' OR id IN (1, 2) | CREATE TYPE state AS ENUM ('a'); CREATE CAST (varchar AS state) WITH INOUT AS IMPLICIT
+          SELECT max(v) FROM t WHERE spare = 'a' OR id IN (1, 2) | CREATE EXTENSION citext; CREATE EXTENSION hstore
+          """)
+  void whatCannotChangeThisQueryCostsItNothing(String sql, String ddl) throws SQLException {
+    app.outside(
+        "CREATE VIEW w AS SELECT v FROM t",
+        "CREATE FUNCTION v_of(int) RETURNS int LANGUAGE sql AS 'SELECT v FROM t WHERE id = $1'");
+    String rows = app.database.query(sql);
+    Probe value = app.probe(sql).loads(rows);
+    try (Connection connection = stuckTransaction()) {
+      app.outside(ddl);
+      assertThat(Sql.query(connection, sql)).isEqualTo(rows);
+    }
+    value.hits(rows);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)",
+        "CREATE TABLE p2 (LIKE p); ALTER TABLE p ATTACH PARTITION p2 FOR VALUES IN (2)"
+      })
+  void aNewPartitionEndsEntriesButNoTransaction(String ddl) throws SQLException {
+    String sql = "SELECT k, count(*) FROM p GROUP BY k ORDER BY k";
+    app.outside(
+        "CREATE TABLE p (k int PRIMARY KEY) PARTITION BY LIST (k)",
+        "CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); INSERT INTO p VALUES (1)");
+    Probe counts = app.probe(sql).loads("1,1");
+    try (Connection connection = stuckTransaction()) {
+      app.outside(ddl, "INSERT INTO p VALUES (2)");
+      assertThat(Sql.query(connection, sql)).isEqualTo("1,1");
+    }
+    counts.loads("1,1;2,1");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          CREATE TABLE rest PARTITION OF p DEFAULT; INSERT INTO p VALUES (2) | DELETE FROM p | p WHERE k = 2
+          CREATE TABLE p2 AS SELECT 2 k | DROP TABLE p2 | p2
+          """)
+  void aNewPartitionDoesNotHideAnOldSnapshotsRows(String setUp, String change, String from)
+      throws SQLException {
+    app.outside("CREATE TABLE p (k int) PARTITION BY LIST (k)", setUp);
+    try (Connection connection = stuckTransaction()) {
+      app.outside(change, "CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)");
+      assertThatThrownBy(() -> Sql.query(connection, "SELECT k FROM " + from))
+          .hasMessageContaining("DDL");
+    }
+  }
+
   @Test
   void aNewColumnOfAWideTableIsTakenForNoOther() throws SQLException {
     assertHarmless(

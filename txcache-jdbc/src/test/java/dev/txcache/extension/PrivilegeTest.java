@@ -132,6 +132,27 @@ class PrivilegeTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      textBlock =
+          """
+          INSERT INTO secret VALUES (1); GRANT SELECT (v) ON secret TO @ | SELECT 10 FROM secret | ALTER TABLE secret DROP v
+          CREATE COLLATION lib.c FROM ucs_basic | SELECT min(v::text COLLATE lib.c) FROM open | REVOKE USAGE ON SCHEMA lib FROM @
+          CREATE DOMAIN lib.d AS int; CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT $1::lib.d' | SELECT min(f(v)) FROM open | REVOKE USAGE ON SCHEMA lib FROM @
+          CREATE ROLE @_group; CREATE ROLE @_owner IN ROLE @_group; CREATE FUNCTION f(int) RETURNS int RETURN $1; REVOKE ALL ON FUNCTION f FROM PUBLIC; GRANT ALL ON FUNCTION f TO @_group; CREATE AGGREGATE low(int) (sfunc = int4smaller, stype = int, finalfunc = f); ALTER AGGREGATE low(int) OWNER TO @_owner | SELECT low(v) FROM open | REVOKE @_group FROM @_owner
+          """)
+  void aPrivilegeThatTheQueryNeededUnseenShows(String setUp, String sql, String ddl)
+      throws SQLException {
+    grant();
+    database.execute(
+        ("CREATE SCHEMA lib; GRANT USAGE ON SCHEMA lib TO @; " + setUp).replace("@", role));
+    Probe value = app.probe(sql).loads("10");
+    administer(ddl.replace("@", role));
+    assertDenied(value::call);
+  }
+
   @Test
   void aMembershipThatGoesWithItsGrantorInAnotherDatabaseShows() throws SQLException {
     assumeTrue(
