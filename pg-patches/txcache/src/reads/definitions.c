@@ -28,6 +28,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -132,6 +133,27 @@ use_aggregate(Oid oid, Walk *walk)
 	ReleaseSysCache(tuple);
 }
 
+/* Does it have a SET clause for the role? */
+static bool
+sets_role(HeapTuple function)
+{
+	bool		isnull;
+	Datum		settings = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proconfig, &isnull);
+	Datum	   *items;
+	int			count = 0;
+
+	if (!isnull)
+		deconstruct_array(DatumGetArrayTypeP(settings), TEXTOID, -1, false, TYPALIGN_INT, &items, NULL, &count);
+	for (int i = 0; i < count; i++)
+	{
+		char	   *item = TextDatumGetCString(items[i]);
+
+		if (strncmp(item, "role=", 5) == 0 || strncmp(item, "session_authorization=", 22) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void
 use_function(Oid oid, Walk *walk)
 {
@@ -151,6 +173,8 @@ use_function(Oid oid, Walk *walk)
 		/* An aggregate's parts are called with its owner's privileges. */
 		if (function->prosecdef || function->prokind == PROKIND_AGGREGATE)
 			txc_depend_on_role(function->proowner, walk->verdict);
+		if (sets_role(tuple))
+			txc_depend(txc_object_tag(CLASS_ROLE, InvalidOid), MASK_ALL, walk->verdict);
 		if (walk->is_unseen && function->prolang == SQLlanguageId)
 			txc_depend(TAG_ANY, MASK_ANY_FUNCTION | MASK_ANY_OPERATOR, walk->verdict);
 		use_type(function->prorettype, MAKE_VALUE, walk);

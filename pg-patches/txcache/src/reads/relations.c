@@ -284,6 +284,7 @@ depend_on_columns(Permissions *use, const Wording *wording, Verdict *verdict)
 					   attnum == 0 ? MASK_WHOLE_ROW : MASK_COLUMN(attnum), verdict);
 	}
 
+	txc_depend(txc_object_tag(CLASS_GRANTS, use->relid), MASK_DEFINITION, verdict);
 	if (get_rel_relispartition(use->relid))
 		txc_depend(txc_object_tag(CLASS_CONSTRAINTS, use->relid), MASK_IS_NEW_PARTITION, verdict);
 

@@ -102,6 +102,32 @@ add_simple_expressions(void)
 	txc_statement_add(&variables);
 }
 
+/* Any role that the statement has acted as may be the one that needed a grant. */
+static void
+add_grantees(void)
+{
+	uint64		grantees = 0;
+
+	for (int i = 0; i < unlocked.count; i++)
+	{
+		Oid			role = unlocked.entries[i].tag >> 32;
+
+		if (txc_tag_class(unlocked.entries[i].tag) == CLASS_ROLE)
+			grantees |= OidIsValid(role) ? MASK_GRANTEE(role) : MASK_ANY_GRANTEE;
+	}
+	for (int i = 0; i < unlocked.count; i++)
+	{
+		TagEntry   *object = &unlocked.entries[i];
+		TagClass	class = txc_tag_class(object->tag);
+
+		if (class == CLASS_GRANTS || class == CLASS_FUNCTION || class == CLASS_SCHEMA)
+		{
+			object->mask |= grantees;
+			txc_read_value(object->tag, grantees);
+		}
+	}
+}
+
 static bool
 has_conflict(void)
 {
@@ -120,6 +146,7 @@ txc_statement_finish(void)
 	/* ROLLBACK TO may run in a transaction that has failed, and cannot read the catalogs. */
 	if (IsTransactionState())
 		add_simple_expressions();
+	add_grantees();
 	if (txc_clock_reads() != clock_reads || !txc_clock_is_watched())
 		txc_read_varying(NULL);
 	if (has_conflict())

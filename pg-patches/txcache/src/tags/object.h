@@ -16,7 +16,7 @@
 /* Clients take the first three for a table's. */
 typedef enum TagClass
 {
-	CLASS_RELATION,				/* MASK_DDL: storage, name, rules, policies, partitions, grants */
+	CLASS_RELATION,				/* MASK_DDL: storage, name, rules, policies, partitions */
 	CLASS_COLUMNS,
 	CLASS_CONSTRAINTS,
 	CLASS_FUNCTION,
@@ -27,6 +27,7 @@ typedef enum TagClass
 	CLASS_SCHEMA,
 	CLASS_NAME,
 	CLASS_COLUMN_NAME,
+	CLASS_GRANTS,				/* of a relation and its columns */
 	CLASS_ANY					/* for a read that cannot say which object of a kind it uses */
 } TagClass;
 
@@ -63,6 +64,13 @@ typedef enum TagClass
 /* CLASS_ROLE.  Its OID 0 stands for any role. */
 #define MASK_MEMBERSHIP_GAINED 0x02
 #define MASK_OWNS_DATABASE(database) (UINT64CONST(4) << ((database) % 62))
+
+/*
+ * CLASS_GRANTS, CLASS_FUNCTION and CLASS_SCHEMA: this role has lost the privilege to read, call
+ * or use it.  A loss for every role is MASK_DEFINITION.
+ */
+#define MASK_GRANTEE(role)	(UINT64CONST(4) << ((role) % 62))
+#define MASK_ANY_GRANTEE	(~UINT64CONST(3))
 
 /* CLASS_SCHEMA */
 #define MASK_USAGE_GAINED	0x02

@@ -23,7 +23,7 @@ change_schema(HeapTuple version, uint64 mask)
 									NameStr(((Form_pg_namespace) GETSTRUCT(version))->nspname)), mask);
 }
 
-static bool
+static uint64
 usage_lost(RowChange row)
 {
 	return txc_privilege_lost(row, Anum_pg_namespace_nspacl, OBJECT_SCHEMA,
@@ -34,13 +34,15 @@ void
 txc_compare_schema(Oid schema)
 {
 	RowChange	row = txc_row_change(NamespaceRelationId, NamespaceOidIndexId, schema);
+	uint64		mask;
 
 	if (row.before == NULL && row.after == NULL)
 		return;
-	if (txc_differs_beyond(row, COLUMNS(Anum_pg_namespace_nspacl)) || usage_lost(row))
+	mask = txc_differs_beyond(row, COLUMNS(Anum_pg_namespace_nspacl)) ? MASK_DEFINITION : usage_lost(row);
+	if (mask != 0)
 	{
-		change_schema(row.before, MASK_DEFINITION);
-		change_schema(row.after, MASK_DEFINITION);
+		change_schema(row.before, mask);
+		change_schema(row.after, mask);
 		if (schema < FirstNormalObjectId && schema != PG_PUBLIC_NAMESPACE)
 			txc_ddl_touch_everything(false);
 
@@ -48,7 +50,7 @@ txc_compare_schema(Oid schema)
 		if (row.before != NULL && row.after != NULL)
 			txc_ddl_change(TAG_ANY, MASK_ANY_SEARCH_CONFIG);
 	}
-	else if (usage_lost((RowChange) {row.desc, row.after, row.before}))
+	if (usage_lost((RowChange) {row.desc, row.after, row.before}) != 0)
 		change_schema(row.after, MASK_USAGE_GAINED);
 }
 

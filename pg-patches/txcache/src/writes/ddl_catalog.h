@@ -43,7 +43,7 @@ extern List *txc_all_versions(Written rows);
 extern RowChange txc_row_change(Oid catalog, Oid index, Oid object);
 extern bool txc_differs_in(RowChange row, const AttrNumber *columns);
 extern bool txc_differs_beyond(RowChange row, const AttrNumber *ignored);
-extern bool txc_privilege_lost(RowChange row, AttrNumber acl, ObjectType type, Oid owner, AclMode privilege);
+extern uint64 txc_privilege_lost(RowChange row, AttrNumber acl, ObjectType type, Oid owner, AclMode privilege);
 
 /* ddl_relation.c */
 extern bool txc_is_lasting_relation(Oid relid);

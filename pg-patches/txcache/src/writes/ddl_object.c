@@ -126,9 +126,9 @@ change_hidden_callers(Oid function)
 }
 
 static void
-change_function(Oid function, bool existed)
+change_function(Oid function, bool existed, uint64 mask)
 {
-	change_object(CLASS_FUNCTION, function, MASK_DEFINITION);
+	change_object(CLASS_FUNCTION, function, mask);
 	if (existed)
 	{
 		txc_ddl_change(TAG_ANY, MASK_ANY_FUNCTION);
@@ -156,16 +156,19 @@ txc_compare_function(Oid function)
 {
 	RowChange	row = txc_row_change(ProcedureRelationId, ProcedureOidIndexId, function);
 	uint64		kind = MASK_FUNCTION_NAME;
+	uint64		mask;
 
 	if (row.before == NULL && row.after == NULL)
 		return;
 	if (row.before == NULL && are_new_types(AFTER(pg_proc, row)->proargtypes.values, AFTER(pg_proc, row)->pronargs))
 		kind = MASK_UNTYPED_FUNCTION_NAME;
+	mask = txc_privilege_lost(row, Anum_pg_proc_proacl, OBJECT_FUNCTION, LATEST(pg_proc, row)->proowner,
+							  ACL_EXECUTE);
 	if (txc_differs_beyond(row, COLUMNS(Anum_pg_proc_procost, Anum_pg_proc_prorows,
-										Anum_pg_proc_proparallel, Anum_pg_proc_proacl)) ||
-		txc_privilege_lost(row, Anum_pg_proc_proacl, OBJECT_FUNCTION, LATEST(pg_proc, row)->proowner,
-						   ACL_EXECUTE))
-		change_function(function, row.before != NULL);
+										Anum_pg_proc_proparallel, Anum_pg_proc_proacl)))
+		mask |= MASK_DEFINITION;
+	if (mask != 0)
+		change_function(function, row.before != NULL, mask);
 
 	/* With other defaults or names of arguments, it matches other calls, as a new one would. */
 	if (row.after != NULL &&
@@ -181,7 +184,7 @@ txc_compare_aggregate(Oid function)
 	RowChange	row = txc_row_change(AggregateRelationId, AggregateFnoidIndexId, function);
 
 	if (txc_differs_beyond(row, COLUMNS(Anum_pg_aggregate_aggtransspace)))
-		change_function(function, row.before != NULL);
+		change_function(function, row.before != NULL, MASK_DEFINITION);
 }
 
 void

@@ -40,6 +40,13 @@ change_relation(Oid relid)
 }
 
 static void
+change_grants(Oid relid, uint64 mask)
+{
+	if (mask != 0)
+		txc_ddl_change(txc_object_tag(CLASS_GRANTS, relid), mask);
+}
+
+static void
 change_constraints(Oid relid, uint64 mask)
 {
 	if (mask == 0 || !txc_is_lasting_relation(relid))
@@ -64,11 +71,11 @@ compare_column(Oid relid, RowChange row)
 {
 	Form_pg_attribute column = LATEST(pg_attribute, row);
 
+	change_grants(relid, txc_privilege_lost(row, Anum_pg_attribute_attacl, OBJECT_COLUMN, InvalidOid, ACL_SELECT));
+
 	/* A grant of any one column lets a role count the rows. */
-	if (txc_privilege_lost(row, Anum_pg_attribute_attacl, OBJECT_COLUMN, InvalidOid, ACL_SELECT) ||
-		(column->attisdropped && row.before != NULL &&
-		 !heap_attisnull(row.before, Anum_pg_attribute_attacl, row.desc)))
-		change_relation(relid);
+	if (column->attisdropped && row.before != NULL && !heap_attisnull(row.before, Anum_pg_attribute_attacl, row.desc))
+		change_grants(relid, MASK_DEFINITION);
 	if (column->attnum < 0)
 		return;
 
@@ -177,6 +184,15 @@ has_same_query(Oid rule)
 		equal(rule_query(row.before, row.desc), rule_query(row.after, row.desc));
 }
 
+/* Turning it on or off is a change of its own, and waits for the lock that a policy takes. */
+static bool
+has_row_security(Oid relid)
+{
+	List	   *rows = txc_rows_now(RelationRelationId, ClassOidIndexId, 1, COLUMNS(Anum_pg_class_oid), &relid);
+
+	return rows == NIL || ((Form_pg_class) GETSTRUCT((HeapTuple) linitial(rows)))->relrowsecurity;
+}
+
 static void
 compare_rules_and_policies(Oid relid)
 {
@@ -197,7 +213,7 @@ compare_rules_and_policies(Oid relid)
 	{
 		char		command = ((Form_pg_policy) GETSTRUCT((HeapTuple) lfirst(cell)))->polcmd;
 
-		if (command == '*' || command == ACL_SELECT_CHR)
+		if ((command == '*' || command == ACL_SELECT_CHR) && has_row_security(relid))
 			change_relation(relid);
 	}
 }
@@ -217,8 +233,7 @@ class_row_differs(RowChange row, bool ignore_storage)
 										   Anum_pg_class_relminmxid, Anum_pg_class_relacl,
 										   Anum_pg_class_reloptions)) ||
 		(!ignore_storage && txc_differs_in(row, COLUMNS(Anum_pg_class_relfilenode))) ||
-		(class->relkind == RELKIND_VIEW && txc_differs_in(row, COLUMNS(Anum_pg_class_reloptions))) ||
-		txc_privilege_lost(row, Anum_pg_class_relacl, OBJECT_TABLE, class->relowner, ACL_SELECT);
+		(class->relkind == RELKIND_VIEW && txc_differs_in(row, COLUMNS(Anum_pg_class_reloptions)));
 }
 
 static bool
@@ -246,6 +261,8 @@ txc_compare_relation(Oid relid, bool ignore_storage)
 			txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, relid), MASK_IS_NEW_PARTITION);
 		else if ((row.before != NULL || has_readable_columns(relkind)) && class_row_differs(row, ignore_storage))
 			change_relation(relid);
+		change_grants(relid, txc_privilege_lost(row, Anum_pg_class_relacl, OBJECT_TABLE,
+												LATEST(pg_class, row)->relowner, ACL_SELECT));
 	}
 	else if (!txc_is_lasting_relation(relid))
 		return;

@@ -10,6 +10,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/pg_authid.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/datum.h"
@@ -17,6 +18,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "tags/object.h"
 #include "writes/ddl_catalog.h"
 
 static Snapshot without_us;
@@ -181,11 +183,22 @@ grantees(HeapTuple row, TupleDesc desc, AttrNumber column, ObjectType type, Oid 
 	return roles;
 }
 
-/* A query that has succeeded gives the same result with further privileges. */
-bool
+/* The mask of those who lost it.  A query that has succeeded gives the same result with further privileges. */
+uint64
 txc_privilege_lost(RowChange row, AttrNumber acl, ObjectType type, Oid owner, AclMode privilege)
 {
-	return row.before != NULL && row.after != NULL &&
-		list_difference_oid(grantees(row.before, row.desc, acl, type, owner, privilege),
-							grantees(row.after, row.desc, acl, type, owner, privilege)) != NIL;
+	List	   *losers;
+	uint64		mask = 0;
+	ListCell   *cell;
+
+	if (row.before == NULL || row.after == NULL)
+		return 0;
+	losers = list_difference_oid(grantees(row.before, row.desc, acl, type, owner, privilege),
+								 grantees(row.after, row.desc, acl, type, owner, privilege));
+
+	/* No catalog lists the members of these two. */
+	foreach(cell, losers)
+		mask |= lfirst_oid(cell) == ACL_ID_PUBLIC || lfirst_oid(cell) == ROLE_PG_DATABASE_OWNER ?
+			MASK_DEFINITION : MASK_GRANTEE(lfirst_oid(cell));
+	return mask;
 }

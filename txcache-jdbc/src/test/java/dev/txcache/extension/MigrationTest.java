@@ -109,10 +109,14 @@ class MigrationTest {
           SELECT v_of(1) | ALTER TABLE t ADD w int
           SELECT v FROM t WHERE spare = 'a' OR id IN (1, 2) | CREATE TYPE state AS ENUM ('a'); CREATE CAST (varchar AS state) WITH INOUT AS IMPLICIT
           SELECT max(v) FROM t WHERE spare = 'a' OR id IN (1, 2) | CREATE EXTENSION citext; CREATE EXTENSION hstore
+          SELECT g(v) FROM w | REVOKE SELECT ON t, w FROM pg_monitor; REVOKE ALL ON FUNCTION g FROM pg_monitor
+          SELECT g(v) FROM w | REVOKE USAGE ON SCHEMA public FROM pg_monitor
+          SELECT v FROM t | CREATE POLICY unused ON t USING (false)
           """)
   void whatCannotChangeThisQueryCostsItNothing(String sql, String ddl) throws SQLException {
     app.outside(
-        "CREATE VIEW w AS SELECT v FROM t",
+        "CREATE VIEW w AS SELECT v FROM t; GRANT SELECT ON t, w TO pg_monitor",
+        "GRANT ALL ON FUNCTION g TO pg_monitor; GRANT USAGE ON SCHEMA public TO pg_monitor",
         "CREATE FUNCTION v_of(int) RETURNS int LANGUAGE sql AS 'SELECT v FROM t WHERE id = $1'");
     String rows = app.database.query(sql);
     Probe value = app.probe(sql).loads(rows);

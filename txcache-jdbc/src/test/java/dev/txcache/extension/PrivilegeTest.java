@@ -142,6 +142,10 @@ class PrivilegeTest {
           CREATE COLLATION lib.c FROM ucs_basic | SELECT min(v::text COLLATE lib.c) FROM open | REVOKE USAGE ON SCHEMA lib FROM @
           CREATE DOMAIN lib.d AS int; CREATE FUNCTION f(int) RETURNS int LANGUAGE sql AS 'SELECT $1::lib.d' | SELECT min(f(v)) FROM open | REVOKE USAGE ON SCHEMA lib FROM @
           CREATE ROLE @_group; CREATE ROLE @_owner IN ROLE @_group; CREATE FUNCTION f(int) RETURNS int RETURN $1; REVOKE ALL ON FUNCTION f FROM PUBLIC; GRANT ALL ON FUNCTION f TO @_group; CREATE AGGREGATE low(int) (sfunc = int4smaller, stype = int, finalfunc = f); ALTER AGGREGATE low(int) OWNER TO @_owner | SELECT low(v) FROM open | REVOKE @_group FROM @_owner
+          CREATE FUNCTION lib.f() RETURNS int RETURN 10; CREATE ROLE @_x ROLE @; GRANT USAGE ON SCHEMA lib TO @_x; REVOKE USAGE ON SCHEMA lib FROM @ | SELECT lib.f() FROM open LIMIT 1 | REVOKE USAGE ON SCHEMA lib FROM @_x
+          CREATE ROLE @_x; GRANT SELECT ON open TO @_x; CREATE FUNCTION f() RETURNS int SECURITY DEFINER LANGUAGE sql AS 'SELECT min(v) FROM open'; ALTER FUNCTION f OWNER TO @_x | SELECT f() | REVOKE SELECT ON open FROM @_x
+          CREATE ROLE @_x; ALTER ROLE @ NOINHERIT; GRANT @_x TO @; CREATE FUNCTION g() RETURNS int RETURN 10; REVOKE ALL ON FUNCTION g FROM PUBLIC; GRANT ALL ON FUNCTION g TO @_x; CREATE FUNCTION f() RETURNS int SET role = @_x LANGUAGE plpgsql AS 'BEGIN RETURN g(); END' | SELECT f() FROM open LIMIT 1 | REVOKE ALL ON FUNCTION g FROM @_x
+          INSERT INTO secret VALUES (10); GRANT SELECT ON secret TO pg_database_owner; DO $$BEGIN EXECUTE format('ALTER DATABASE %I OWNER TO @', current_database()); END$$ | SELECT v FROM secret | REVOKE SELECT ON secret FROM pg_database_owner
           """)
   void aPrivilegeThatTheQueryNeededUnseenShows(String setUp, String sql, String ddl)
       throws SQLException {
