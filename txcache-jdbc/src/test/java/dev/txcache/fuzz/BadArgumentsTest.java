@@ -17,6 +17,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -24,6 +25,7 @@ import org.junit.jupiter.api.Timeout;
  * The extension's functions with hostile arguments in every kind of transaction, on a server that
  * checks its assertions.
  */
+@Tag("slow")
 class BadArgumentsTest {
   private static final int SESSIONS = 3;
 
@@ -84,7 +86,6 @@ class BadArgumentsTest {
       Database database = cluster.admin();
       assertThat(database.query("SHOW debug_assertions")).isEqualTo("on");
       database.execute(
-          "ALTER SYSTEM SET fsync = off",
           "ALTER SYSTEM SET lock_timeout = '5ms'",
           "SELECT pg_reload_conf()",
           "CREATE TABLE item AS SELECT id, 0 n FROM generate_series(1, 20) id",
@@ -97,11 +98,12 @@ class BadArgumentsTest {
         assault(database, era);
         assertThat(cluster.log()).doesNotContain("TRAP", "PANIC", "leak", "still active");
         assertThat(database.query("SELECT era FROM txcache.status()")).isEqualTo(era);
-        // A transaction may have been left prepared, and DDL has ended the entry.
+        // A transaction may have been left prepared, and its locks would stop the DDL that ends the
+        // entry.
         if (!database.query("SELECT gid FROM pg_prepared_xacts").isEmpty()) {
           database.execute("ROLLBACK PREPARED 'p'");
         }
-        app.outside("ALTER TABLE item RESET (fillfactor)");
+        app.outside("ALTER TABLE item ALTER n TYPE bigint");
         probe.loads("0");
         app.outside("UPDATE item SET n = 1 WHERE id = 10");
         probe.loads("1");
@@ -112,7 +114,7 @@ class BadArgumentsTest {
   private void assault(Database database, String era) throws SQLException {
     List<Connection> sessions = new ArrayList<>();
     Deque<String> recent = new ArrayDeque<>();
-    int runs = TestOptions.count("fuzz.runs", 1500, 10_000);
+    int runs = TestOptions.count("fuzz.runs", 10_000);
     int succeeded = 0;
     try (Connection watcher = database.connect()) {
       while (sessions.size() < SESSIONS) {
