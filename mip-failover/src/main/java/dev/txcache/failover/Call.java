@@ -58,8 +58,6 @@ final class Call {
         counters.reruns.increment();
       }
     } finally {
-      // First, so that the actions can borrow from a small pool.
-      family.close();
       endInstance();
     }
   }
@@ -185,7 +183,12 @@ final class Call {
     return new RequestConflictException(family.request(), cause);
   }
 
+  /**
+   * Gives the connections back first. So the actions can borrow from a small pool, and a statement
+   * that the work has kept is closed, and cannot write as part of the next instance.
+   */
   private void endInstance() {
+    family.close();
     Attempt attempt = unended;
     unended = null;
     if (attempt != null) {

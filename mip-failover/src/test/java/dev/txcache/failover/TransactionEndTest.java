@@ -19,6 +19,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
@@ -26,6 +27,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.postgresql.PGConnection;
@@ -295,6 +297,31 @@ class TransactionEndTest {
           .hasMessage("another task has failed");
       assertThat(site.query("TABLE account")).isEqualTo("0");
       assertThatThrownBy(late.get()::join).hasMessageContaining("closed when its instance ended");
+    }
+  }
+
+  @Test
+  void whatOutlivesAnInstanceWritesNothingBeforeOrDuringTheNext() throws SQLException {
+    List<Statement> kept = new ArrayList<>();
+    Runnable lateWrite = () -> assertThatThrownBy(() -> kept.get(0).execute(ADD));
+    try (Database site = bank(Strategy.STOCK);
+        HikariDataSource pool = site.pool(1);
+        Coordinator coordinator = coordinator(pool)) {
+      coordinator.run(
+          Request.of("r"),
+          Void.class,
+          instance -> {
+            kept.add(instance.connection().createStatement());
+            if (kept.size() == 1) {
+              instance.onEnd(ending -> lateWrite.run());
+              // As another of the request's sites would refuse it.
+              throw new SQLException("another instance of this request is here", "MP002");
+            }
+            CompletableFuture.runAsync(lateWrite).join();
+            kept.get(1).execute(ADD);
+            return null;
+          });
+      assertThat(site.query("TABLE account")).isEqualTo("1");
     }
   }
 }
