@@ -101,7 +101,11 @@ public final class ArgumentEncoder {
 
   private void other(Object value, int depth) throws UnfitException {
     Shape shape = Shape.of(value.getClass());
-    if (value instanceof Enum<?> constant) {
+    Object viewed = shape.isAtom || !Shape.isJdk(value.getClass()) ? null : Views.original(value);
+    if (viewed != null) {
+      text('v', value.getClass().getName());
+      value(viewed, depth);
+    } else if (value instanceof Enum<?> constant) {
       text('e', constant.getDeclaringClass().getName());
       text('s', constant.name());
     } else if (shape.isAtom) {

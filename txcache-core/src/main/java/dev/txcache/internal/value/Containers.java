@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
@@ -54,31 +53,12 @@ final class Containers {
     }
   }
 
-  /** Callers can know one of these only by its interface, so any plain container can stand in. */
+  /** Callers can know one of these only by its interface, so a plain container may stand in. */
   private static boolean isJdkView(Object value) {
     return Shape.isJdk(value.getClass())
         && !Modifier.isPublic(value.getClass().getModifiers())
-        && !(value instanceof SortedSet || value instanceof SortedMap || value instanceof Queue)
-        && !ignoresCase(value);
-  }
-
-  /** A view hides what it wraps, and the rows of Spring's JDBC are maps that ignore case. */
-  private static boolean ignoresCase(Object view) {
-    Collection<?> keys = view instanceof Map<?, ?> map ? map.keySet() : (Collection<?>) view;
-    if (view instanceof List || isImmutable(view)) {
-      return false;
-    }
-    for (Object key : keys) {
-      if (!(key instanceof String text)) {
-        return false;
-      }
-      String upper = text.toUpperCase(Locale.ROOT);
-      String other = upper.equals(text) ? text.toLowerCase(Locale.ROOT) : upper;
-      if (!other.equals(text)) {
-        return keys.contains(other) && keys.stream().noneMatch(other::equals);
-      }
-    }
-    return false;
+        && !(value instanceof Queue)
+        && Views.canHaveStandIn(value);
   }
 
   static boolean isImmutable(Object container) {

@@ -134,6 +134,11 @@ final class Freezer {
       Date original = (Date) date.clone();
       return Mold.built(NO_PARTS, none -> original.clone());
     }
+    Class<?> type = value.getClass();
+    Object viewed = Views.canMake(type) ? Views.original(value) : null;
+    if (viewed != null) {
+      return Mold.built(parts(new Object[] {viewed}), made -> Views.make(type, made[0]));
+    }
     if (Containers.isSupported(value)) {
       Field shared = fieldSharedByClones(value);
       if (shared == null) {

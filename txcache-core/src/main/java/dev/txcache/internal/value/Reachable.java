@@ -1,10 +1,6 @@
 package dev.txcache.internal.value;
 
-import java.io.IOException;
-import java.io.ObjectOutputStream;
-import java.io.OutputStream;
 import java.io.Serializable;
-import java.lang.invoke.SerializedLambda;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -91,52 +87,13 @@ final class Reachable {
     if (Shape.isJdk(type)) {
       if (owner instanceof Serializable
           && (owner instanceof Comparator || owner instanceof Properties || type.isHidden())) {
-        SerialFields.addTo(parts, owner);
+        parts.addAll(SerialFields.of(owner));
       }
     } else if (!shape.isAtom
         && !shape.isLazy
         && !type.isArray()
         && Constants.holding(owner) == null) {
       references(type).forEach(field -> parts.add(Shape.read(field, owner)));
-    }
-  }
-
-  /**
-   * The fields of the JDK's objects are closed to reflection, but such an object hands them to a
-   * stream that serializes it. This one notes them, and writes nothing.
-   */
-  private static final class SerialFields extends ObjectOutputStream {
-    private final Object owner;
-    private final List<@Nullable Object> parts;
-
-    private SerialFields(Object owner, List<@Nullable Object> parts) throws IOException {
-      super(OutputStream.nullOutputStream());
-      this.owner = owner;
-      this.parts = parts;
-      enableReplaceObject(true);
-    }
-
-    static void addTo(List<@Nullable Object> parts, Object owner) {
-      try (SerialFields stream = new SerialFields(owner, parts)) {
-        stream.writeObject(owner);
-      } catch (IOException e) {
-        throw new IllegalStateException(e);
-      }
-    }
-
-    @Override
-    protected @Nullable Object replaceObject(Object object) {
-      if (object == owner) {
-        return object;
-      }
-      if (object instanceof SerializedLambda lambda) {
-        for (int i = 0; i < lambda.getCapturedArgCount(); i++) {
-          parts.add(lambda.getCapturedArg(i));
-        }
-      } else {
-        parts.add(object);
-      }
-      return null;
     }
   }
 }

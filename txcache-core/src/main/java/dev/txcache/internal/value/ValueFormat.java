@@ -27,6 +27,7 @@ public record ValueFormat(Codecs codecs, ClassLoader loader, int maxWritten, int
   static final int CONSTANT = 10;
   static final int ENCODED = 11;
   static final int DATE = 12;
+  static final int VIEW = 13;
 
   public static UnfitException tooLarge(int bound) {
     return new UnfitException("is larger than " + bound + " bytes, the limit for a shared entry");

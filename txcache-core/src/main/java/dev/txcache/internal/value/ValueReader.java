@@ -59,6 +59,7 @@ final class ValueReader {
           case ValueFormat.DATE -> Atoms.read(in);
           case ValueFormat.CONTAINER ->
               ContainerKind.at(in.octet()).build(part(), (Object[]) array(Object[].class));
+          case ValueFormat.VIEW -> Views.make(type(), part());
           case ValueFormat.OBJECT -> object(type(), number);
           case ValueFormat.CONSTANT -> Constants.named(type(), in.text());
           case ValueFormat.ENCODED -> decoded(type());

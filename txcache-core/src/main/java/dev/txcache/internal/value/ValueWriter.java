@@ -1,5 +1,7 @@
 package dev.txcache.internal.value;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.internal.bytes.Output;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
@@ -74,6 +76,9 @@ final class ValueWriter {
       Atoms.write(value, out);
     } else if (Containers.isSupported(value)) {
       container(value);
+    } else if (Views.canMake(value.getClass())) {
+      begin(ValueFormat.VIEW, value.getClass());
+      part(requireNonNull(Views.original(value)));
     } else {
       objectOrLastResort(value);
     }

@@ -122,8 +122,8 @@ class ValueTest {
     assertThatThrownBy(() -> hit(shelf)).hasMessageContaining("cyclic");
     Map<String, Integer> row = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     row.put("balance", 1);
-    assertThatThrownBy(() -> hit(Collections.unmodifiableMap(row)))
-        .hasMessageContaining("UnmodifiableMap");
+    assertThatThrownBy(() -> hit(Collections.checkedMap(row, String.class, Integer.class)))
+        .hasMessageContaining("CheckedMap");
     assertThatThrownBy(() -> hit(new byte[2 << 20])).hasMessageContaining("larger than");
   }
 }
