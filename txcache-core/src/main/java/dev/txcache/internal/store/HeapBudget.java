@@ -14,8 +14,8 @@ import java.util.concurrent.locks.ReentrantLock;
  * Thread-safe.
  *
  * <p>Their entries together keep within the bound. A cache may take what the others leave unused,
- * and gives it back when they need it, down to an equal share. Their change logs together take at
- * most a quarter as much again, and so do their queues to the shared tier.
+ * and gives it back when they need it, down to an equal share. Their change logs together take a
+ * quarter as much again, and so do their queues to the shared tier; under a small bound, more.
  */
 public final class HeapBudget {
   public static final HeapBudget PROCESS = new HeapBudget();
@@ -23,8 +23,8 @@ public final class HeapBudget {
   private static final int BYTES_PER_CHANGE = 48;
   private static final int MIN_LOG_CAPACITY = 1 << 11;
 
-  /** Under a small bound, one data source must still be able to hold the feed's whole history. */
-  private static final long MIN_BYTES_OF_LOGS = (long) BYTES_PER_CHANGE << 17;
+  /** Enough for one data source to hold the feed's whole history. */
+  private static final long BYTES_OF_HISTORY = (long) BYTES_PER_CHANGE << 17;
 
   private static final long MIN_BYTES_OF_QUEUES = 4 << 20;
 
@@ -81,7 +81,8 @@ public final class HeapBudget {
       List<NearCache> open = new ArrayList<>(caches);
       bound = open.stream().mapToLong(NearCache::maxBytes).max().orElse(0);
       if (!open.isEmpty()) {
-        long changes = Math.max(bound / 4, MIN_BYTES_OF_LOGS) / BYTES_PER_CHANGE / open.size();
+        long bytesOfLogs = Math.max(bound / 4, Math.min(BYTES_OF_HISTORY, bound / 2));
+        long changes = bytesOfLogs / BYTES_PER_CHANGE / open.size();
         logCapacity =
             Math.max(MIN_LOG_CAPACITY, Integer.highestOneBit((int) Math.min(changes, 1 << 30)));
         divideAmong(open, growing, incoming);

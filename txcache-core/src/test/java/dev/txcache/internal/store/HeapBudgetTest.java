@@ -94,6 +94,11 @@ class HeapBudgetTest {
   }
 
   @Test
+  void underASmallBoundTheLogTakesHalfAsMuchAtMost() {
+    assertThat(open(4 << 20).logCapacity(1 << 17)).isEqualTo(1 << 15);
+  }
+
+  @Test
   void queuesShareAQuarterOfTheBoundAndAClosedOneHoldsNone() {
     open(BOUND);
     Backlog stuck = new Backlog(budget, 6 << 20);

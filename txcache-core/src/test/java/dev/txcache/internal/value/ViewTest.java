@@ -108,7 +108,8 @@ class ViewTest {
   void aViewOfAPlainMapOrOfAPartOfOneIsCached() throws UnfitException {
     Map<String, Integer> map = new HashMap<>(Map.of("a", 1));
     for (Object view :
-        List.of(unmodifiableMap(map), unmodifiableSet(map.keySet()), unmodifiableSet(Set.of("a")))) {
+        List.of(
+            unmodifiableMap(map), unmodifiableSet(map.keySet()), unmodifiableSet(Set.of("a")))) {
       assertThat(hits(view)).containsExactly(view, view);
     }
   }
