@@ -21,6 +21,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
@@ -103,6 +104,30 @@ class LoadTest {
       assertThat(waiter.get()).isEqualTo("100");
     }
     assertThat(slow.runs()).isEqualTo(loaderDies ? 2 : 1);
+  }
+
+  @Test
+  void oneResultThatCouldNotBeStoredDoesNotEndTheSharing() throws Exception {
+    AtomicInteger runs = new AtomicInteger();
+    SqlFunction<String, String> query =
+        app.cache.function(
+            "query",
+            sql -> {
+              runs.incrementAndGet();
+              return sql.equals(VALUE) ? slow.call() : Sql.query(app.source, sql);
+            });
+    query.apply("SELECT random() FROM t");
+    Future<String> loader = inBackground(() -> query.apply(VALUE));
+    stalled.await();
+    List<Future<String>> waiters =
+        Stream.generate(() -> inBackground(() -> query.apply(VALUE))).limit(10).toList();
+    await().until(() -> threads.stream().skip(1).allMatch(LoadTest::waitsForALoad));
+    resume.complete(null);
+    assertThat(loader.get()).isEqualTo("100");
+    for (Future<String> waiter : waiters) {
+      assertThat(waiter.get()).isEqualTo("100");
+    }
+    assertThat(runs).hasValue(2);
   }
 
   static boolean waitsForALoad(Thread thread) {

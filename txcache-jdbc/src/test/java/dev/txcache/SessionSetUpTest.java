@@ -155,6 +155,23 @@ class SessionSetUpTest {
     }
   }
 
+  @Test
+  void withoutPinsANewSnapshotCommitsNoWriteOfTheTransactions() throws SQLException {
+    app.database.execute("DROP EXTENSION txcache");
+    try (App lax = withoutAutocommit(pool -> pool.addDataSourceProperty("readOnlyMode", "ignore"));
+        Connection connection = lax.readOnly()) {
+      lax.probe(() -> Sql.query(connection, VALUE)).misses("1");
+      Sql.query(connection, "WITH gone AS (DELETE FROM s.t RETURNING v) TABLE gone");
+      try (Connection writer = lax.source.getConnection()) {
+        Sql.execute(writer, "UPDATE t SET v = 2");
+        writer.commit();
+      }
+      Sql.query(connection, VALUE);
+      connection.rollback();
+    }
+    assertThat(app.database.query("TABLE s.t")).isEqualTo("9");
+  }
+
   private static void assertOwnCommitsShow(App on, int v) throws SQLException {
     try (Connection connection = on.readOnly()) {
       Probe value = on.probe(() -> Sql.query(connection, VALUE));

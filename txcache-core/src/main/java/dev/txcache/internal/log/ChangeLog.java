@@ -47,9 +47,11 @@ public final class ChangeLog {
     if (Integer.bitCount(capacity) != 1) {
       throw new IllegalArgumentException("capacity must be a power of two: " + capacity);
     }
-    this.capacity = capacity;
-    this.ring = new long[capacity * FIELDS];
+    // The feed outlives a lack of memory, so nothing changes until both arrays are there.
+    long[] newRing = new long[capacity * FIELDS];
     this.buckets = new long[capacity];
+    this.ring = newRing;
+    this.capacity = capacity;
     this.newest = capacity;
   }
 

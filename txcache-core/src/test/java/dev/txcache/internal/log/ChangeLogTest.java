@@ -1,6 +1,7 @@
 package dev.txcache.internal.log;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -8,6 +9,7 @@ import java.util.Random;
 import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
 
 /** The log against a list that forgets nothing. */
 class ChangeLogTest {
@@ -20,6 +22,15 @@ class ChangeLogTest {
   /** Few buckets, so that lanes collide. */
   private static long tag(Random random) {
     return (random.nextLong(3) << 8) + random.nextLong(1, 5);
+  }
+
+  @Test
+  void aResizeThatCannotAllocateLosesNothing() {
+    ChangeLog log = new ChangeLog(16, 1);
+    log.apply(new Changes(1, 3, new long[] {3, 5, 1}));
+    assertThatThrownBy(() -> log.resize(1 << 29)).isInstanceOf(NegativeArraySizeException.class);
+    assertThat(log.capacity()).isEqualTo(16);
+    assertThat(log.validThrough(new long[] {5, 1}, 1, 3)).isEqualTo(2);
   }
 
   @Property(tries = 300, seed = "1")

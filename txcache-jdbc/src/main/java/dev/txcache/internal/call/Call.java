@@ -148,7 +148,7 @@ final class Call<E extends Throwable> {
         return hit(key, entry, isAlone, verifies);
       }
 
-      if (load != null || callee.lastWasUncacheable()) {
+      if (load != null || callee.isSeldomStored()) {
         Sharing sharing = engine.sharing;
         if (sharing == null || !sharing.serves(callee)) {
           return miss(era, key, versions, Miss.COMPULSORY);

@@ -17,6 +17,9 @@ public final class Callee implements Key.Owner {
   /** After this many uncacheable results in a row, only one call in each interval tries again. */
   private static final int PATIENCE = 32;
 
+  /** Fewer in a row may be odd keys, which must not let a herd loose on the next slow one. */
+  private static final int SELDOM_STORED = 8;
+
   private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   final Engine engine;
@@ -77,9 +80,9 @@ public final class Callee implements Key.Owner {
     counters.bytes.add(bytes);
   }
 
-  /** Returns whether its last result was not stored, so that waiting for the next is futile. */
-  boolean lastWasUncacheable() {
-    return uncacheableInARow.get() > 0;
+  /** Returns whether its last few results were not stored, so that waiting for one is futile. */
+  boolean isSeldomStored() {
+    return uncacheableInARow.get() >= SELDOM_STORED;
   }
 
   boolean isKnownUncacheable() {
@@ -88,7 +91,7 @@ public final class Callee implements Key.Owner {
 
   void stored(long[] tags) {
     counters.stored(tags);
-    if (lastWasUncacheable()) {
+    if (uncacheableInARow.get() > 0) {
       uncacheableInARow.set(0);
     }
   }

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
  * REPEATABLE READ.
  *
  * <p>To show a commit of its own thread, the server's transaction must then begin again. That is
- * done only while it holds nothing that would be lost: no setting, savepoint or cursor.
+ * done only while it holds nothing that would be lost: no setting, savepoint, cursor or write.
  */
 final class UnpinnedSnapshot {
   /** A function that is not named here may set something for the transaction. */
@@ -42,7 +42,7 @@ final class UnpinnedSnapshot {
   void beforeReading(Backend backend, ThreadState thread) throws SQLException {
     long commits = thread.commits() + COMMITS_WITHOUT_TOKEN.get();
     if (canBeginAgain && commits != commitsAtStart && backend.isOpen()) {
-      backend.commit();
+      canBeginAgain = backend.commitUnlessWritten();
     }
     if (backend.isIdle()) {
       backend.setIsolationOfTransaction("REPEATABLE READ");
