@@ -41,7 +41,7 @@ final class TxCacheDialect implements Dialect {
     pin = report.pin();
     tags = report.tags();
     if (IntStream.range(0, tags.length / 2).noneMatch(i -> namesRow(tags[2 * i]))) {
-      throw new IllegalStateException("the query has no tag of a row: " + report);
+      throw new IllegalStateException("the query has no tag of a row: " + query);
     }
     versionBytes = Version.begin(pin, pin, tags).length() + VALUE_BYTES;
   }
