@@ -24,6 +24,14 @@ public interface Connections {
   }
 
   /**
+   * Returns the database, role, search path and time zone of a thread that has this session or
+   * none. Null says that there is no telling.
+   */
+  default @Nullable String login(@Nullable Session session) throws SQLException {
+    return null;
+  }
+
+  /**
    * Commits evictions on a connection of the pool's. Returns false if there is none to take them.
    */
   default boolean publish(long[] changes) throws SQLException {

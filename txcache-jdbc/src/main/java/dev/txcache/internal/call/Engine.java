@@ -9,6 +9,7 @@ import dev.txcache.internal.store.NearCache;
 import dev.txcache.internal.store.Versions;
 import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.Value;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -175,6 +176,11 @@ public final class Engine implements AutoCloseable {
   public boolean seesTransaction() {
     Session session = ThreadState.current().sessionFor(this);
     return session != null && session.inTransaction();
+  }
+
+  /** Returns this thread's {@linkplain Connections#login login}. */
+  public @Nullable String login() throws SQLException {
+    return pool.login(ThreadState.current().sessionFor(this));
   }
 
   /** Returns the function's result for these arguments, from the cache or from its body. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.Session;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.postgres.Backend;
 import dev.txcache.internal.postgres.Connector;
@@ -36,6 +37,7 @@ public final class Pool implements Connections {
   private final Engine engine;
   private final @Nullable DataSource target;
   private final boolean isRecognised;
+  private final Logins logins;
   private volatile @Nullable ConnectionSettings defaults;
 
   /** Zero if not known. */
@@ -61,6 +63,7 @@ public final class Pool implements Connections {
     this.target = target;
     this.isCacheInUse = target != null;
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
+    this.logins = new Logins(this, isRecognised);
     this.engine =
         new Engine(
             new ExtensionPinSource(() -> beneath(feed, SetUp.NONE), subscriber, timeout),
@@ -96,6 +99,7 @@ public final class Pool implements Connections {
     if (known == null) {
       try (Connection first = borrow(null, SetUp.NONE)) {
         known = ConnectionSettings.of(first, first.getTransactionIsolation());
+        logins.onFirstLoan(first);
         if (KnownPools.mixesIsolation(requireNonNull(target))) {
           isolationVaries = true;
         }
@@ -274,6 +278,11 @@ public final class Pool implements Connections {
   @Override
   public long knownScope() {
     return scope;
+  }
+
+  @Override
+  public @Nullable String login(@Nullable Session session) throws SQLException {
+    return logins.of((JdbcSession) session);
   }
 
   @Override

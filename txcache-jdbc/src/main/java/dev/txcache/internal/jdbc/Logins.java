@@ -1,0 +1,91 @@
+package dev.txcache.internal.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.postgres.Backend;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.BaseStatement;
+import org.postgresql.core.QueryExecutor;
+
+/**
+ * Says as whom and where a caller's next statement would run. Unlike a scope, this is known in any
+ * transaction and without the extension, but may take a round trip. Thread-safe.
+ */
+final class Logins {
+  private static final String AS_LENT = "";
+
+  private final Pool pool;
+
+  /** Whether the pool lends alike to every caller, so that only a borrower can differ. */
+  private final boolean ignoresCaller;
+
+  private volatile @Nullable String lent;
+
+  Logins(Pool pool, boolean ignoresCaller) {
+    this.pool = pool;
+    this.ignoresCaller = ignoresCaller;
+  }
+
+  /** Notes how a connection comes, before any borrower has changed it. */
+  void onFirstLoan(Connection first) {
+    try {
+      lent = ignoresCaller ? describe(Backend.of(first)) : null;
+    } catch (SQLException e) {
+      // A server that only speaks PostgreSQL's protocol may lack these settings.
+      lent = null;
+    }
+  }
+
+  /** Returns null if there is no telling. */
+  @Nullable String of(@Nullable JdbcSession session) throws SQLException {
+    if (session != null && session.holdsConnection()) {
+      session.physical();
+      // An unwrapped connection may be in a COPY, whose end our SQL would wait for.
+      return session.loan().isExposed() ? null : describe(session.loan().backend());
+    }
+    if (ignoresCaller) {
+      return AS_LENT;
+    }
+    try (Connection borrowed = pool.borrow(null, Pool.SetUp.NONE)) {
+      return describe(Backend.of(borrowed));
+    }
+  }
+
+  private @Nullable String describe(@Nullable Backend backend) throws SQLException {
+    if (backend == null) {
+      return AS_LENT;
+    }
+    if (backend.hasFailed()) {
+      return null;
+    }
+    BaseConnection postgres = backend.pgjdbc();
+    List<@Nullable Object> parts = new ArrayList<>();
+    if (!ignoresCaller) {
+      parts.add(postgres.getQueryExecutor().getHostSpec());
+      parts.add(postgres.getQueryExecutor().getDatabase());
+    }
+    parts.add(postgres.getParameterStatus("session_authorization"));
+    parts.add(postgres.getParameterStatus("TimeZone"));
+    // Unlike a query, SHOW takes no snapshot, and so leaves the transaction as it was.
+    try (BaseStatement show = postgres.createStatement().unwrap(BaseStatement.class)) {
+      boolean hasMore =
+          backend.withoutResultLimit(
+              () ->
+                  show.executeWithFlags(
+                      "SHOW role; SHOW search_path", QueryExecutor.QUERY_SUPPRESS_BEGIN));
+      for (; hasMore; hasMore = show.getMoreResults()) {
+        ResultSet setting = requireNonNull(show.getResultSet());
+        setting.next();
+        parts.add(setting.getString(1));
+      }
+    }
+    String login = parts.toString();
+    return login.equals(lent) ? AS_LENT : login;
+  }
+}
