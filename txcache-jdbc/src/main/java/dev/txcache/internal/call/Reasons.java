@@ -22,7 +22,8 @@ public final class Reasons {
   public static final String UNWRAPPED =
       "may use a connection that has been unwrapped. Close that before the call";
   static final String UNSTEADY = "lost its snapshot again and again";
-  static final String READS_NOTHING = "reads no table through TxCache's data source";
+  static final String READS_NOTHING =
+      "reads no table through TxCache's data source. Give it a maximum age";
 
   static final String CONFLICTING_DDL = "DDL has changed what it reads";
   static final String SECOND_STATEMENT = "its first statement ran without a pin";
