@@ -70,6 +70,7 @@ final class Settler {
     long start = System.nanoTime();
     for (int pass = 0; ; pass++) {
       long waited = System.nanoTime() - start;
+      boolean isStopping = !toStopAt.isEmpty();
       List<View> views = new ArrayList<>();
       for (Link link : family.links()) {
         views.add(read(link));
@@ -89,6 +90,10 @@ final class Settler {
         }
       } else if (views.stream().anyMatch(view -> view.running() && view.isKnown())) {
         stopIfDue();
+        if (!isStopping && !toStopAt.isEmpty()) {
+          // The site has doubled the bound for this takeover, so we may not give up before it.
+          continue;
+        }
       }
       if (waited > timeout.toNanos()) {
         throw new SQLTimeoutException(

@@ -81,6 +81,10 @@ class ProgressTest {
           .until(
               () -> {
                 calls.forEach(Thread::interrupt);
+                // On a busy machine they would come faster than they can connect.
+                if (calls.stream().filter(Thread::isAlive).count() >= 4) {
+                  return !answers.isEmpty();
+                }
                 Work<String, RuntimeException> work = works.apply(calls.size());
                 Thread call =
                     new Thread(
@@ -173,6 +177,28 @@ class ProgressTest {
               retryImpatiently(
                   shop.builder().takeOverAfter(Duration.ofMillis(400)), copy -> saleAlone("retry")))
           .containsExactly("retry");
+      assertThat(original.resume()).isEqualTo("retry");
+      shop.assertSold("r,retry");
+    }
+  }
+
+  @Test
+  void aCallThatGivesUpAsItIsLetTakeOverStillStopsTheHungOriginal() {
+    try (Shop shop = new Shop(Strategy.STOCK)) {
+      Shop.Hung original = shop.hang("r", Step.BEFORE_VOTE, "a");
+      Coordinator coordinator = shop.builder().build();
+      soon()
+          .until(
+              () -> {
+                Thread.currentThread().interrupt();
+                try {
+                  return coordinator.run(REQUEST, String.class, saleAlone("retry")).equals("retry");
+                } catch (OutcomeUnknownException e) {
+                  return false;
+                } finally {
+                  Thread.interrupted();
+                }
+              });
       assertThat(original.resume()).isEqualTo("retry");
       shop.assertSold("r,retry");
     }
