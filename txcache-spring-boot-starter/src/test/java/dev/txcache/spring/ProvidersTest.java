@@ -170,6 +170,7 @@ class ProvidersTest {
       BootApp.cached(() -> load.applyAsInt(name));
     }
     assertThat(load.applyAsInt("eternal")).isEqualTo(eternal);
+    assertThat(output).doesNotContain("Unable to proxy");
   }
 
   static class Unreadable {

@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.txcache.TenantScope;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,7 +42,9 @@ import org.springframework.cache.annotation.CachePut;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.interceptor.SimpleKey;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -407,6 +410,75 @@ class PutsAndEvictionsTest {
       notes.evict("key");
       TENANT.set("a");
       assertThat(notes.get("key")).isNull();
+    } finally {
+      TENANT.remove();
+    }
+  }
+
+  @Test
+  void aPutIsForTheRoleAndSearchPathOfItsConnection() {
+    Cache notes = cache(here, "notes");
+    for (String setting : List.of("ROLE pg_monitor", "search_path = a")) {
+      after(setting, () -> notes.putIfAbsent(setting, "private"));
+      assertThat(after(setting, () -> notes.get(setting, String.class))).isEqualTo("private");
+      assertThat(notes.get(setting)).isNull();
+      assertThat(after("search_path = b", () -> notes.putIfAbsent(setting, "b's"))).isNull();
+    }
+
+    after("lock_timeout = 1000", () -> service.issue("cy", "1234"));
+    assertThat(service.code("cy")).contains("1234");
+    assertThat(after("search_path = b", () -> service.code("cy"))).isEmpty();
+  }
+
+  private <T> T after(String setting, Supplier<T> code) {
+    return here.transaction(false)
+        .execute(
+            status -> {
+              here.bean(JdbcTemplate.class).execute("SET LOCAL " + setting);
+              return code.get();
+            });
+  }
+
+  @Test
+  void lookingForAPutLeavesAReadOnlyTransactionCached() {
+    Cache notes = cache(here, "notes");
+    notes.put("key", "value");
+    here.transaction(true)
+        .executeWithoutResult(
+            status -> {
+              here.accounts.balance(3);
+              assertThat(notes.get("key", String.class)).isEqualTo("value");
+              assertMiss(() -> here.accounts.balance(4));
+            });
+    assertHit(() -> here.accounts.balance(4));
+  }
+
+  static class SchemaForEachTenant {
+    @Bean
+    static DataSource dataSource(Environment environment) {
+      return new DriverManagerDataSource(environment.getProperty("spring.datasource.url")) {
+        @Override
+        public Connection getConnection() throws SQLException {
+          Connection connection = super.getConnection();
+          connection.setSchema(TENANT.get());
+          return connection;
+        }
+      };
+    }
+  }
+
+  @Test
+  void aPutIsForTheTenantThatTheDataSourceChooses() {
+    try (BootApp node = new BootApp(here.database)) {
+      node.start(List.of(SchemaForEachTenant.class));
+      Cache notes = cache(node, "notes");
+      TENANT.set("a");
+      node.transaction(false).executeWithoutResult(status -> notes.put("key", "a's"));
+      TENANT.set("b");
+      assertThat(notes.get("key")).isNull();
+      assertThat(notes.get("key", () -> "loaded")).isEqualTo("loaded");
+      TENANT.set("a");
+      assertThat(notes.get("key", String.class)).isEqualTo("a's");
     } finally {
       TENANT.remove();
     }

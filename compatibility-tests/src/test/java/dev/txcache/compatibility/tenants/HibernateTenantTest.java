@@ -8,18 +8,42 @@ import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import java.util.List;
+import java.util.function.Supplier;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.security.authentication.TestingAuthenticationToken;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.SecurityContextHolder;
 
 /** Hibernate's own multi-tenancy needs no declaration. */
 class HibernateTenantTest {
-  private static final ThreadLocal<String> TENANT = ThreadLocal.withInitial(() -> "a");
+  private static final ThreadLocal<Supplier<String>> TENANT =
+      ThreadLocal.withInitial(() -> () -> "a");
+  private static final Database DATABASE = Cluster.shared().newDatabase();
+  private static ConfigurableApplicationContext context;
+
+  static class Tenants {
+    private final JdbcTemplate jdbc;
+
+    Tenants(JdbcTemplate jdbc) {
+      this.jdbc = jdbc;
+    }
+
+    @Cacheable("tenants")
+    public String at(String host) {
+      return jdbc.queryForObject("SELECT name FROM tenant WHERE host = ?", String.class, host);
+    }
+  }
 
   @EnableAutoConfiguration
   @EnableCaching
@@ -29,7 +53,7 @@ class HibernateTenantTest {
     @Override
     public String resolveCurrentTenantIdentifier() {
       Authentication user = SecurityContextHolder.getContext().getAuthentication();
-      return user == null ? TENANT.get() : user.getName().substring(0, 1);
+      return user == null ? TENANT.get().get() : user.getName().substring(0, 1);
     }
 
     @Override
@@ -38,46 +62,80 @@ class HibernateTenantTest {
     }
   }
 
+  @BeforeAll
+  static void start() {
+    context =
+        Apps.start(
+            DATABASE,
+            List.of(Application.class, Tenants.class),
+            "spring.jpa.properties.hibernate.tenant_identifier_resolver="
+                + Resolver.class.getName());
+    DATABASE.execute(
+        "CREATE TABLE note (id int, tenant text)",
+        "INSERT INTO note VALUES (1, 'a'), (2, 'b'), (3, 'b')",
+        "CREATE TABLE tenant AS SELECT 'a.example' host, 'a' name");
+  }
+
+  @AfterAll
+  static void stop() {
+    context.close();
+    DATABASE.close();
+  }
+
+  @AfterEach
+  void forgetCaller() {
+    SecurityContextHolder.clearContext();
+    TENANT.remove();
+  }
+
   @Test
   void eachTenantHasItsOwnEntries() {
-    try (Database database = Cluster.shared().newDatabase();
-        ConfigurableApplicationContext context =
-            Apps.start(
-                database,
-                List.of(Application.class),
-                "spring.jpa.properties.hibernate.tenant_identifier_resolver="
-                    + Resolver.class.getName())) {
-      database.execute(
-          "CREATE TABLE note (id int, tenant text)",
-          "INSERT INTO note VALUES (1, 'a'), (2, 'b'), (3, 'b')");
-      Notes notes = context.getBean(Notes.class);
-      assertThat(Apps.loaded(notes::countBy)).isOne();
-      TENANT.set("b");
-      Apps.inView(context, session -> assertThat(Apps.loaded(notes::countBy)).isEqualTo(2));
+    Notes notes = context.getBean(Notes.class);
+    assertThat(Apps.loaded(notes::countBy)).isOne();
+    TENANT.set(() -> "b");
+    Apps.inView(context, session -> assertThat(Apps.loaded(notes::countBy)).isEqualTo(2));
 
-      database.execute("DELETE FROM note WHERE id = 3");
-      Apps.inView(
-          context,
-          session -> {
-            long count =
-                assertInvalidated(
-                    () -> Apps.transaction(context, true).execute(status -> notes.countBy()));
-            assertThat(count).isOne();
-          });
-      TENANT.set("a");
-      assertThat(assertHit(notes::countBy)).isOne();
+    DATABASE.execute("DELETE FROM note WHERE id = 3");
+    Apps.inView(
+        context,
+        session -> {
+          long count =
+              assertInvalidated(
+                  () -> Apps.transaction(context, true).execute(status -> notes.countBy()));
+          assertThat(count).isOne();
+        });
+    TENANT.set(() -> "a");
+    assertThat(assertHit(notes::countBy)).isOne();
 
-      // The users of one tenant share entries, though the resolver reads who they are.
-      database.execute("INSERT INTO note VALUES (4, 'c')");
-      SecurityContextHolder.getContext()
-          .setAuthentication(new TestingAuthenticationToken("cy", ""));
-      Apps.inView(context, session -> assertThat(Apps.loaded(notes::countBy)).isOne());
-      SecurityContextHolder.getContext()
-          .setAuthentication(new TestingAuthenticationToken("cat", ""));
-      Apps.inView(context, session -> assertThat(assertHit(notes::countBy)).isOne());
-    } finally {
-      SecurityContextHolder.clearContext();
-      TENANT.remove();
-    }
+    // The users of one tenant share entries, though the resolver reads who they are.
+    DATABASE.execute("INSERT INTO note VALUES (4, 'c')");
+    SecurityContextHolder.getContext().setAuthentication(new TestingAuthenticationToken("cy", ""));
+    Apps.inView(context, session -> assertThat(Apps.loaded(notes::countBy)).isOne());
+    SecurityContextHolder.getContext().setAuthentication(new TestingAuthenticationToken("cat", ""));
+    Apps.inView(context, session -> assertThat(assertHit(notes::countBy)).isOne());
+  }
+
+  @Test
+  void aPutIsOneTenants() {
+    Cache cache = context.getBean(CacheManager.class).getCache("drafts");
+    cache.put("key", "a's");
+    Apps.inView(context, session -> assertThat(cache.get("key", String.class)).isEqualTo("a's"));
+    TENANT.set(() -> "b");
+    assertThat(cache.get("key")).isNull();
+  }
+
+  @Test
+  void aCallerWithNoTenantCanCallAMethodThatNeedsNone() {
+    TENANT.set(
+        () -> {
+          throw new IllegalStateException("no tenant yet");
+        });
+    assertThat(Apps.loaded(() -> context.getBean(Tenants.class).at("a.example"))).isEqualTo("a");
+  }
+
+  @Test
+  void theResolverCanCallACacheableMethod() {
+    TENANT.set(() -> context.getBean(Tenants.class).at("a.example"));
+    assertThat(context.getBean(Notes.class).countBy()).isOne();
   }
 }

@@ -114,7 +114,7 @@ final class CacheLookups {
     if (!hasSharedTier() || put.maxAge.compareTo(NamedCache.ageOfPuts(cache.state.maxAge)) < 0) {
       return;
     }
-    Object[] entryKey = {cache.identity(), put.slot.key()};
+    Object[] entryKey = {cache.identity(), put.slot.key(), put.caller};
     Runnable offer =
         () ->
             callSharedPuts(
@@ -161,7 +161,7 @@ final class CacheLookups {
     }
     // Or the lookup's own maximum age would pass for the caller's.
     ThreadState.current().vary(NamedCache.READS_PUTS);
-    Object[] entryKey = {cache.identity(), key};
+    Object[] entryKey = {cache.identity(), key, caching.caller()};
     return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
         ? found
         : null;

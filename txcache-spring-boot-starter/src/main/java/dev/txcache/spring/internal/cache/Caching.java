@@ -156,6 +156,12 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
     }
   }
 
+  /** Returns what separates callers besides that. */
+  List<Object> caller() {
+    Started now = started;
+    return now == null ? List.of() : now.calls.caller();
+  }
+
   /** Returns a site as it stands for one key, if it reads several data sources. */
   Site narrow(Site site, @Nullable Object[] key) {
     return site.readsSeveralSources()

@@ -12,8 +12,11 @@ import dev.txcache.spring.internal.mapping.JacksonCodec;
 import dev.txcache.spring.internal.mapping.Mapper;
 import dev.txcache.spring.internal.mapping.ProjectionCodec;
 import dev.txcache.spring.internal.source.Sources;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.core.ResolvableType;
@@ -100,6 +103,31 @@ public final class Calls {
         callee,
         scopes == null ? arguments : new Object[] {arguments, scopes},
         new WatchedCall(site, invocation, engine, now.libraries, scopes));
+  }
+
+  /**
+   * Returns what separates this caller from others without being declared: its connection's login,
+   * and the mappers' tenants. Where there is no telling, it is like no other.
+   */
+  List<Object> caller() {
+    Ready now = requireNonNull(ready);
+    List<Object> parts = new ArrayList<>();
+    try {
+      String login = now.primary.login();
+      if (login == null || !login.isEmpty()) {
+        parts.add(login == null ? UUID.randomUUID() : login);
+      }
+    } catch (SQLException e) {
+      parts.add(UUID.randomUUID());
+    } catch (RuntimeException e) {
+      // As from a router, for a caller that has no tenant.
+      parts.add(e.getClass().getName());
+    }
+    now.libraries.mappers().stream()
+        .map(Mapper::tenant)
+        .filter(Objects::nonNull)
+        .forEach(parts::add);
+    return parts;
   }
 
   /** Runs a call whose reads cannot be followed. */

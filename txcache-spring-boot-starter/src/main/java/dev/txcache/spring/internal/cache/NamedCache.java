@@ -205,7 +205,8 @@ final class NamedCache implements Cache {
 
   @Override
   public boolean evictIfPresent(Object key) {
-    boolean wasPresent = findPut(key) != null || caching.lookups.holderOf(this, key) != null;
+    boolean wasPresent =
+        findAnyCallersPut(key) != null || caching.lookups.holderOf(this, key) != null;
     caching.writes.now(eviction(key));
     return wasPresent;
   }
@@ -224,6 +225,12 @@ final class NamedCache implements Cache {
 
   /** Returns the value that was put under a key, as the thread's transaction sees it. */
   @Nullable Put findPut(Object key) {
+    Put put = findAnyCallersPut(key);
+    return put != null && put.caller.equals(caching.caller()) ? put : null;
+  }
+
+  /** Unlike learning who the caller is, this never needs a connection. */
+  private @Nullable Put findAnyCallersPut(Object key) {
     if (!state.hasPuts) {
       return null;
     }
@@ -285,6 +292,7 @@ final class NamedCache implements Cache {
     state.hasPuts = true;
     return new Put(
         slot(key),
+        caching.caller(),
         caching.evictionKey(key),
         value,
         source,

@@ -5,6 +5,7 @@ import dev.txcache.internal.value.Codecs;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,13 @@ final class Put {
   }
 
   final Slot slot;
+
+  /**
+   * Only a {@linkplain Caching#caller caller} that equals this finds it. It is no part of the slot,
+   * so that one who comes by two routes is never left with an older value.
+   */
+  final List<Object> caller;
+
   final Source source;
   final Duration maxAge;
   final int bytes;
@@ -52,12 +60,14 @@ final class Put {
 
   Put(
       Slot slot,
+      List<Object> caller,
       EvictionKey key,
       @Nullable Object value,
       Source source,
       Duration maxAge,
       Codecs codecs) {
     this.slot = slot;
+    this.caller = caller;
     this.source = source;
     this.maxAge = maxAge;
     this.copy = copyOf(value, codecs);

@@ -72,12 +72,14 @@ final class PutStore {
             });
   }
 
-  /** Returns what was in its slot, or null if this is there now. */
+  /** Returns what its caller had in its slot, or null if this is there now. */
   @Nullable Put storeIfAbsent(Put put) {
     begin(put);
     while (true) {
       Put earlier = puts.asMap().putIfAbsent(put.slot, put);
-      if (earlier == null || keepIfCurrent(earlier, era(false))) {
+      if (earlier != null && !earlier.caller.equals(put.caller)) {
+        puts.asMap().remove(put.slot, earlier);
+      } else if (earlier == null || keepIfCurrent(earlier, era(false))) {
         return earlier;
       }
     }

@@ -75,6 +75,8 @@ final class StandIns {
   private static Object proxy(Object target, boolean keepsClass, MethodInterceptor advice) {
     ProxyFactory factory = new ProxyFactory(target);
     factory.setProxyTargetClass(keepsClass && !Modifier.isFinal(target.getClass().getModifiers()));
+    // Or Spring would warn of each final method, though they work on the fields copied below.
+    factory.setOptimize(factory.isProxyTargetClass());
     factory.addAdvice(advice);
     Object proxy = factory.getProxy(ClassUtils.getDefaultClassLoader());
     if (AopUtils.isCglibProxy(proxy)) {

@@ -160,7 +160,8 @@ final class HibernateFilters {
     return arguments;
   }
 
-  private static @Nullable Object resolve(@Nullable Supplier<?> resolver) {
+  /** A failure stands for a value. A method that needs the value will meet that itself. */
+  static @Nullable Object resolve(@Nullable Supplier<?> resolver) {
     try {
       return resolver == null ? null : resolver.get();
     } catch (RuntimeException e) {

@@ -14,6 +14,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
@@ -45,6 +46,9 @@ final class HibernateMapper implements Mapper {
    */
   private record Scope(
       List<@Nullable Object> tenants, List<FilterState> filters, List<String> lateFilters) {}
+
+  /** Resolvers and initializers are the application's code, and may use the cache themselves. */
+  private static final ThreadLocal<Boolean> IS_RESOLVING = ThreadLocal.withInitial(() -> false);
 
   private final EntityManagerFactory key;
   private final SessionFactoryImplementor factory;
@@ -79,7 +83,17 @@ final class HibernateMapper implements Mapper {
 
   @Override
   public @Nullable String obstacle() {
-    return hasSharedCache ? "may use Hibernate's second-level cache, which hides reads" : null;
+    if (hasSharedCache) {
+      return "may use Hibernate's second-level cache, which hides reads";
+    }
+    return separatesCallers() && IS_RESOLVING.get()
+        ? "is called to learn Hibernate's tenant or filters, which its own key needs."
+            + " Look those up before, as in a servlet filter"
+        : null;
+  }
+
+  private boolean separatesCallers() {
+    return filters.areDefined() || factory.getCurrentTenantIdentifierResolver() != null;
   }
 
   /** A proxy's class extends its entity's. */
@@ -97,26 +111,44 @@ final class HibernateMapper implements Mapper {
 
   @Override
   public @Nullable Object scope(MethodTraits method) {
-    CurrentTenantIdentifierResolver<?> resolver = factory.getCurrentTenantIdentifierResolver();
-    if (resolver == null && !filters.areDefined()) {
-      return null;
-    }
-    return KeyedReads.during(() -> scope(method, resolver));
+    return separatesCallers() ? resolving(() -> KeyedReads.during(() -> scopeOf(method))) : null;
   }
 
-  private @Nullable Scope scope(
-      MethodTraits method, @Nullable CurrentTenantIdentifierResolver<?> resolver) {
+  private @Nullable Scope scopeOf(MethodTraits method) {
     SessionImplementor session = boundSession();
     List<FilterState> states = filters.statesFor(session);
+    List<@Nullable Object> tenants = tenantsOf(session);
+    return tenants.isEmpty()
+            && states.equals(FilterState.NO_FILTERS)
+            && method.lateFilters().isEmpty()
+        ? null
+        : new Scope(tenants, states, method.lateFilters());
+  }
+
+  @Override
+  public @Nullable Object tenant() {
+    return factory.getCurrentTenantIdentifierResolver() == null || IS_RESOLVING.get()
+        ? null
+        : resolving(() -> tenantsOf(boundSession()));
+  }
+
+  private List<@Nullable Object> tenantsOf(@Nullable SessionImplementor session) {
+    CurrentTenantIdentifierResolver<?> resolver = factory.getCurrentTenantIdentifierResolver();
     if (resolver == null) {
-      return states.equals(FilterState.NO_FILTERS) && method.lateFilters().isEmpty()
-          ? null
-          : new Scope(List.of(), states, method.lateFilters());
+      return List.of();
     }
-    Object current = resolver.resolveCurrentTenantIdentifier();
+    Object current = HibernateFilters.resolve(resolver::resolveCurrentTenantIdentifier);
     // A session keeps the tenant that it was opened for, and one opened inside the call would not.
-    Object ofSession = session == null ? current : session.getTenantIdentifierValue();
-    return new Scope(Arrays.asList(current, ofSession), states, method.lateFilters());
+    return Arrays.asList(current, session == null ? current : session.getTenantIdentifierValue());
+  }
+
+  private static @Nullable Object resolving(Supplier<@Nullable Object> code) {
+    IS_RESOLVING.set(true);
+    try {
+      return code.get();
+    } finally {
+      IS_RESOLVING.set(false);
+    }
   }
 
   @Override

@@ -31,6 +31,11 @@ public interface Mapper {
     return null;
   }
 
+  /** Returns the caller's tenant as it knows it, if it has tenants. */
+  default @Nullable Object tenant() {
+    return null;
+  }
+
   /** Returns whether it manages the objects of this class. */
   default boolean isEntity(Class<?> type) {
     return false;
