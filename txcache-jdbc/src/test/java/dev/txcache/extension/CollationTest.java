@@ -1,6 +1,7 @@
 package dev.txcache.extension;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
@@ -8,22 +9,29 @@ import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Equalities under a collation by which different bytes are equal. */
 class CollationTest {
-  @RegisterExtension
-  final App app =
-      App.with(
-          "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = off)",
-          "CREATE DOMAIN blind_name AS name COLLATE blind",
-          """
-          CREATE TABLE t (text text COLLATE blind, varchar varchar COLLATE blind,
-            padded char(8) COLLATE blind, name name COLLATE blind, domain blind_name, exact text)
-          """,
-          "CREATE TABLE wanted (id int, name name COLLATE blind, text text COLLATE blind)",
-          "INSERT INTO wanted VALUES (1, 'ann', 'ann')");
+  @RegisterExtension final App app = App.with();
+
+  @BeforeEach
+  void createTables() {
+    assumeTrue(
+        app.database.query("SELECT 'i' IN (SELECT collprovider FROM pg_collation)").equals("t"),
+        "this PostgreSQL was built without ICU, and so has no such collation");
+    app.database.execute(
+        "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = off)",
+        "CREATE DOMAIN blind_name AS name COLLATE blind",
+        """
+        CREATE TABLE t (text text COLLATE blind, varchar varchar COLLATE blind,
+          padded char(8) COLLATE blind, name name COLLATE blind, domain blind_name, exact text)
+        """,
+        "CREATE TABLE wanted (id int, name name COLLATE blind, text text COLLATE blind)",
+        "INSERT INTO wanted VALUES (1, 'ann', 'ann')");
+  }
 
   @Test
   void aMatchInAnotherCaseInvalidatesWhateverTheTypes() throws SQLException {

@@ -98,8 +98,10 @@ class DependencyTest {
           .unwrap(PGConnection.class)
           .getCopyAPI()
           .copyIn("COPY t FROM STDIN", new StringReader("2\t1\t1\n3\t1\t1\n"));
-      total.loads("12");
+      // Nothing is stored while the thread holds a connection that it has unwrapped.
+      total.misses("12");
     }
+    total.loads("12");
   }
 
   @Test

@@ -22,6 +22,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -98,6 +99,7 @@ class ProcessesTest {
   }
 
   @Test
+  @Tag("slow")
   void eachBuildGetsItsOwnResults() throws Exception {
     ServerNode server = own(ServerNode.started(database.url()));
     String original =
@@ -117,6 +119,7 @@ class ProcessesTest {
   }
 
   @Test
+  @Tag("slow")
   void aServerThatIsPausedAcrossAWriteServesNothingOld() {
     ServerNode server = own(ServerNode.started(database.url()));
     TellerProcess first = teller(server.url(), PATIENT);
@@ -141,6 +144,7 @@ class ProcessesTest {
   }
 
   @Test
+  @Tag("slow")
   void aCutFeedServesNothingOldShowsInHealthAndRecovers() throws Exception {
     Relay serversFeed = own(new Relay(database));
     Relay tellersLink = own(new Relay(database));
@@ -209,6 +213,7 @@ class ProcessesTest {
   /** Set {@code -Dchaos.rounds} for a longer run. Each round kills, pauses and stops a server. */
   @Test
   @Timeout(value = 1, unit = TimeUnit.HOURS)
+  @Tag("slow")
   void noSumIsWrongWhileServersAreKilledPausedAndRestarted() throws Exception {
     List<ServerNode> servers =
         Stream.of("a", "b")
