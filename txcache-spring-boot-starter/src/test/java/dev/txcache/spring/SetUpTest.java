@@ -197,6 +197,29 @@ class SetUpTest {
     assertCachesAndInvalidates();
   }
 
+  static class AdviceOnThePool {
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor onEachLoan() {
+      NameMatchMethodPointcutAdvisor advisor =
+          new NameMatchMethodPointcutAdvisor((MethodInterceptor) MethodInvocation::proceed);
+      advisor.setClassFilter(DataSource.class::isAssignableFrom);
+      advisor.setMappedName("getConnection");
+      return advisor;
+    }
+
+    @Bean
+    Integer poolSize(HikariDataSource pool) {
+      return pool.getMaximumPoolSize();
+    }
+  }
+
+  @Test
+  void aPoolThatHasAnAspectKeepsItsClass() {
+    app.start(List.of(AdviceOnThePool.class));
+    assertCachesAndInvalidates();
+  }
+
   static class Pools {
     @Bean
     HikariDataSource first(Environment environment) {

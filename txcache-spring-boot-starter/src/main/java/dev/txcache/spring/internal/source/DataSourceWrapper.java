@@ -22,6 +22,7 @@ import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.util.ClassUtils;
 
 /**
  * Wraps every data source bean, so that no SQL of a cacheable method goes unseen. The bean keeps
@@ -97,7 +98,8 @@ public final class DataSourceWrapper
     sources.add(name, wrapper);
 
     ProxyFactory factory = new ProxyFactory(source);
-    factory.setProxyTargetClass(canSubclass(source.getClass()));
+    // Another proxy has final methods, but only its superclass would be extended.
+    factory.setProxyTargetClass(canSubclass(ClassUtils.getUserClass(source)));
     factory.addAdvice(new Redirect(wrapper));
     return (DataSource) factory.getProxy(source.getClass().getClassLoader());
   }
