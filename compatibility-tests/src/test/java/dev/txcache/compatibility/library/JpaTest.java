@@ -187,6 +187,11 @@ class JpaTest {
   }
 
   @Test
+  void aManagedArgumentIsTheObjectThatTheMethodLoads() {
+    inView(session -> assertThat(shelf.wrote(session.find(Author.class, 1), 1)).isTrue());
+  }
+
+  @Test
   void anEntityIsManagedByAnOpenContextThoughItIsCached() {
     assertMiss(() -> authors.findWithBooksById(1));
     inView(

@@ -53,6 +53,11 @@ public class Shelf {
   }
 
   @Cacheable("shelves")
+  public boolean wrote(Author author, int book) {
+    return author.equals(jpa.find(Book.class, book).author);
+  }
+
+  @Cacheable("shelves")
   @Staleness("1h")
   public String roughName(int id) {
     return name(id);

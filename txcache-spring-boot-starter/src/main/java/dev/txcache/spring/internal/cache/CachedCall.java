@@ -225,6 +225,11 @@ final class CachedCall implements Calls.Invocation {
   }
 
   @Override
+  public @Nullable Object[] arguments() {
+    return argumentsOf(call);
+  }
+
+  @Override
   public @Nullable Object[] argumentsOutsideKey() {
     return expressions == null ? NO_ARGUMENTS : expressions.argumentsOutsideKey();
   }

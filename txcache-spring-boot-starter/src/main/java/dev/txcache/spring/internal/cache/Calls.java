@@ -25,6 +25,10 @@ import org.springframework.core.ResolvableType;
 public final class Calls {
   /** The code of a call. */
   interface Invocation extends Body<Throwable> {
+    default @Nullable Object[] arguments() {
+      return new Object[0];
+    }
+
     /** Returns the method's arguments, if its key is made of something else. */
     default @Nullable Object[] argumentsOutsideKey() {
       return new Object[0];

@@ -119,6 +119,11 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   }
 
   @Override
+  public @Nullable Object[] arguments() {
+    return invocation.arguments();
+  }
+
+  @Override
   public @Nullable Object[] argumentsOutsideKey() {
     return invocation.argumentsOutsideKey();
   }

@@ -14,6 +14,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
@@ -166,8 +167,13 @@ final class HibernateMapper implements Mapper {
       ThreadState.current().spoil("shares a native Hibernate session, which can hide reads");
       return body.run();
     }
-    if (Arrays.stream(miss.argumentsOutsideKey()).anyMatch(this::holdsEntity)) {
+    if (hasEntity(Arrays.asList(miss.argumentsOutsideKey()), any -> true)) {
       miss.doNotStore("is given an entity, whose loaded state is not in its key. Pass the id");
+      return body.run();
+    }
+    if (hasEntity(Arrays.asList(miss.arguments()), SeparateSession.of(holder)::contains)) {
+      // A separate session would load its row as another object, which is not equal to it.
+      miss.doNotStore("is given an entity that the open session manages. Pass the id");
       return body.run();
     }
     MethodTraits method = miss.method();
@@ -219,10 +225,10 @@ final class HibernateMapper implements Mapper {
     }
   }
 
-  private boolean holdsEntity(@Nullable Object argument) {
-    return (argument != null && isEntity(argument.getClass()))
+  private boolean hasEntity(@Nullable Object argument, Predicate<Object> counts) {
+    return (argument != null && isEntity(argument.getClass()) && counts.test(argument))
         || (argument instanceof Collection<?> elements
-            && elements.stream().anyMatch(this::holdsEntity));
+            && elements.stream().anyMatch(each -> hasEntity(each, counts)));
   }
 
   private @Nullable EntityManagerHolder bound() {

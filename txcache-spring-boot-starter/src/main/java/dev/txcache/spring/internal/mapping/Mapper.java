@@ -60,6 +60,8 @@ public interface Mapper {
 
     Codecs codecs();
 
+    @Nullable Object[] arguments();
+
     /** Returns the method's arguments, if its key is made of something else. */
     @Nullable Object[] argumentsOutsideKey();
 
