@@ -1,10 +1,19 @@
 package dev.txcache.compatibility.callers;
 
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.data.jpa.repository.JpaRepository;
 import org.springframework.data.jpa.repository.Query;
 
 interface Invoices extends JpaRepository<Invoice, Integer> {
+  interface View {
+    @Value("#{@viewer.get()}")
+    String getViewer();
+  }
+
+  @Cacheable("invoices")
+  View findFirstBy();
+
   @Cacheable("invoices")
   long countBy();
 

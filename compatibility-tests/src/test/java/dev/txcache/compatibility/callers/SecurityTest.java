@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -59,6 +60,11 @@ class SecurityTest {
   @EnableMethodSecurity
   @Import({OwnStrategy.class, Ledger.class})
   static class Application {
+    @Bean
+    Supplier<String> viewer() {
+      return () -> Ledger.user().getName();
+    }
+
     /** As many applications do, to pass the context on to other threads. */
     @PostConstruct
     void replaceTheHoldersStrategy() {
@@ -225,6 +231,14 @@ class SecurityTest {
   @Test
   void byAQuerysExpression() {
     assertEachUserHitsItsOwnEntry(this::logIn, invoices::countMine);
+  }
+
+  @Test
+  void aProjectionThatAsksABeanIsEvaluatedForEachUser() {
+    for (String user : List.of("a", "b")) {
+      logIn(user);
+      assertThat(invoices.findFirstBy().getViewer()).isEqualTo(user);
+    }
   }
 
   @Test

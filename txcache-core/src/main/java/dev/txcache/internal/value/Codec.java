@@ -1,6 +1,7 @@
 package dev.txcache.internal.value;
 
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Turns objects that cannot be copied field by field into plain data, and back. Thread-safe. */
 public interface Codec {
@@ -30,6 +31,11 @@ public interface Codec {
   /** Returns whether to use it only for an object that has turned out to be unfit. */
   default boolean isLastResort() {
     return false;
+  }
+
+  /** Returns why no object of a type that it handles can be cached, or null if they can. */
+  default @Nullable String obstacle(Class<?> type) {
+    return null;
   }
 
   /** Throws if the object could not be made again from what this would return. */

@@ -261,6 +261,10 @@ final class Freezer {
 
   private Object encoded(Object value, Codec codec) throws UnfitException {
     Class<?> type = value.getClass();
+    String obstacle = codec.obstacle(type);
+    if (obstacle != null) {
+      throw new UnfitException(obstacle);
+    }
     // What the codec returns need not show an entity that it will make again.
     holdsEntity = holdsEntity || (codecs.hasEntityTypes() && reachesEntity(value));
     @Nullable Object[] parts = parts(new Object[] {codec.encode(value)});

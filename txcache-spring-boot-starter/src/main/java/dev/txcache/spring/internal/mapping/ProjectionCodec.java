@@ -9,12 +9,18 @@ import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Keeps one of Spring Data's interface projections as the answers of its getters. */
 public final class ProjectionCodec implements Codec {
   private static final String MARKER = "org.springframework.data.projection.TargetAware";
+
+  /** An expression that names a bean or a class. */
+  private static final Pattern CALLS_OUT = Pattern.compile("@\\w|\\bT\\(|\\bnew\\s");
 
   /** Also what a copy's calls go to. */
   private record Answers(Class<?> projection, Map<String, @Nullable Object> byGetter)
@@ -49,6 +55,19 @@ public final class ProjectionCodec implements Codec {
 
   /** Marks the copies, which an outer cacheable method may return in its turn. */
   public interface Copy {}
+
+  /** The getters run after the call has ended, when nothing sees them read a table or the user. */
+  @Override
+  public @Nullable String obstacle(Class<?> type) {
+    for (Method getter : type.getInterfaces()[0].getMethods()) {
+      Value expression = AnnotationUtils.findAnnotation(getter, Value.class);
+      if (expression != null && CALLS_OUT.matcher(expression.value()).find()) {
+        return "holds a projection whose %s calls other code by @Value; return a record"
+            .formatted(getter.getName());
+      }
+    }
+    return null;
+  }
 
   @Override
   public Object encode(Object value) {
