@@ -539,6 +539,35 @@ class PutsAndEvictionsTest {
   }
 
   @Test
+  void anEvictionOutsideATransactionOutlastsOneThatIsSuspended() {
+    int before = BootApp.cached(() -> service.rate("EUR"));
+    TransactionTemplate outside = here.transaction(false);
+    outside.setPropagationBehavior(TransactionDefinition.PROPAGATION_NOT_SUPPORTED);
+    here.transaction(false)
+        .executeWithoutResult(
+            status -> {
+              here.accounts.balance(1);
+              outside.executeWithoutResult(none -> cache(here, "rates").evict("EUR"));
+              status.setRollbackOnly();
+            });
+    assertThat(service.rate("EUR")).isNotEqualTo(before);
+  }
+
+  @Test
+  void aReadOnlyTransactionIsNotServedWhatItHasEvicted() {
+    Cache rates = cache(here, "rates");
+    int before = BootApp.cached(() -> service.rate("EUR"));
+    rates.get("USD", () -> "old");
+    here.transaction(true)
+        .executeWithoutResult(
+            status -> {
+              rates.clear();
+              assertThat(service.rate("EUR")).isNotEqualTo(before);
+              assertThat(rates.get("USD", () -> "new")).isEqualTo("new");
+            });
+  }
+
+  @Test
   void anEvictionNeedsNoConnectionOfThePool() throws Exception {
     int ours = service.rate("EUR");
     int theirs = remote.rate("EUR");

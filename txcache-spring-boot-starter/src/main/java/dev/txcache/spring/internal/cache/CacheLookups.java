@@ -56,7 +56,7 @@ final class CacheLookups {
         .calls()
         .call(
             site,
-            entryKey,
+            cache.isEvictedInTransaction(key) ? CachedCall.pastEntries(entryKey) : entryKey,
             new ByHand(cache, key) {
               @Override
               public @Nullable Object run() throws Exception {

@@ -42,8 +42,14 @@ final class CacheWrites {
   /** Makes the write when the thread's transaction commits, or else now. */
   void atCommit(Write write) {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
-      sources.all().forEach(source -> publish(source.engine(), write, false));
-      apply(write);
+      // A connection's transaction that Spring has suspended, or does not know, may roll back. If
+      // it commits, what others have loaded meanwhile must end too.
+      for (Source source : sources.all()) {
+        if (source.engine().seesTransaction()) {
+          source.engine().evict(write.changes, false);
+        }
+      }
+      now(write);
     } else if (!TransactionSynchronizationManager.isSynchronizationActive()) {
       // Its transaction has ended, and is running the last callbacks.
       now(write);
@@ -63,8 +69,12 @@ final class CacheWrites {
     if (pending != null) {
       pending.cancelPuts(write.ends);
     }
-    sources.all().forEach(source -> publish(source.engine(), write, true));
+    sources.all().forEach(source -> publish(source.engine(), write));
     apply(write);
+  }
+
+  boolean hasUncommitted() {
+    return pending() != null;
   }
 
   /** Returns the last write to a slot that the thread's transaction has yet to commit. */
@@ -80,10 +90,10 @@ final class CacheWrites {
     return null;
   }
 
-  private static void publish(Engine engine, Write write, boolean immediately) {
+  private static void publish(Engine engine, Write write) {
     // This waits for a feed's first connection. Sent later, it would end what is stored meanwhile.
     engine.feed().era();
-    engine.evict(write.changes, immediately);
+    engine.evict(write.changes, true);
   }
 
   private static void apply(Write write) {
@@ -159,7 +169,7 @@ final class CacheWrites {
         cancelPuts(slot -> true);
       }
       for (Deferred each : writes) {
-        each.untold.forEach(engine -> publish(engine, each.write, true));
+        each.untold.forEach(engine -> publish(engine, each.write));
         apply(each.write);
       }
     }

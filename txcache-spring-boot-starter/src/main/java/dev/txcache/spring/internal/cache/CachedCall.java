@@ -8,6 +8,7 @@ import dev.txcache.spring.internal.cache.NamedCache.Address;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -79,6 +80,11 @@ final class CachedCall implements Calls.Invocation {
     return all;
   }
 
+  /** Returns a key that misses. Unlike a bypass, that keeps the call in its snapshot. */
+  static @Nullable Object[] pastEntries(@Nullable Object[] key) {
+    return prepend(UUID.randomUUID(), key);
+  }
+
   /** Feign's clients pass null for no arguments. */
   static @Nullable Object[] argumentsOf(MethodInvocation call) {
     @Nullable Object[] arguments = call.getArguments();
@@ -93,6 +99,11 @@ final class CachedCall implements Calls.Invocation {
       Address address = route.addresses.get(i);
       if (address.key() != null) {
         key = prepend(address.key(), key);
+      }
+      if (site.hasMaxAge()
+          && caching.writes.hasUncommitted()
+          && address.cache().isEvictedInTransaction(keyIn(address))) {
+        key = pastEntries(key);
       }
       CacheState cache = address.cache().state;
       Put put = cache.hasPuts && !cache.isTableBacked ? localPut(address) : null;

@@ -262,7 +262,7 @@ final class NamedCache implements Cache {
     return new SimpleValueWrapper(put.value());
   }
 
-  private boolean isEvictedInTransaction(Object key) {
+  boolean isEvictedInTransaction(Object key) {
     return caching.writes.uncommitted(slot(key)) != null;
   }
 
