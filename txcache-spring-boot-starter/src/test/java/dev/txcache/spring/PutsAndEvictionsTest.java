@@ -430,6 +430,19 @@ class PutsAndEvictionsTest {
     assertThat(after("search_path = b", () -> service.code("cy"))).isEmpty();
   }
 
+  @Test
+  void theUsualRoleAndSearchPathMayBeSetInOtherWords() {
+    Cache notes = cache(here, "notes");
+    notes.put("key", "value");
+    for (String setting :
+        List.of(
+            "ROLE " + here.database.query("SELECT user"),
+            "search_path = public",
+            "search_path = public, \"$user\", public")) {
+      assertThat(after(setting, () -> notes.get("key", String.class))).isEqualTo("value");
+    }
+  }
+
   private <T> T after(String setting, Supplier<T> code) {
     return here.transaction(false)
         .execute(

@@ -28,6 +28,8 @@ import org.mybatis.spring.SqlSessionFactoryBean;
 import org.mybatis.spring.SqlSessionTemplate;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -155,5 +157,24 @@ class SqlLibrariesTest {
     migration.join();
     assertThat(shop.byMyBatis(4)).isEqualTo("p4!?");
     await().untilAsserted(() -> assertHit(() -> shop.byMyBatis(4)));
+  }
+
+  @Test
+  void aPutHoldsOnAConnectionThatFlywayHasUsed() {
+    // The pool lends a thread the connection that it last gave back.
+    Flyway.configure()
+        .dataSource(context.getBean(DataSource.class))
+        .schemas("history")
+        .locations("classpath:none")
+        .load()
+        .migrate();
+    Cache codes = context.getBean(CacheManager.class).getCache("codes");
+    Apps.transaction(context, false)
+        .executeWithoutResult(
+            status -> {
+              context.getBean(Names.class).of(1);
+              codes.put("ann", "1234");
+            });
+    assertThat(codes.get("ann", String.class)).isEqualTo("1234");
   }
 }

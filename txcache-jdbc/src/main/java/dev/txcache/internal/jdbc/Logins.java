@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
@@ -70,22 +71,33 @@ final class Logins {
       parts.add(postgres.getQueryExecutor().getHostSpec());
       parts.add(postgres.getQueryExecutor().getDatabase());
     }
-    parts.add(postgres.getParameterStatus("session_authorization"));
+    String user = postgres.getParameterStatus("session_authorization");
+    parts.add(user);
     parts.add(postgres.getParameterStatus("TimeZone"));
     // Unlike a query, SHOW takes no snapshot, and so leaves the transaction as it was.
     try (BaseStatement show = postgres.createStatement().unwrap(BaseStatement.class)) {
-      boolean hasMore =
-          backend.withoutResultLimit(
-              () ->
-                  show.executeWithFlags(
-                      "SHOW role; SHOW search_path", QueryExecutor.QUERY_SUPPRESS_BEGIN));
-      for (; hasMore; hasMore = show.getMoreResults()) {
-        ResultSet setting = requireNonNull(show.getResultSet());
-        setting.next();
-        parts.add(setting.getString(1));
-      }
+      backend.withoutResultLimit(
+          () ->
+              show.executeWithFlags(
+                  "SHOW role; SHOW search_path", QueryExecutor.QUERY_SUPPRESS_BEGIN));
+      // Flyway and other tools restore these in other words than they found them in.
+      String role = valueOf(show);
+      parts.add(role.equals("none") ? user : role);
+      show.getMoreResults();
+      parts.add(
+          Arrays.stream(valueOf(show).split(","))
+              .map(String::strip)
+              .filter(schema -> !schema.equals("\"$user\""))
+              .distinct()
+              .toList());
     }
     String login = parts.toString();
     return login.equals(lent) ? AS_LENT : login;
+  }
+
+  private static String valueOf(BaseStatement show) throws SQLException {
+    ResultSet setting = requireNonNull(show.getResultSet());
+    setting.next();
+    return setting.getString(1);
   }
 }
