@@ -2,25 +2,33 @@ package dev.txcache.compatibility.tenants;
 
 import static dev.txcache.TxCacheAssertions.assertHit;
 import static dev.txcache.TxCacheAssertions.assertInvalidated;
+import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.compatibility.Apps;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Supplier;
+import javax.sql.DataSource;
 import org.hibernate.context.spi.CurrentTenantIdentifierResolver;
+import org.hibernate.engine.jdbc.connections.spi.AbstractDataSourceBasedMultiTenantConnectionProviderImpl;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.orm.jpa.AbstractEntityManagerFactoryBean;
 import org.springframework.security.authentication.TestingAuthenticationToken;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.SecurityContextHolder;
@@ -47,7 +55,60 @@ class HibernateTenantTest {
 
   @EnableAutoConfiguration
   @EnableCaching
-  static class Application {}
+  static class Application {
+    @Bean
+    static BeanPostProcessor connectionsByTenant() {
+      return new BeanPostProcessor() {
+        @Override
+        public Object postProcessBeforeInitialization(Object bean, String name) {
+          if (bean instanceof AbstractEntityManagerFactoryBean factory) {
+            factory
+                .getJpaPropertyMap()
+                .put(
+                    "hibernate.multi_tenant_connection_provider",
+                    new Schemas(factory.getDataSource()));
+          }
+          return bean;
+        }
+      };
+    }
+  }
+
+  /** One tenant has a schema of its own. */
+  static class Schemas extends AbstractDataSourceBasedMultiTenantConnectionProviderImpl<String> {
+    private final transient DataSource pool;
+
+    Schemas(DataSource pool) {
+      this.pool = pool;
+    }
+
+    @Override
+    protected DataSource selectAnyDataSource() {
+      return pool;
+    }
+
+    @Override
+    protected DataSource selectDataSource(String tenant) {
+      return pool;
+    }
+
+    @Override
+    public Connection getConnection(String tenant) throws SQLException {
+      Connection connection = pool.getConnection();
+      if (tenant.equals("large")) {
+        connection.setSchema(tenant);
+      }
+      return connection;
+    }
+
+    @Override
+    public void releaseConnection(String tenant, Connection connection) throws SQLException {
+      if (tenant.equals("large")) {
+        connection.setSchema(null);
+      }
+      connection.close();
+    }
+  }
 
   public static class Resolver implements CurrentTenantIdentifierResolver<String> {
     @Override
@@ -122,6 +183,27 @@ class HibernateTenantTest {
     Apps.inView(context, session -> assertThat(cache.get("key", String.class)).isEqualTo("a's"));
     TENANT.set(() -> "b");
     assertThat(cache.get("key")).isNull();
+  }
+
+  @Test
+  void aTenantFindsItsPutBeforeItsConnectionIsSetUp() {
+    Cache cache = context.getBean(CacheManager.class).getCache("drafts");
+    TENANT.set(() -> "large");
+    Apps.transaction(context, false).executeWithoutResult(status -> cache.put("key", "own"));
+    assertThat(cache.get("key", String.class)).isEqualTo("own");
+  }
+
+  @Test
+  void theResolverCanLookIntoACache() {
+    DATABASE.execute("INSERT INTO note VALUES (5, 'x'), (6, 'y'), (7, 'y')");
+    Cache sessions = context.getBean(CacheManager.class).getCache("sessions");
+    sessions.put("first", "x");
+    sessions.put("second", "y");
+    Notes notes = context.getBean(Notes.class);
+    TENANT.set(() -> requireNonNullElse(sessions.get("first", String.class), "a"));
+    assertThat(notes.countBy()).isOne();
+    TENANT.set(() -> requireNonNullElse(sessions.get("second", String.class), "a"));
+    assertThat(notes.countBy()).isEqualTo(2);
   }
 
   @Test

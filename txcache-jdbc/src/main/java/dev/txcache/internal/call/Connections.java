@@ -26,8 +26,12 @@ public interface Connections {
   /**
    * Returns the database, role, search path and time zone of a thread that has this session or
    * none. Null says that there is no telling.
+   *
+   * @param route names the pool to which a router would send the thread, if that is known. It then
+   *     stands for the database
    */
-  default @Nullable String login(@Nullable Session session) throws SQLException {
+  default @Nullable String login(@Nullable Session session, @Nullable String route)
+      throws SQLException {
     return null;
   }
 

@@ -179,8 +179,8 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Returns this thread's {@linkplain Connections#login login}. */
-  public @Nullable String login() throws SQLException {
-    return pool.login(ThreadState.current().sessionFor(this));
+  public @Nullable String login(@Nullable String route) throws SQLException {
+    return pool.login(ThreadState.current().sessionFor(this), route);
   }
 
   /** Returns the function's result for these arguments, from the cache or from its body. */

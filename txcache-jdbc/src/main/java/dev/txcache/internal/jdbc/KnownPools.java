@@ -36,7 +36,7 @@ public final class KnownPools {
   private KnownPools() {}
 
   /** Returns whether it is known to give the same kind of connection to whoever asks. */
-  static boolean ignoresCaller(DataSource source) {
+  public static boolean ignoresCaller(DataSource source) {
     return POOLS.contains(lender(source)) || UNPOOLED.contains(source.getClass().getName());
   }
 

@@ -9,6 +9,8 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.BaseStatement;
@@ -28,6 +30,9 @@ final class Logins {
 
   private volatile @Nullable String lent;
 
+  /** How each of a router's pools lends, so that each is borrowed from only once for this. */
+  private final Map<String, String> lentByRoute = new ConcurrentHashMap<>();
+
   Logins(Pool pool, boolean ignoresCaller) {
     this.pool = pool;
     this.ignoresCaller = ignoresCaller;
@@ -36,7 +41,7 @@ final class Logins {
   /** Notes how a connection comes, before any borrower has changed it. */
   void onFirstLoan(Connection first) {
     try {
-      lent = ignoresCaller ? describe(Backend.of(first)) : null;
+      lent = ignoresCaller ? describe(Backend.of(first), null) : null;
     } catch (SQLException e) {
       // A server that only speaks PostgreSQL's protocol may lack these settings.
       lent = null;
@@ -44,21 +49,37 @@ final class Logins {
   }
 
   /** Returns null if there is no telling. */
-  @Nullable String of(@Nullable JdbcSession session) throws SQLException {
+  @Nullable String of(@Nullable JdbcSession session, @Nullable String route) throws SQLException {
+    if (ignoresCaller || route == null || (session != null && session.loan().physical() != null)) {
+      return ask(session, route);
+    }
+    String login = lentByRoute.get(route);
+    if (login == null) {
+      login = ask(session, route);
+      if (login != null) {
+        lentByRoute.put(route, login);
+      }
+    }
+    return login;
+  }
+
+  private @Nullable String ask(@Nullable JdbcSession session, @Nullable String route)
+      throws SQLException {
     if (session != null && session.holdsConnection()) {
       session.physical();
       // An unwrapped connection may be in a COPY, whose end our SQL would wait for.
-      return session.loan().isExposed() ? null : describe(session.loan().backend());
+      return session.loan().isExposed() ? null : describe(session.loan().backend(), route);
     }
     if (ignoresCaller) {
       return AS_LENT;
     }
     try (Connection borrowed = pool.borrow(null, Pool.SetUp.NONE)) {
-      return describe(Backend.of(borrowed));
+      return describe(Backend.of(borrowed), route);
     }
   }
 
-  private @Nullable String describe(@Nullable Backend backend) throws SQLException {
+  private @Nullable String describe(@Nullable Backend backend, @Nullable String route)
+      throws SQLException {
     if (backend == null) {
       return AS_LENT;
     }
@@ -67,7 +88,9 @@ final class Logins {
     }
     BaseConnection postgres = backend.pgjdbc();
     List<@Nullable Object> parts = new ArrayList<>();
-    if (!ignoresCaller) {
+    if (!ignoresCaller && route != null) {
+      parts.add(route);
+    } else if (!ignoresCaller) {
       parts.add(postgres.getQueryExecutor().getHostSpec());
       parts.add(postgres.getQueryExecutor().getDatabase());
     }

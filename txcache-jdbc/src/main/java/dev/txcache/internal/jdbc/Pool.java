@@ -281,8 +281,9 @@ public final class Pool implements Connections {
   }
 
   @Override
-  public @Nullable String login(@Nullable Session session) throws SQLException {
-    return logins.of((JdbcSession) session);
+  public @Nullable String login(@Nullable Session session, @Nullable String route)
+      throws SQLException {
+    return logins.of((JdbcSession) session, route);
   }
 
   @Override

@@ -4,6 +4,7 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.spring.internal.source.Routes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -161,7 +162,7 @@ final class CacheLookups {
     }
     // Or the lookup's own maximum age would pass for the caller's.
     ThreadState.current().vary(NamedCache.READS_PUTS);
-    Object[] entryKey = {cache.identity(), key, caching.caller()};
+    Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
     return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
         ? found
         : null;
@@ -170,7 +171,8 @@ final class CacheLookups {
   /** It goes past {@link Calls}, since no session of a mapper has a part in a put. */
   private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ByHand body) {
     Caching.Started started = caching.started();
-    if (started == null) {
+    // The engine would ask the data source for a connection in its turn.
+    if (started == null || Routes.isChoosing()) {
       return ABSENT;
     }
     Callee callee =

@@ -34,6 +34,9 @@ final class CacheState {
   /** One of its methods has run and read none, so an entry may hide a value that is put. */
   volatile boolean hasRunWithoutTable;
 
+  /** A router or a resolver finds a caller's tenant in it, so its puts cannot go by that. */
+  volatile boolean namesTenants;
+
   CacheState(String name, String id, Duration maxAge) {
     this.name = name;
     this.id = id;

@@ -156,10 +156,19 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
     }
   }
 
-  /** Returns what separates callers besides that. */
-  List<Object> caller() {
+  /** Returns what separates the callers of a cache besides that. */
+  List<Object> caller(CacheState cache) {
     Started now = started;
-    return now == null ? List.of() : now.calls.caller();
+    if (now == null || cache.namesTenants) {
+      return Put.ANYONE;
+    }
+    if (now.calls.isLearningCaller()) {
+      cache.namesTenants = true;
+      return Put.ANYONE;
+    }
+    List<Object> caller = now.calls.caller();
+    // Learning that may have just shown it.
+    return cache.namesTenants ? Put.ANYONE : caller;
   }
 
   /** Returns a site as it stands for one key, if it reads several data sources. */

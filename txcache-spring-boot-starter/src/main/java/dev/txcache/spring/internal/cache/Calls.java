@@ -8,21 +8,28 @@ import dev.txcache.internal.call.Callee;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.value.Codec;
+import dev.txcache.internal.value.Value;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
 import dev.txcache.spring.internal.mapping.Mapper;
 import dev.txcache.spring.internal.mapping.ProjectionCodec;
+import dev.txcache.spring.internal.source.Routes;
 import dev.txcache.spring.internal.source.Sources;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.core.ResolvableType;
 
 /** Takes the application's cacheable calls to the engines. Thread-safe. */
 public final class Calls {
+  private static final String CHOOSES_CONNECTION =
+      "is called by a data source to choose a connection, which its own key needs."
+          + " Look that up before, as in a servlet filter";
+
   /** The code of a call. */
   interface Invocation extends Body<Throwable> {
     default @Nullable Object[] arguments() {
@@ -40,7 +47,7 @@ public final class Calls {
     }
   }
 
-  private record Ready(Engine primary, Libraries libraries) {}
+  private record Ready(Engine primary, DataSource primaryBean, Libraries libraries) {}
 
   private final ListableBeanFactory beans;
   private final Sources sources;
@@ -69,7 +76,7 @@ public final class Calls {
           codecs.forEach(source.engine().codecs()::add);
           libraries.register(source.engine());
         });
-    ready = new Ready(primary, libraries);
+    ready = new Ready(primary, sources.primaryBean(), libraries);
     return primary;
   }
 
@@ -103,10 +110,15 @@ public final class Calls {
       }
     }
     Engine engine = callee.engine();
-    return engine.call(
-        callee,
-        scopes == null ? arguments : new Object[] {arguments, scopes},
-        new WatchedCall(site, invocation, engine, now.libraries, scopes));
+    @Nullable Object[] key = scopes == null ? arguments : new Object[] {arguments, scopes};
+    Value hit = engine.quickHit(callee, key);
+    if (hit != null) {
+      return hit.get();
+    }
+    return Routes.isChoosing()
+        ? engine.bypass(callee, CHOOSES_CONNECTION, invocation)
+        : engine.callInFull(
+            callee, key, new WatchedCall(site, invocation, engine, now.libraries, scopes));
   }
 
   /**
@@ -115,23 +127,31 @@ public final class Calls {
    */
   List<Object> caller() {
     Ready now = requireNonNull(ready);
+    List<Mapper> mappers = now.libraries.mappers();
     List<Object> parts = new ArrayList<>();
+    if (mappers.stream().noneMatch(Mapper::connectsByTenant)) {
+      parts.add(login(now));
+    }
+    mappers.stream().map(Mapper::tenant).filter(Objects::nonNull).forEach(parts::add);
+    return parts;
+  }
+
+  private static Object login(Ready now) {
     try {
-      String login = now.primary.login();
-      if (login == null || !login.isEmpty()) {
-        parts.add(login == null ? UUID.randomUUID() : login);
-      }
+      String login = now.primary.login(Routes.of(now.primaryBean));
+      return login == null ? UUID.randomUUID() : login;
     } catch (SQLException e) {
-      parts.add(UUID.randomUUID());
+      return UUID.randomUUID();
     } catch (RuntimeException e) {
       // As from a router, for a caller that has no tenant.
-      parts.add(e.getClass().getName());
+      return e.getClass().getName();
     }
-    now.libraries.mappers().stream()
-        .map(Mapper::tenant)
-        .filter(Objects::nonNull)
-        .forEach(parts::add);
-    return parts;
+  }
+
+  /** Returns whether the running code was called to say who the caller is. */
+  boolean isLearningCaller() {
+    return Routes.isChoosing()
+        || requireNonNull(ready).libraries.mappers().stream().anyMatch(Mapper::isResolving);
   }
 
   /** Runs a call whose reads cannot be followed. */

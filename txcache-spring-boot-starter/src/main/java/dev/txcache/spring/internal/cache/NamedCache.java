@@ -226,7 +226,7 @@ final class NamedCache implements Cache {
   /** Returns the value that was put under a key, as the thread's transaction sees it. */
   @Nullable Put findPut(Object key) {
     Put put = findAnyCallersPut(key);
-    return put != null && put.caller.equals(caching.caller()) ? put : null;
+    return put != null && put.isFor(caching.caller(state)) ? put : null;
   }
 
   /** Unlike learning who the caller is, this never needs a connection. */
@@ -292,7 +292,7 @@ final class NamedCache implements Cache {
     state.hasPuts = true;
     return new Put(
         slot(key),
-        caching.caller(),
+        caching.caller(state),
         caching.evictionKey(key),
         value,
         source,

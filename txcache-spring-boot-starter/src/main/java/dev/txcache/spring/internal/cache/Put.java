@@ -19,6 +19,9 @@ final class Put {
 
   private static final int OVERHEAD_BYTES = 400;
 
+  /** The caller where there is none to tell apart, as while the application starts. */
+  static final List<Object> ANYONE = List.of("anyone");
+
   /** Where it lies. The key is compared by {@code equals}, as in any of Spring's caches. */
   record Slot(CacheState cache, String partition, Object key, Map<String, String> tenant) {
     boolean isUnderKeyOf(Slot other) {
@@ -88,6 +91,10 @@ final class Put {
     } catch (UnfitException e) {
       return null;
     }
+  }
+
+  boolean isFor(List<Object> other) {
+    return caller.equals(other) || caller.equals(ANYONE) || other.equals(ANYONE);
   }
 
   @Nullable Object value() {

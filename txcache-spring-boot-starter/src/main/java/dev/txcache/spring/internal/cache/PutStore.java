@@ -77,7 +77,7 @@ final class PutStore {
     begin(put);
     while (true) {
       Put earlier = puts.asMap().putIfAbsent(put.slot, put);
-      if (earlier != null && !earlier.caller.equals(put.caller)) {
+      if (earlier != null && !earlier.isFor(put.caller)) {
         puts.asMap().remove(put.slot, earlier);
       } else if (earlier == null || keepIfCurrent(earlier, era(false))) {
         return earlier;

@@ -128,9 +128,20 @@ final class HibernateMapper implements Mapper {
 
   @Override
   public @Nullable Object tenant() {
-    return factory.getCurrentTenantIdentifierResolver() == null || IS_RESOLVING.get()
+    return factory.getCurrentTenantIdentifierResolver() == null
         ? null
         : resolving(() -> tenantsOf(boundSession()));
+  }
+
+  @Override
+  public boolean connectsByTenant() {
+    return factory.getCurrentTenantIdentifierResolver() != null
+        && factory.getSessionFactoryOptions().isMultiTenancyEnabled();
+  }
+
+  @Override
+  public boolean isResolving() {
+    return IS_RESOLVING.get();
   }
 
   private List<@Nullable Object> tenantsOf(@Nullable SessionImplementor session) {

@@ -36,6 +36,16 @@ public interface Mapper {
     return null;
   }
 
+  /** Returns whether it sets each connection up for its tenant, as it is about to use it. */
+  default boolean connectsByTenant() {
+    return false;
+  }
+
+  /** Returns whether the running code was called for {@link #scope} or {@link #tenant}. */
+  default boolean isResolving() {
+    return false;
+  }
+
   /** Returns whether it manages the objects of this class. */
   default boolean isEntity(Class<?> type) {
     return false;

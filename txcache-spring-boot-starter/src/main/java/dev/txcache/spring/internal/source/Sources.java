@@ -31,10 +31,7 @@ public final class Sources {
 
   /** Returns the primary data source, or if none is, the first. */
   public Source primary() {
-    DataSource unique = beans.getBeanProvider(DataSource.class).getIfUnique();
-    TxCacheDataSource wrapper =
-        Redirect.find(
-            unique == null ? beans.getBeanProvider(DataSource.class).iterator().next() : unique);
+    TxCacheDataSource wrapper = Redirect.find(primaryBean());
     return sources.stream()
         .filter(source -> source.dataSource().equals(wrapper))
         .findAny()
@@ -42,6 +39,11 @@ public final class Sources {
             () ->
                 new IllegalStateException(
                     "TxCache could not wrap the data source, which was made too early or registered as a ready object. Declare it with @Bean and inject it lazily, or set txcache.enabled=false."));
+  }
+
+  public DataSource primaryBean() {
+    DataSource unique = beans.getBeanProvider(DataSource.class).getIfUnique();
+    return unique == null ? beans.getBeanProvider(DataSource.class).iterator().next() : unique;
   }
 
   synchronized void add(String name, TxCacheDataSource wrapper) {

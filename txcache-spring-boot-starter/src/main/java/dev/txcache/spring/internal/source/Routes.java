@@ -1,0 +1,95 @@
+package dev.txcache.spring.internal.source;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.jdbc.KnownPools;
+import dev.txcache.internal.jdbc.Pool;
+import java.lang.reflect.Method;
+import java.util.UUID;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ReflectionUtils;
+
+/** Follows Spring's routers and proxies to a caller's pool, without borrowing from it. */
+public final class Routes {
+  private static final ThreadLocal<Boolean> IS_FOLLOWING = ThreadLocal.withInitial(() -> false);
+  private static final Method LOOKUP_KEY =
+      requireNonNull(
+          ReflectionUtils.findMethod(AbstractRoutingDataSource.class, "determineCurrentLookupKey"));
+
+  static {
+    ReflectionUtils.makeAccessible(LOOKUP_KEY);
+  }
+
+  private Routes() {}
+
+  /** Returns whether the running code was called by a data source, to choose a connection. */
+  public static boolean isChoosing() {
+    return IS_FOLLOWING.get() || Pool.isBorrowing();
+  }
+
+  /**
+   * Names the pool that this caller would write to, since a replica has the same callers as its
+   * primary. Returns null if only a connection can show where it leads.
+   */
+  public static @Nullable String of(DataSource bean) {
+    boolean isReadOnly = TransactionSynchronizationManager.isCurrentTransactionReadOnly();
+    TransactionSynchronizationManager.setCurrentTransactionReadOnly(false);
+    IS_FOLLOWING.set(true);
+    try {
+      return follow(bean);
+    } finally {
+      IS_FOLLOWING.set(false);
+      TransactionSynchronizationManager.setCurrentTransactionReadOnly(isReadOnly);
+    }
+  }
+
+  private static @Nullable String follow(@Nullable Object next) {
+    if (next instanceof Advised proxy) {
+      // Any other advice may set a connection up for the caller.
+      return proxy.getAdvisorCount() == 1 && proxy.getAdvisors()[0].getAdvice() instanceof Redirect
+          ? follow(AopProxyUtils.getSingletonTarget(proxy))
+          : null;
+    } else if (next instanceof AbstractRoutingDataSource router) {
+      return followRouter(router);
+    } else if (next instanceof DelegatingDataSource proxy) {
+      return proxy.getClass() == LazyConnectionDataSourceProxy.class
+              || proxy.getClass() == TransactionAwareDataSourceProxy.class
+          ? follow(proxy.getTargetDataSource())
+          : null;
+    }
+    return next instanceof DataSource pool && KnownPools.ignoresCaller(pool) ? "" : null;
+  }
+
+  private static @Nullable String followRouter(AbstractRoutingDataSource router) {
+    if (overrides(router, "getConnection") || overrides(router, "determineTargetDataSource")) {
+      return null;
+    }
+    Object key = ReflectionUtils.invokeMethod(LOOKUP_KEY, router);
+    DataSource target = router.getResolvedDataSources().get(key);
+    if (target == null || target.equals(router.getResolvedDefaultDataSource())) {
+      String rest = follow(router.getResolvedDefaultDataSource());
+      return rest == null ? null : "/" + rest;
+    }
+    // The text of any other key need not tell it apart.
+    boolean hasName =
+        key instanceof String
+            || key instanceof Enum
+            || key instanceof Number
+            || key instanceof UUID;
+    String rest = hasName ? follow(target) : null;
+    return rest == null ? null : "'" + key + "'/" + rest;
+  }
+
+  private static boolean overrides(AbstractRoutingDataSource router, String method) {
+    return requireNonNull(ReflectionUtils.findMethod(router.getClass(), method)).getDeclaringClass()
+        != AbstractRoutingDataSource.class;
+  }
+}
