@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.TenantScope;
+import dev.txcache.testing.Relay;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Timestamp;
@@ -581,7 +582,7 @@ class PutsAndEvictionsTest {
   }
 
   @Test
-  void anEvictionNeedsNoConnectionOfThePool() throws Exception {
+  void putsAndEvictionsNeedNoConnectionOfThePool() throws Exception {
     int ours = service.rate("EUR");
     int theirs = remote.rate("EUR");
     DataSource source = here.bean(DataSource.class);
@@ -593,11 +594,32 @@ class PutsAndEvictionsTest {
       CompletableFuture<Integer> after =
           CompletableFuture.supplyAsync(
               () -> {
+                cache(here, "notes").put("key", "value");
+                assertThat(cache(here, "notes").get("key", String.class)).isEqualTo("value");
                 cache(here, "rates").evict("EUR");
                 return service.rate("EUR");
               });
       assertThat(after).succeedsWithin(Duration.ofSeconds(10)).isNotEqualTo(ours);
       await().until(() -> remote.rate("EUR") != theirs);
+    }
+  }
+
+  @Test
+  void aPutHoldsWhileTheDatabaseIsDown() throws Exception {
+    Relay relay = new Relay(here.database);
+    try (BootApp node = new BootApp(here.database)) {
+      try (relay) {
+        node.start("spring.datasource.url=" + relay.url());
+        node.loads(() -> node.accounts.balance(9), 100);
+      }
+      Cache notes = cache(node, "down");
+      CompletableFuture<Object> found =
+          CompletableFuture.supplyAsync(
+              () -> {
+                notes.put("key", "value");
+                return notes.putIfAbsent("key", "other").get();
+              });
+      assertThat(found).succeedsWithin(Duration.ofSeconds(5)).isEqualTo("value");
     }
   }
 

@@ -22,7 +22,7 @@ class AddressBook {
   }
 
   @RestController
-  record Pages(Contacts contacts) {
+  record Pages(Contacts contacts, Directory directory) {
     @PostMapping("/rename/{name}")
     void rename(@PathVariable String name) {
       Contact contact = contacts.findById(1).orElseThrow();
@@ -33,6 +33,11 @@ class AddressBook {
     @RequestMapping("/phone")
     String phone() {
       return contacts.findCardById(1).phone();
+    }
+
+    @RequestMapping("/phones")
+    String phones() {
+      return phone() + directory.phones() + directory.phones() + phone();
     }
 
     @RequestMapping("/callable")

@@ -24,6 +24,11 @@ class Directory {
     contact.setName(name);
   }
 
+  @Transactional(readOnly = true)
+  public String phones() {
+    return contacts.findCardById(2).phone() + contacts.findCardById(3).phone();
+  }
+
   @Cacheable("directory")
   public Team team(int id) {
     RUNS.incrementAndGet();

@@ -8,8 +8,11 @@ import static org.awaitility.Awaitility.await;
 
 import dev.txcache.TxCache;
 import dev.txcache.compatibility.Apps;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.feed.Leases;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
+import dev.txcache.testing.RoundTrips;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -22,6 +25,8 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -55,6 +60,9 @@ class EntitiesTest {
             DATABASE,
             List.of(AddressBook.class),
             "spring.main.web-application-type=servlet",
+            "spring.datasource.hikari.data-source-properties.socketFactory="
+                + RoundTrips.class.getName(),
+            "spring.datasource.hikari.minimum-idle=0",
             "server.address=127.0.0.1",
             "server.port=0");
   }
@@ -128,6 +136,34 @@ class EntitiesTest {
       assertThat(context.getBean(TxCache.class).statistics().hits()).isEqualTo(hits + 1);
       commitPhone(round);
       assertThat(send(method, path)).isEqualTo("" + round);
+    }
+  }
+
+  @Test
+  void aPostOfManyHitsAndTransactionsTakesOneRoundTrip() throws Exception {
+    send("POST", "/phones");
+
+    // The feed's own thread is held between two polls, and a claim keeps the lease in force.
+    Engine engine = context.getBean(DataSource.class).unwrap(Engine.class);
+    Leases leases = engine.feed().leases();
+    Leases.Claim claim = leases.claim(engine.feed().era().head().pin(), engine.feed().now());
+    CompletableFuture<Void> held = new CompletableFuture<>();
+    CompletableFuture<Void> resume = new CompletableFuture<>();
+    engine.onUpkeep(
+        era -> {
+          if (leases.claimableFrom() != Leases.NONE) {
+            held.complete(null);
+            resume.join();
+          }
+        });
+    try {
+      held.get();
+      int before = RoundTrips.count();
+      assertThat(send("POST", "/phones")).isEqualTo("000000");
+      assertThat(RoundTrips.count() - before).isOne();
+    } finally {
+      resume.complete(null);
+      claim.release();
     }
   }
 
