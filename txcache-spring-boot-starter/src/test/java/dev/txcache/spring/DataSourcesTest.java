@@ -4,6 +4,7 @@ import static dev.txcache.TxCacheAssertions.assertHit;
 import static dev.txcache.TxCacheAssertions.assertInvalidated;
 import static dev.txcache.TxCacheAssertions.assertMiss;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.testing.Cluster;
@@ -86,6 +87,14 @@ class DataSourcesTest {
       assertThat(assertInvalidated(archive::old)).isEqualTo(2);
       assertThat(assertMiss(archive::both)).isEqualTo(102);
       assertHit(() -> app.accounts.balance(1));
+
+      // As for a tenant that leaves, whose database is then dropped.
+      app.context.getBean("archive", HikariDataSource.class).close();
+      app.bean(CacheManager.class).getCache("archive").clear();
+      String feeds =
+          "SELECT count(*) FROM pg_stat_activity"
+              + " WHERE datname = current_database() AND application_name = 'txcache-feed'";
+      await().until(() -> other.query(feeds).equals("0"));
     }
   }
 

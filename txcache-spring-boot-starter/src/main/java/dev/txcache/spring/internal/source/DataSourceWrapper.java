@@ -100,7 +100,7 @@ public final class DataSourceWrapper
     ProxyFactory factory = new ProxyFactory(source);
     // Another proxy has final methods, but only its superclass would be extended.
     factory.setProxyTargetClass(canSubclass(ClassUtils.getUserClass(source)));
-    factory.addAdvice(new Redirect(wrapper));
+    factory.addAdvice(new Redirect(wrapper, sources));
     return (DataSource) factory.getProxy(source.getClass().getClassLoader());
   }
 

@@ -14,7 +14,7 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /** Sends a data source bean's requests for connections to its wrapper. */
-record Redirect(TxCacheDataSource wrapper) implements MethodInterceptor {
+record Redirect(TxCacheDataSource wrapper, Sources sources) implements MethodInterceptor {
   /** Returns the wrapper that is this bean's own. {@code unwrap} could reach a router's target. */
   static @Nullable TxCacheDataSource find(@Nullable DataSource bean) {
     if (bean instanceof TransactionAwareDataSourceProxy aware) {
@@ -48,6 +48,10 @@ record Redirect(TxCacheDataSource wrapper) implements MethodInterceptor {
         Object bean = ((ProxyMethodInvocation) call).getProxy();
         Class<?> type = (Class<?>) arguments[0];
         yield !type.isInterface() && type.isInstance(bean) ? bean : wrapper.unwrap(type);
+      }
+      case "close" -> {
+        sources.onPoolClosed(wrapper);
+        yield call.proceed();
       }
       case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
       // Asked of our connection, which must be closed whatever becomes of the one behind it.

@@ -6,7 +6,9 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 
 /** The application's data sources, as they are wrapped. Thread-safe. */
@@ -14,6 +16,9 @@ public final class Sources {
   private final ListableBeanFactory beans;
   private final List<Source> sources = new CopyOnWriteArrayList<>();
   private final List<Consumer<Source>> listeners = new ArrayList<>();
+
+  /** Null until it is first asked for. */
+  private volatile @Nullable TxCacheDataSource primary;
 
   public Sources(ListableBeanFactory beans) {
     this.beans = beans;
@@ -32,6 +37,7 @@ public final class Sources {
   /** Returns the primary data source, or if none is, the first. */
   public Source primary() {
     TxCacheDataSource wrapper = Redirect.find(primaryBean());
+    primary = wrapper;
     return sources.stream()
         .filter(source -> source.dataSource().equals(wrapper))
         .findAny()
@@ -54,8 +60,22 @@ public final class Sources {
     }
   }
 
+  /**
+   * The feed's connection is outside the pool, and would outlive it. The primary's is kept, since
+   * puts follow it, and a scoped bean may open another pool.
+   */
+  void onPoolClosed(TxCacheDataSource wrapper) {
+    if (!wrapper.equals(primary)) {
+      close(source -> source.dataSource().equals(wrapper));
+    }
+  }
+
   void close(String name) {
-    List<Source> ended = sources.stream().filter(source -> source.name().equals(name)).toList();
+    close(source -> source.name().equals(name));
+  }
+
+  private void close(Predicate<Source> hasEnded) {
+    List<Source> ended = sources.stream().filter(hasEnded).toList();
     sources.removeAll(ended);
     ended.forEach(source -> source.dataSource().close());
   }
