@@ -58,11 +58,13 @@
 #if PG_VERSION_NUM < 170000
 #define MY_LOCAL_XID (MyProc->lxid)
 #define IS_JSON_EXPR(node) false
+#define SETS_EXPRESSION(command) false
 #define PLANNER_DROPS_NULL_TESTS false
 #define forget_not_null_columns(rel) ((void) 0)
 #else
 #define MY_LOCAL_XID (MyProc->vxid.lxid)
 #define IS_JSON_EXPR(node) IsA(node, JsonExpr)
+#define SETS_EXPRESSION(command) ((command)->subtype == AT_SetExpression)
 #define PLANNER_DROPS_NULL_TESTS true
 #define forget_not_null_columns(rel) ((rel)->notnullattnums = NULL)
 #endif

@@ -388,6 +388,39 @@ txc_ddl_log_missed(uint64 tag)
 	return unknown ? MASK_ALL : txc_tag_set_mask(&missed.changes, tag);
 }
 
+/*
+ * The changes that end an entry, but do not make a read at an older pin wrong.  A lost
+ * privilege makes a query fail or leaves it as it was, unless it decides which rows or
+ * which schema the query gets.  Such a query depends on gains as well.
+ */
+static uint64
+harmless_changes(const TagEntry *definition)
+{
+	switch (txc_tag_class(definition->tag))
+	{
+		case CLASS_CONSTRAINTS:
+			return MASK_HAS_NEW_PARTITION;
+		case CLASS_GRANTS:
+			return MASK_ALL;
+		case CLASS_FUNCTION:
+			return MASK_ANY_GRANTEE;
+		case CLASS_ROLE:
+			return (definition->mask & MASK_MEMBERSHIP_GAINED) != 0 ? 0 : MASK_MEMBERSHIP_LOST;
+		default:
+			return 0;
+	}
+}
+
+/* Is a read of this wrong at the entered pin, as of the last txc_ddl_log_catch_up? */
+bool
+txc_ddl_log_conflicts_with(const TagEntry *definition)
+{
+	if (txc_tag_class(definition->tag) == CLASS_RELATION &&
+		(txc_ddl_log_missed(txc_object_tag(CLASS_CONSTRAINTS, definition->tag >> 32)) & MASK_REWRITTEN) != 0)
+		return true;
+	return (txc_ddl_log_missed(definition->tag) & definition->mask & ~harmless_changes(definition)) != 0;
+}
+
 /* Has DDL on one of these TagEntries, or on everything, ended since the entered pin? */
 bool
 txc_ddl_log_conflicts(List *definitions)
@@ -397,12 +430,7 @@ txc_ddl_log_conflicts(List *definitions)
 	if (!txc_ddl_log_catch_up())
 		return false;
 	foreach(cell, definitions)
-	{
-		TagEntry   *definition = lfirst(cell);
-		uint64		harmless = txc_tag_class(definition->tag) == CLASS_CONSTRAINTS ? MASK_HAS_NEW_PARTITION : 0;
-
-		if ((txc_ddl_log_missed(definition->tag) & definition->mask & ~harmless) != 0)
+		if (txc_ddl_log_conflicts_with(lfirst(cell)))
 			return true;
-	}
 	return txc_ddl_log_missed(TAG_EVERYTHING) != 0;
 }

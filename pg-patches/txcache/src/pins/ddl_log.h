@@ -30,6 +30,7 @@ extern uint64 txc_ddl_log_first_unseen(uint64 from, const WideSnapshot *view);
 extern uint64 txc_ddl_log_generation(void);
 extern bool txc_ddl_log_catch_up(void);
 extern uint64 txc_ddl_log_missed(uint64 tag);
+extern bool txc_ddl_log_conflicts_with(const TagEntry *definition);
 extern bool txc_ddl_log_conflicts(List *definitions);
 
 #endif

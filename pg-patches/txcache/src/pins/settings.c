@@ -104,6 +104,10 @@ hash_setting(Setting *setting, bool with_every_placeholder)
 	if (value == NULL || ((setting->flags & GUC_CUSTOM_PLACEHOLDER) != 0 &&
 						  !with_every_placeholder && !txc_prefix_is_of_library(setting->name)))
 		return 0;
+
+	/* The scope has the role itself, however the session came by it. */
+	if (strcmp(setting->name, "role") == 0)
+		return 0;
 	for (const char *at = setting->name; *at != '\0'; at++)
 		name = name * 131 + (*at | 0x20);
 	return hash_bytes_extended((const unsigned char *) value, strlen(value), name);

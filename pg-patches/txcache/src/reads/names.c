@@ -102,7 +102,7 @@ void
 txc_depend_on_role(Oid role, Verdict *verdict)
 {
 	List	   *roles = list_make1_oid(role);
-	uint64		mask = MASK_DEFINITION | MASK_OWNS_DATABASE(MyDatabaseId) |
+	uint64		mask = MASK_DEFINITION | MASK_MEMBERSHIP_LOST | MASK_OWNS_DATABASE(MyDatabaseId) |
 		(verdict->gains_matter ? MASK_MEMBERSHIP_GAINED : 0);
 	ListCell   *cell;
 

@@ -30,7 +30,8 @@ depend_on_session(Verdict *verdict)
 	txc_depend_on_path(verdict);
 	txc_depend_on_role(GetUserId(), verdict);
 	if (GetSessionUserId() != GetUserId())
-		txc_depend(txc_object_tag(CLASS_ROLE, GetSessionUserId()), MASK_DEFINITION, verdict);
+		txc_depend(txc_object_tag(CLASS_ROLE, GetSessionUserId()),
+				   MASK_DEFINITION | MASK_MEMBERSHIP_LOST, verdict);
 }
 
 /* Called once a query holds its locks.  Completes its verdict. */
@@ -134,7 +135,7 @@ has_conflict(void)
 	if (!txc_ddl_log_catch_up())
 		return false;
 	for (int i = 0; i < unlocked.count; i++)
-		if ((txc_ddl_log_missed(unlocked.entries[i].tag) & unlocked.entries[i].mask) != 0)
+		if (txc_ddl_log_conflicts_with(&unlocked.entries[i]))
 			return true;
 	return unlocked.overflowed;
 }

@@ -57,13 +57,17 @@ typedef enum TagClass
 #define MASK_HAS_NEW_PARTITION	0x80
 #define MASK_IS_NEW_PARTITION	0x100
 
+/* CLASS_CONSTRAINTS too: ALTER TABLE has copied the rows.  Entries hold, but an older pin sees none. */
+#define MASK_REWRITTEN			0x200
+
 /* CLASS_TYPE */
 #define MASK_DOMAIN_CHECKS	0x02	/* which values can be made */
 #define MASK_NEW_LABEL		0x04
 
 /* CLASS_ROLE.  Its OID 0 stands for any role. */
 #define MASK_MEMBERSHIP_GAINED 0x02
-#define MASK_OWNS_DATABASE(database) (UINT64CONST(4) << ((database) % 62))
+#define MASK_MEMBERSHIP_LOST 0x04
+#define MASK_OWNS_DATABASE(database) (UINT64CONST(8) << ((database) % 61))
 
 /*
  * CLASS_GRANTS, CLASS_FUNCTION and CLASS_SCHEMA: this role has lost the privilege to read, call

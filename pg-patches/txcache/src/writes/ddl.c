@@ -181,6 +181,7 @@ txc_ddl_init(void)
 	next_object_access = object_access_hook;
 	object_access_hook = on_object_access;
 	RegisterXactCallback(on_transaction_event, NULL);
+	txc_alter_init();
 	txc_temporary_init();
 }
 

@@ -93,7 +93,7 @@ txc_compare_memberships(void)
 {
 	Written		rows = txc_rows_written(AuthMemRelationId, InvalidOid, 0, 0);
 
-	change_members(rows.removed, MASK_DEFINITION);
+	change_members(rows.removed, MASK_MEMBERSHIP_LOST);
 	change_members(rows.added, MASK_MEMBERSHIP_GAINED);
 }
 

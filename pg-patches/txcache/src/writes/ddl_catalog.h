@@ -45,8 +45,13 @@ extern bool txc_differs_in(RowChange row, const AttrNumber *columns);
 extern bool txc_differs_beyond(RowChange row, const AttrNumber *ignored);
 extern uint64 txc_privilege_lost(RowChange row, AttrNumber acl, ObjectType type, Oid owner, AclMode privilege);
 
+/* ddl_alter.c */
+extern void txc_alter_init(void);
+extern bool txc_was_altered(Oid relid);
+
 /* ddl_relation.c */
 extern bool txc_is_lasting_relation(Oid relid);
+extern void txc_change_column(Oid relid, AttrNumber attnum);
 extern void txc_compare_relation(Oid relid, bool ignore_storage);
 extern void txc_compare_index(Oid index);
 extern void txc_compare_constraint(Oid constraint);

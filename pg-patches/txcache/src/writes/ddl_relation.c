@@ -56,6 +56,13 @@ change_constraints(Oid relid, uint64 mask)
 		txc_ddl_change(TAG_ANY, MASK_ANY_GAIN);
 }
 
+void
+txc_change_column(Oid relid, AttrNumber attnum)
+{
+	txc_ddl_change(txc_columns_tag(relid, attnum), MASK_COLUMN(attnum));
+	txc_ddl_change(txc_columns_tag(relid, 1), MASK_WHOLE_ROW);
+}
+
 static void
 change_column_name(Oid relid, HeapTuple version)
 {
@@ -93,10 +100,7 @@ compare_column(Oid relid, RowChange row)
 										Anum_pg_attribute_attidentity, Anum_pg_attribute_attislocal,
 										Anum_pg_attribute_attinhcount, Anum_pg_attribute_attacl,
 										Anum_pg_attribute_attoptions, Anum_pg_attribute_attmissingval)))
-	{
-		txc_ddl_change(txc_columns_tag(relid, column->attnum), MASK_COLUMN(column->attnum));
-		txc_ddl_change(txc_columns_tag(relid, 1), MASK_WHOLE_ROW);
-	}
+		txc_change_column(relid, column->attnum);
 	if (row.before != NULL && !column->attisdropped && txc_differs_in(row, COLUMNS(Anum_pg_attribute_attnotnull)))
 		change_constraints(relid, column->attnotnull ? MASK_NOT_NULL_GAINED : MASK_NOT_NULL_LOST);
 }
@@ -259,8 +263,11 @@ txc_compare_relation(Oid relid, bool ignore_storage)
 			return;
 		if (row.before == NULL && is_new_partition(relid))
 			txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, relid), MASK_IS_NEW_PARTITION);
-		else if ((row.before != NULL || has_readable_columns(relkind)) && class_row_differs(row, ignore_storage))
+		else if ((row.before != NULL || has_readable_columns(relkind)) &&
+				 class_row_differs(row, ignore_storage || txc_was_altered(relid)))
 			change_relation(relid);
+		else if (txc_was_altered(relid) && txc_differs_in(row, COLUMNS(Anum_pg_class_relfilenode)))
+			txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, relid), MASK_REWRITTEN);
 		change_grants(relid, txc_privilege_lost(row, Anum_pg_class_relacl, OBJECT_TABLE,
 												LATEST(pg_class, row)->relowner, ACL_SELECT));
 	}

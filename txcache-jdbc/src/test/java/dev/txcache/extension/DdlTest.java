@@ -3,6 +3,7 @@ package dev.txcache.extension;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
@@ -41,6 +42,12 @@ class DdlTest {
         "SELECT v FROM t | TRUNCATE t | \"\"",
         "SELECT v FROM t | TRUNCATE t1 | \"\"",
         "SELECT v FROM t1 | DROP MATERIALIZED VIEW t_copy; DROP VIEW t_view; ALTER TABLE t ALTER v TYPE bigint USING v + 1 | 11",
+        "SELECT v FROM t | DROP MATERIALIZED VIEW t_copy; DROP VIEW t_view; ALTER TABLE t ALTER v TYPE int USING v + 1 | 11",
+        "SELECT v FROM t1 | DROP MATERIALIZED VIEW t_copy; DROP VIEW t_view; ALTER TABLE t ALTER v TYPE int USING v + 1 | 11",
+        "SELECT v FROM t1 | ALTER TABLE t ADD w float8 DEFAULT random(); TRUNCATE t1 | \"\"",
+        "SELECT v FROM t1 | TRUNCATE t; ALTER TABLE t ADD w float8 DEFAULT random() | \"\"",
+        "SELECT v FROM t | UPDATE t SET v = 11; ALTER TABLE t ADD w float8 DEFAULT random() | 11",
+        "SELECT v FROM t_copy | ALTER TABLE t_copy SET (fillfactor = 90); UPDATE t SET v = 11; REFRESH MATERIALIZED VIEW t_copy | 11",
         "SELECT * FROM t_view | CREATE OR REPLACE VIEW t_view AS SELECT v, id FROM t | 10,1",
         "SELECT v FROM t | ALTER TABLE t DETACH PARTITION t1 | \"\"",
         "SELECT v FROM t | ALTER TABLE t DETACH PARTITION t1 CONCURRENTLY | \"\"",
@@ -101,6 +108,44 @@ class DdlTest {
       app.outside("TRUNCATE t; INSERT INTO t VALUES (1, 11)");
       assertThat(Sql.query(connection, "SELECT v FROM t")).isEqualTo("11");
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "ALTER TABLE t ADD w uuid DEFAULT gen_random_uuid()",
+        "ALTER TABLE t ADD w serial",
+        "ALTER TABLE t ALTER spare TYPE bigint",
+        "ALTER TABLE t ALTER spare TYPE text USING spare::text"
+      })
+  void aRewriteThatKeepsWhatWasReadEndsNoEntryAndNoTransaction(String ddl) throws SQLException {
+    app.outside("ALTER TABLE t ADD spare int");
+    Probe value = app.probe("SELECT v FROM t WHERE id = 1").loads("10");
+    try (Connection connection = app.readOnly()) {
+      value.hits("10");
+      assertThat(Sql.query(connection, "SELECT v FROM other")).isEqualTo("1");
+      app.outside(ddl);
+      assertThat(Sql.query(connection, "SELECT count(*) FROM t")).isEqualTo("1");
+    }
+    value.hits("10");
+    app.outside("UPDATE t SET v = 11");
+    value.loads("11");
+  }
+
+  @Test
+  void aGeneratedColumnsNewExpressionShows() throws SQLException {
+    assumeTrue(
+        Integer.parseInt(app.database.query("SHOW server_version_num")) >= 170000,
+        "SET EXPRESSION is in PostgreSQL 17 and later");
+    app.outside("ALTER TABLE t ADD w int GENERATED ALWAYS AS (v * 2) STORED");
+    Probe ofParent = app.probe("SELECT w FROM t").loads("20");
+    Probe ofPartition = app.probe("SELECT w FROM t1").loads("20");
+    app.outside("ALTER TABLE t ALTER w SET EXPRESSION AS (v * 3)");
+    ofParent.loads("30");
+    ofPartition.loads("30");
+    app.outside("ALTER TABLE t1 ALTER w SET EXPRESSION AS (v * 4)");
+    ofParent.loads("40");
+    ofPartition.loads("40");
   }
 
   @Test

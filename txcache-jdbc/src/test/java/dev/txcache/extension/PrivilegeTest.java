@@ -202,6 +202,41 @@ class PrivilegeTest {
     open.loads("11");
   }
 
+  /** Each @ is the application's role. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          SELECT | REVOKE @_group FROM @ | 20
+          SELECT | DROP OWNED BY @_group; DROP ROLE @_group | 20
+          GRANT SELECT ON open TO @_group | REVOKE SELECT ON open FROM @_group | 20
+          GRANT ALL ON FUNCTION same TO @_group | REVOKE ALL ON FUNCTION same FROM @_group | 20
+          GRANT SELECT ON open TO @_group; REVOKE ALL ON open FROM @ | REVOKE @_group FROM @ | 42501
+          SELECT | REVOKE SELECT ON open FROM @ | 42501
+          ALTER TABLE open ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON open TO @_group USING (true) | REVOKE @_group FROM @ | 40001
+          """)
+  void aLostPrivilegeFailsATransactionOnlyIfItMatters(String setUp, String ddl, String outcome)
+      throws SQLException {
+    grant();
+    database.execute(
+        "CREATE ROLE @_group ROLE @".replace("@", role),
+        "CREATE FUNCTION same(int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN $1; END'",
+        setUp.replace("@", role));
+    Probe value = app.probe("SELECT same(v) FROM open WHERE id = 1").loads("10");
+    try (Connection connection = app.readOnly()) {
+      value.hits("10");
+      administer("UPDATE open SET v = v + 1; " + ddl.replace("@", role));
+      String got;
+      try {
+        got = Sql.query(connection, "SELECT same(v) FROM open WHERE id = 2");
+      } catch (SQLException e) {
+        got = e.getSQLState();
+      }
+      assertThat(got).isEqualTo(outcome);
+    }
+  }
+
   @Test
   void aDatabasesOwnerIsAMemberOfItsRoleThereAlone() throws SQLException {
     grant();

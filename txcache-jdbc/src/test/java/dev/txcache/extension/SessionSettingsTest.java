@@ -89,6 +89,8 @@ class SessionSettingsTest {
             "SET work_mem = '9MB'; SET jit = off",
             "SET synchronous_commit = off; SET log_min_duration_statement = 9999",
             "SET client_min_messages = error",
+            // As Flyway leaves a connection.
+            "SET ROLE postgres",
             "SET intervalstyle = postgres; SET gin_fuzzy_search_limit = 0",
             "SET app.request_id = '17'",
             "LOAD 'auto_explain'; SET auto_explain.log_min_duration = 9999",
