@@ -16,7 +16,10 @@ import java.util.List;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.jdbc.DataSourceBuilder;
 import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.Cacheable;
@@ -25,6 +28,7 @@ import org.springframework.context.annotation.Primary;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -160,6 +164,35 @@ class DataSourcesTest {
                 app.hits(() -> app.accounts.balance(1), 7);
               });
     }
+  }
+
+  /** Its class is final, so that its bean can keep only its interfaces. */
+  static final class FinalPool extends HikariDataSource {}
+
+  static class OwnPool {
+    @Bean
+    DataSource own(Environment environment) {
+      FinalPool pool = new FinalPool();
+      pool.setJdbcUrl(environment.getProperty("spring.datasource.url"));
+      return pool;
+    }
+  }
+
+  /** Boot does that for Flyway, Liquibase and SQL scripts, if they have a user of their own. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anotherDataSourceCanBeDerivedFromThePool(boolean isFinal) throws SQLException {
+    app.start(isFinal ? List.of(OwnPool.class) : List.of());
+    DataSourceBuilder<?> builder = DataSourceBuilder.derivedFrom(app.bean(DataSource.class));
+    if (!isFinal) {
+      try (HikariDataSource twin = (HikariDataSource) builder.build()) {
+        assertThat(Sql.query(twin, "SELECT current_database()")).isEqualTo(app.database.name());
+      }
+    }
+    DataSource plain = builder.type(SimpleDriverDataSource.class).build();
+    assertThat(Sql.query(plain, "SELECT current_database()")).isEqualTo(app.database.name());
+    app.accounts.balance(1);
+    app.hits(() -> app.accounts.balance(1), 100);
   }
 
   static class Single {

@@ -11,6 +11,7 @@ import org.springframework.aop.Advisor;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /** Sends a data source bean's requests for connections to its wrapper. */
@@ -47,7 +48,11 @@ record Redirect(TxCacheDataSource wrapper, Sources sources) implements MethodInt
         // The pool itself would not know our connections, nor would its SQL be seen.
         Object bean = ((ProxyMethodInvocation) call).getProxy();
         Class<?> type = (Class<?>) arguments[0];
-        yield !type.isInterface() && type.isInstance(bean) ? bean : wrapper.unwrap(type);
+        if (type == DataSource.class && AopUtils.isJdkDynamicProxy(bean)) {
+          // Boot reads the URL from that, to derive another data source, and the bean has none.
+          yield call.proceed();
+        }
+        yield type.isInstance(bean) ? bean : wrapper.unwrap(type);
       }
       case "close" -> {
         sources.onPoolClosed(wrapper);
