@@ -13,6 +13,7 @@ import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -26,7 +27,7 @@ import org.springframework.transaction.annotation.Transactional;
 
 /** The examples of the README and of docs/spring.md. */
 class SpringExamplesTest {
-  private static final ThreadLocal<String> CURRENT_TENANT = ThreadLocal.withInitial(() -> "a");
+  private static final ThreadLocal<String> CURRENT_TENANT = new ThreadLocal<>();
 
   @EnableAutoConfiguration
   @EnableCaching
@@ -34,7 +35,7 @@ class SpringExamplesTest {
   static class Application {
     @Bean
     TenantScope tenantScope() {
-      return () -> Map.of("app.tenant", CURRENT_TENANT.get());
+      return () -> Map.of("app.tenant", Objects.toString(CURRENT_TENANT.get(), ""));
     }
 
     @Bean
