@@ -43,6 +43,10 @@ final class CacheState {
     this.maxAge = maxAge;
   }
 
+  boolean mayServePuts() {
+    return hasPuts && !isTableBacked;
+  }
+
   void onRun(boolean hasReadTable) {
     if (hasReadTable && !isTableBacked) {
       isTableBacked = true;

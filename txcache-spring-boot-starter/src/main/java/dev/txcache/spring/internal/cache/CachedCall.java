@@ -42,7 +42,30 @@ final class CachedCall implements Calls.Invocation {
    *
    * @param prefix names the bean and the caches, where the site alone does not
    */
-  record Route(Site site, List<Address> addresses, @Nullable String prefix) {}
+  static final class Route {
+    final Site site;
+    final List<Address> addresses;
+    final @Nullable String prefix;
+
+    /** Its only cache, if nothing but a put there or a second data source can add to the key. */
+    private final @Nullable CacheState plainCache;
+
+    Route(Site site, List<Address> addresses, @Nullable String prefix) {
+      this.site = site;
+      this.addresses = addresses;
+      this.prefix = prefix;
+      boolean isPlain =
+          addresses.size() == 1
+              && addresses.get(0).key() == null
+              && prefix == null
+              && !site.hasMaxAge();
+      this.plainCache = isPlain ? addresses.get(0).cache().state : null;
+    }
+
+    boolean leavesKeyAlone() {
+      return plainCache != null && !plainCache.mayServePuts() && !site.readsSeveralSources();
+    }
+  }
 
   /** A call's {@code key} and {@code unless}, as Spring evaluates them. */
   interface Expressions {
@@ -95,8 +118,12 @@ final class CachedCall implements Calls.Invocation {
   @Nullable Object result(Calls calls) throws Throwable {
     @Nullable Object[] key =
         expressions == null ? argumentsOf(call) : new Object[] {expressions.key()};
-    for (int i = 0; i < route.addresses.size(); i++) {
-      Address address = route.addresses.get(i);
+    return route.leavesKeyAlone() ? calls.call(site, key, this) : putOrResult(calls, key);
+  }
+
+  private @Nullable Object putOrResult(Calls calls, @Nullable Object[] ownKey) throws Throwable {
+    @Nullable Object[] key = ownKey;
+    for (Address address : route.addresses) {
       if (address.key() != null) {
         key = prepend(address.key(), key);
       }
@@ -106,7 +133,7 @@ final class CachedCall implements Calls.Invocation {
         key = pastEntries(key);
       }
       CacheState cache = address.cache().state;
-      Put put = cache.hasPuts && !cache.isTableBacked ? localPut(address) : null;
+      Put put = cache.mayServePuts() ? localPut(address) : null;
       if (put != null) {
         ValueWrapper known = put.servedTo == route.site ? serve(address, put) : null;
         if (known != null) {

@@ -50,6 +50,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
+  private final transient RecentRoutes recentRoutes = new RecentRoutes();
   private transient volatile boolean isInitialized;
 
   TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, Caching caching) {
@@ -74,13 +75,17 @@ final class TxCacheInterceptor extends CacheInterceptor {
     if (started == null || target == null) {
       return super.invoke(call);
     }
-    CachedMethod method = describe(call.getMethod(), target);
-    CachedMethod.OnBean onBean = method.on(target);
-    Route fixed = onBean.fixedRoute;
-    if (fixed != null) {
-      return new CachedCall(caching, fixed, call, null).result(started.calls());
+    Route fixed = recentRoutes.get(call.getMethod(), target);
+    if (fixed == null) {
+      CachedMethod method = describe(call.getMethod(), target);
+      CachedMethod.OnBean onBean = method.on(target);
+      fixed = onBean.fixedRoute;
+      if (fixed == null) {
+        return resolveAndInvoke(started.calls(), method, onBean, call, target);
+      }
+      recentRoutes.put(call.getMethod(), target, fixed);
     }
-    return resolveAndInvoke(started.calls(), method, onBean, call, target);
+    return new CachedCall(caching, fixed, call, null).result(started.calls());
   }
 
   private @Nullable Object resolveAndInvoke(
@@ -134,8 +139,8 @@ final class TxCacheInterceptor extends CacheInterceptor {
       }
       if (lookup.conditionHolds()) {
         Route route = lookup.route();
-        return route.addresses().isEmpty()
-            ? calls.refuse(route.site(), OTHER_MANAGER, call::proceed)
+        return route.addresses.isEmpty()
+            ? calls.refuse(route.site, OTHER_MANAGER, call::proceed)
             : new CachedCall(caching, route, call, lookup.read.isPlain() ? null : lookup)
                 .result(calls);
       }
