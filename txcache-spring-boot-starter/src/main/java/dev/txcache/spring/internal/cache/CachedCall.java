@@ -37,14 +37,12 @@ final class CachedCall implements Calls.Invocation {
     AFTER_PUT
   }
 
-  /**
-   * Where a call's result lies.
-   *
-   * @param prefix names the bean and the caches, where the site alone does not
-   */
+  /** Where a call's result lies. */
   static final class Route {
     final Site site;
     final List<Address> addresses;
+
+    /** Names the bean and the caches, where the site alone does not. */
     final @Nullable String prefix;
 
     /** Its only cache, if nothing but a put there or a second data source can add to the key. */
