@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.stream.Stream;
 
 /** What some processes have used, with their children, living and dead. */
 public record Usage(double cpuSeconds, long bytesFromDevice) {
@@ -13,10 +12,18 @@ public record Usage(double cpuSeconds, long bytesFromDevice) {
   /** Linux reports times in these, whatever its own clock is. */
   private static final double TICKS_A_SECOND = 100;
 
+  /** A process that is busy itself never holds still. */
+  private static final int MAX_READINGS = 3;
+
+  /** A child that ends meanwhile moves its share to its parent, so then both are read again. */
   public static Usage of(ProcessHandle process) {
-    return Stream.concat(Stream.of(process), process.children())
-        .map(Usage::ofOne)
-        .reduce(NONE, Usage::plus);
+    for (int readings = 1; ; readings++) {
+      Usage own = ofOne(process);
+      Usage all = process.children().map(Usage::ofOne).reduce(own, Usage::plus);
+      if (readings == MAX_READINGS || ofOne(process).equals(own)) {
+        return all;
+      }
+    }
   }
 
   /** Leaves out the children, which are the servers. */
