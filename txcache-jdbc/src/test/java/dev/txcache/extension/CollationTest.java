@@ -20,7 +20,7 @@ class CollationTest {
   @BeforeEach
   void createTables() {
     assumeTrue(
-        app.database.query("SELECT 'i' IN (SELECT collprovider FROM pg_collation)").equals("t"),
+        app.database.query("SELECT to_regcollation('\"und-x-icu\"') IS NOT NULL").equals("t"),
         "this PostgreSQL was built without ICU, and so has no such collation");
     app.database.execute(
         "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = off)",
