@@ -24,10 +24,13 @@ import org.springframework.test.annotation.DirtiesContext;
 import org.testcontainers.junit.jupiter.Container;
 import org.testcontainers.junit.jupiter.Testcontainers;
 
-@SpringBootTest
+@SpringBootTest(properties = AccountsTest.BUILD)
 @Testcontainers
 @DirtiesContext
 class AccountsTest {
+  /** Surefire puts the working directory on the class path, and other test JVMs write there. */
+  static final String BUILD = "txcache.shared.build=test";
+
   @Container @ServiceConnection
   static TxCachePostgresContainer database =
       new TxCachePostgresContainer().withInitScript("accounts.sql");
@@ -54,6 +57,7 @@ class AccountsTest {
                 "spring.datasource.url=" + database.getJdbcUrl(),
                 "spring.datasource.username=" + database.getUsername(),
                 "spring.datasource.password=" + database.getPassword(),
+                BUILD,
                 "txcache.shared.url=" + server.getUrl(),
                 "txcache.shared.secret=" + server.getSecret())
             .run()) {
