@@ -290,7 +290,7 @@ class SetUpTest {
     try (RedisNode redis = new RedisNode("redis")) {
       String url =
           database.url().replace("jdbc:", "jdbc:txcache:")
-              + "&txcache.shared.url=redis://"
+              + "&txcache.shared.build=test&txcache.shared.url=redis://"
               + redis.address();
       for (int seconds : new int[] {5, 6}) {
         try (Connection connection =
