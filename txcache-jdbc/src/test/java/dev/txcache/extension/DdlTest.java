@@ -134,9 +134,7 @@ class DdlTest {
 
   @Test
   void aGeneratedColumnsNewExpressionShows() throws SQLException {
-    assumeTrue(
-        Integer.parseInt(app.database.query("SHOW server_version_num")) >= 170000,
-        "SET EXPRESSION is in PostgreSQL 17 and later");
+    assumeTrue(app.database.majorVersion() >= 17, "SET EXPRESSION is in PostgreSQL 17 and later");
     app.outside("ALTER TABLE t ADD w int GENERATED ALWAYS AS (v * 2) STORED");
     Probe ofParent = app.probe("SELECT w FROM t").loads("20");
     Probe ofPartition = app.probe("SELECT w FROM t1").loads("20");

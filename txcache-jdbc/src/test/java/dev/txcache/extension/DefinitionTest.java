@@ -219,9 +219,7 @@ class DefinitionTest {
         "SELECT m FROM t, JSON_TABLE(to_jsonb('calm'::text), '$' COLUMNS (m mood PATH '$'))"
       })
   void aLabelThatWasTakenForNullShows(String sql) throws SQLException {
-    assumeTrue(
-        Integer.parseInt(app.database.query("SHOW server_version_num")) >= 170000,
-        "these functions are in PostgreSQL 17 and later");
+    assumeTrue(app.database.majorVersion() >= 17, "these functions are in PostgreSQL 17 and later");
     assertShows("", sql, "ALTER TYPE mood ADD VALUE 'calm'");
   }
 

@@ -160,8 +160,7 @@ class PrivilegeTest {
   @Test
   void aMembershipThatGoesWithItsGrantorInAnotherDatabaseShows() throws SQLException {
     assumeTrue(
-        Integer.parseInt(database.query("SHOW server_version_num")) >= 160000,
-        "memberships depend on their grantors from PostgreSQL 16");
+        database.majorVersion() >= 16, "memberships depend on their grantors from PostgreSQL 16");
     grant();
     database.execute(
         """

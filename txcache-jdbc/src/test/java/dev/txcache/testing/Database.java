@@ -35,6 +35,10 @@ public record Database(Cluster cluster, String name, String url) implements Auto
     }
   }
 
+  public int majorVersion() {
+    return Integer.parseInt(query("SHOW server_version_num")) / 10_000;
+  }
+
   public HikariDataSource pool(int size) {
     HikariDataSource pool = new HikariDataSource();
     pool.setJdbcUrl(url);

@@ -37,7 +37,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 class DataSourcesTest {
   @RegisterExtension final BootApp app = new BootApp();
 
-  private static HikariDataSource pool(Environment environment, String property) {
+  static HikariDataSource pool(Environment environment, String property) {
     HikariDataSource pool = new HikariDataSource();
     pool.setJdbcUrl(environment.getProperty(property));
     return pool;

@@ -49,8 +49,7 @@ class RoutedPutsTest {
 
   static class Routing {
     private static HikariDataSource pool(Environment environment, String property) {
-      HikariDataSource pool = new HikariDataSource();
-      pool.setJdbcUrl(environment.getProperty(property));
+      HikariDataSource pool = DataSourcesTest.pool(environment, property);
       pool.setMaximumPoolSize(1);
       return pool;
     }

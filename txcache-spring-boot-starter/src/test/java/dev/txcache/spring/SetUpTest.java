@@ -223,9 +223,7 @@ class SetUpTest {
   static class Pools {
     @Bean
     HikariDataSource first(Environment environment) {
-      HikariDataSource pool = new HikariDataSource();
-      pool.setJdbcUrl(environment.getProperty("spring.datasource.url"));
-      return pool;
+      return DataSourcesTest.pool(environment, "spring.datasource.url");
     }
 
     @Bean
