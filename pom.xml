@@ -19,6 +19,7 @@
 
   <modules>
     <module>txcache-core</module>
+    <module>txcache-statement</module>
     <module>txcache-jdbc</module>
     <module>txcache-server</module>
     <module>mip-failover</module>
@@ -83,6 +84,11 @@
       <dependency>
         <groupId>dev.txcache</groupId>
         <artifactId>txcache-core</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.txcache</groupId>
+        <artifactId>txcache-statement</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -4,7 +4,7 @@
 #   repository/   the libraries, as a Maven repository
 # One commit and one JDK always give the same bytes.
 
-libraries=(txcache-core txcache-jdbc mip-failover txcache-spring-boot-starter txcache-testcontainers)
+libraries=(txcache-core txcache-statement txcache-jdbc mip-failover txcache-spring-boot-starter txcache-testcontainers)
 
 # Takes the repository, an artifact's name, and its POM and jars.
 publish() {

@@ -17,6 +17,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.txcache</groupId>
+      <artifactId>txcache-statement</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
     </dependency>

@@ -26,6 +26,11 @@
       </dependency>
       <dependency>
         <groupId>dev.txcache</groupId>
+        <artifactId>txcache-statement</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.txcache</groupId>
         <artifactId>txcache-jdbc</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -21,6 +21,10 @@
       <artifactId>txcache-core</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.txcache</groupId>
+      <artifactId>txcache-statement</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
     </dependency>

@@ -3,7 +3,7 @@ package dev.txcache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.settings.Durations;
@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts the annotations of an interface and its implementation into force. */
 final class AnnotatedProxy implements InvocationHandler {
-  private record Plan(Method method, @Nullable Callee callee, @Nullable Freshness freshness) {}
+  private record Plan(
+      Method method, @Nullable CachedFunction callee, @Nullable Freshness freshness) {}
 
   private final Engine engine;
   private final Object target;
@@ -88,7 +89,7 @@ final class AnnotatedProxy implements InvocationHandler {
       return method.getName().equals("equals") ? proxy == arguments[0] : forward(method, arguments);
     }
     Body<Throwable> direct = () -> forward(plan.method, arguments);
-    Callee callee = plan.callee;
+    CachedFunction callee = plan.callee;
     Body<Throwable> body = callee == null ? direct : () -> engine.call(callee, arguments, direct);
     return plan.freshness == null ? body.run() : plan.freshness.run(body);
   }

@@ -1,6 +1,6 @@
 package dev.txcache;
 
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.jdbc.LazyConnection;
@@ -68,7 +68,7 @@ public final class TxCache {
 
   @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
   private <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> cached(
-      Callee callee, SqlFunction<A, R> function) {
+      CachedFunction callee, SqlFunction<A, R> function) {
     return argument -> {
       @Nullable Object[] arguments = {argument};
       // Apart, so that a hit does not pay for making the body.

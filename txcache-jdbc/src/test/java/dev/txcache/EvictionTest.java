@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.log.Tags;
@@ -42,7 +42,7 @@ class EvictionTest {
 
   private final class Node {
     final Engine engine;
-    final Callee callee;
+    final CachedFunction callee;
 
     Node(App on, Duration maxAge) {
       try {

@@ -3,7 +3,7 @@ package dev.txcache;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
@@ -247,7 +247,7 @@ class ExactReadTest {
 
   @Test
   void aCallerThatAcceptsNoEntityIsServedNone() throws Exception {
-    Callee callee = engine.callee("find", "", Duration.ZERO, Origin.of(getClass(), "find"));
+    CachedFunction callee = engine.callee("find", "", Duration.ZERO, Origin.of(getClass(), "find"));
     Body<SQLException> find =
         () -> new Account(Sql.query(app.source, B) + ":" + loads.incrementAndGet());
     Body<SQLException> managed =

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.log.Tags;
@@ -128,7 +128,8 @@ class SnapshotMoveTest {
   @Test
   void anEvictionOfWhatItReadDoesNotKeepItFromMoving() throws SQLException {
     Engine engine = app.source.unwrap(Engine.class);
-    Callee callee = engine.callee("named", "c", Duration.ZERO, Origin.of(getClass(), "named"));
+    CachedFunction callee =
+        engine.callee("named", "c", Duration.ZERO, Origin.of(getClass(), "named"));
     Body<SQLException> named =
         new Body<>() {
           @Override

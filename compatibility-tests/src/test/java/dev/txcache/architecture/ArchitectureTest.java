@@ -26,6 +26,7 @@ class ArchitectureTest {
   private static final List<String> MODULES =
       List.of(
           "txcache-core",
+          "txcache-statement",
           "txcache-jdbc",
           "txcache-server",
           "mip-failover",
@@ -71,7 +72,7 @@ class ArchitectureTest {
               .map(dependency -> matches("<artifactId>(.*)</artifactId>", dependency).get(0))
               .toList();
       assertThat(used).as(MODULES.get(at)).isSubsetOf(MODULES.subList(0, at));
-      assertThat(used.isEmpty()).isEqualTo(at == 0);
+      assertThat(used.isEmpty()).isEqualTo(at < 2);
     }
   }
 
@@ -81,7 +82,7 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.springframework..")
-        .check(classesOf(MODULES.subList(0, 3)));
+        .check(classesOf(MODULES.subList(0, 4)));
     noClasses()
         .should()
         .dependOnClassesThat()

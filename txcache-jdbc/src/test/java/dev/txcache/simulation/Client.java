@@ -1,6 +1,6 @@
 package dev.txcache.simulation;
 
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Innards;
@@ -38,7 +38,7 @@ final class Client implements PinSource, Connections {
 
   final long subscriber;
   final Engine engine;
-  final Map<Query.Function, Callee> callees = new EnumMap<>(Query.Function.class);
+  final Map<Query.Function, CachedFunction> callees = new EnumMap<>(Query.Function.class);
 
   /** Whether the application maps entities, as one with JPA does. */
   final boolean hasEntities;

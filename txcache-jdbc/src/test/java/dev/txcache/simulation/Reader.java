@@ -187,7 +187,7 @@ final class Reader implements Session {
     if (runsAlone || !in.wantsPin()) {
       ranWithoutPins = true;
       state = state < 0 ? world.model.present() : state;
-      thread.spoil("has no pin");
+      thread.markUncacheable("has no pin");
     } else {
       thread.read(in, Client.SCOPE, new long[] {tag, Extension.maskOf(cells[0])}, Entry.NEVER);
     }

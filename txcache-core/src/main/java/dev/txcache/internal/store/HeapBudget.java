@@ -34,7 +34,7 @@ public final class HeapBudget {
   private record Demand(NearCache cache, long bytes) {}
 
   /** A key's hash depends on its function, so the caches can share these. */
-  final Ghosts ghosts = new Ghosts(1 << 18);
+  final EvictedKeys ghosts = new EvictedKeys(1 << 18);
 
   private final ReentrantLock lock = new ReentrantLock();
   private final Set<NearCache> caches = Collections.newSetFromMap(new WeakHashMap<>());

@@ -90,7 +90,7 @@ final class Freezer {
     if (known == IN_PROGRESS || depth == MAX_DEPTH) {
       throw UnfitException.ofType(value.getClass(), "is cyclic or nested too deeply");
     }
-    if (known instanceof Mold mold) {
+    if (known instanceof CopyPlan mold) {
       mold.sharedAs = mold.sharedAs < 0 ? sharedMolds++ : mold.sharedAs;
       cyclicReferences += mold.isCyclic ? 1 : 0;
     }
@@ -106,7 +106,7 @@ final class Freezer {
         seen.remove(value);
       }
       seen.put(value, known);
-      if (known instanceof Mold mold) {
+      if (known instanceof CopyPlan mold) {
         mold.isCyclic = cyclicReferences > cyclicBefore;
         count(MOLD_BYTES);
       } else {
@@ -127,17 +127,19 @@ final class Freezer {
     }
     if (value instanceof Optional<?> optional) {
       @Nullable Object[] parts = parts(new @Nullable Object[] {optional.orElse(null)});
-      return Mold.anyIn(parts) ? Mold.built(parts, made -> Optional.ofNullable(made[0])) : value;
+      return CopyPlan.anyIn(parts)
+          ? CopyPlan.built(parts, made -> Optional.ofNullable(made[0]))
+          : value;
     }
     if (value instanceof Date date && Shape.isJdk(value.getClass())) {
       count(DATE_BYTES);
       Date original = (Date) date.clone();
-      return Mold.built(NO_PARTS, none -> original.clone());
+      return CopyPlan.built(NO_PARTS, none -> original.clone());
     }
     Class<?> type = value.getClass();
     Object viewed = Views.canMake(type) ? Views.original(value) : null;
     if (viewed != null) {
-      return Mold.built(parts(new Object[] {viewed}), made -> Views.make(type, made[0]));
+      return CopyPlan.built(parts(new Object[] {viewed}), made -> Views.make(type, made[0]));
     }
     if (Containers.isSupported(value)) {
       Field shared = fieldSharedByClones(value);
@@ -161,7 +163,7 @@ final class Freezer {
 
   private Object container(Object container) throws UnfitException {
     @Nullable Object[] parts = parts(Containers.contents(container));
-    if (Containers.isShareable(container) && !Mold.anyIn(parts)) {
+    if (Containers.isShareable(container) && !CopyPlan.anyIn(parts)) {
       // The table of a set or a map is half empty.
       count(container instanceof List ? 0 : references(parts.length));
       return container;
@@ -178,7 +180,7 @@ final class Freezer {
           });
       count(container instanceof EnumMap<?, ?> map ? references(slotsOf(map)) : 0);
     }
-    return Mold.built(parts, builder.build());
+    return CopyPlan.built(parts, builder.build());
   }
 
   /** An empty one hides its type. */
@@ -200,7 +202,7 @@ final class Freezer {
       try {
         if (content == Shape.read(field, clone)
             && !(content instanceof Comparator)
-            && part(content) instanceof Mold) {
+            && part(content) instanceof CopyPlan) {
           return field;
         }
       } catch (UnfitException e) {
@@ -216,9 +218,9 @@ final class Freezer {
     if (element.isPrimitive()) {
       count(HeapSizes.of(array));
       Object original = copyOf(array, element, length);
-      return Mold.built(NO_PARTS, none -> copyOf(original, element, length));
+      return CopyPlan.built(NO_PARTS, none -> copyOf(original, element, length));
     }
-    return Mold.built(parts((Object[]) array), made -> copyOf(made, element, length));
+    return CopyPlan.built(parts((Object[]) array), made -> copyOf(made, element, length));
   }
 
   private static Object copyOf(Object source, Class<?> element, int length) {
@@ -232,7 +234,7 @@ final class Freezer {
     if (Constants.holding(value) != null) {
       return value;
     }
-    Mold.Filled filled = new Mold.Filled(value.getClass(), fields);
+    CopyPlan.Filled filled = new CopyPlan.Filled(value.getClass(), fields);
     if (!(value instanceof Record)) {
       seen.put(value, filled);
     }
@@ -251,12 +253,14 @@ final class Freezer {
         throw e.in(field);
       }
     }
-    if (allFinal && !Mold.anyIn(parts)) {
+    if (allFinal && !CopyPlan.anyIn(parts)) {
       return value;
     }
     count(references(parts.length) + (long) BOX_BYTES * boxes);
     copiesHashTableByFields |= value instanceof Set || value instanceof Map;
-    return value instanceof Record ? Mold.built(parts, Instances.builder(value, fields)) : filled;
+    return value instanceof Record
+        ? CopyPlan.built(parts, Instances.builder(value, fields))
+        : filled;
   }
 
   private Object encoded(Object value, Codec codec) throws UnfitException {
@@ -268,7 +272,7 @@ final class Freezer {
     // What the codec returns need not show an entity that it will make again.
     holdsEntity = holdsEntity || (codecs.hasEntityTypes() && reachesEntity(value));
     @Nullable Object[] parts = parts(new Object[] {codec.encode(value)});
-    return Mold.built(parts, made -> codec.decode(requireNonNull(made[0]), type));
+    return CopyPlan.built(parts, made -> codec.decode(requireNonNull(made[0]), type));
   }
 
   private boolean reachesEntity(Object root) {

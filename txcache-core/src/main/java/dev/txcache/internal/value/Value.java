@@ -28,12 +28,12 @@ public final class Value {
   }
 
   public @Nullable Object get() {
-    return part instanceof Mold mold ? mold.cast(new Object[sharedMolds]) : part;
+    return part instanceof CopyPlan mold ? mold.cast(new Object[sharedMolds]) : part;
   }
 
   /** Returns whether a result holds the same as this. */
-  public boolean isLike(@Nullable Object result, Codecs codecs) {
-    return new Likeness(codecs).alike(get(), result);
+  public boolean deepEquals(@Nullable Object result, Codecs codecs) {
+    return new DeepEquals(codecs).alike(get(), result);
   }
 
   /** Returns whether any object in it, at any depth, is of one of {@link Codecs#addEntityTypes}. */

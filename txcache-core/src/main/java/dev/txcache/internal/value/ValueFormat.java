@@ -40,7 +40,7 @@ public record ValueFormat(Codecs codecs, ClassLoader loader, int maxWritten, int
       Output written = new Output();
       new ValueWriter(this, written).part(original);
       byte[] bytes = written.toArray();
-      if (!read(new Input(bytes, 0)).isLike(original, codecs)) {
+      if (!read(new Input(bytes, 0)).deepEquals(original, codecs)) {
         throw new UnfitException("does not come back the same from its bytes");
       }
       out.raw(bytes);

@@ -106,9 +106,9 @@ class ValueTest {
     assertThat(((Shelf) ((Set<?>) copy.extra).iterator().next()).extra)
         .isSameAs(copy)
         .isNotSameAs(parent);
-    assertThat(value.isLike(parent, new Codecs(List.of()))).isTrue();
+    assertThat(value.deepEquals(parent, new Codecs(List.of()))).isTrue();
     child.books.add(new Book("t", BigDecimal.TEN, List.of()));
-    assertThat(value.isLike(parent, new Codecs(List.of()))).isFalse();
+    assertThat(value.deepEquals(parent, new Codecs(List.of()))).isFalse();
   }
 
   @Test

@@ -21,7 +21,7 @@ final class Call<E extends Throwable> {
   private static final long[] NO_TAGS = {};
 
   final ReadTransaction transaction;
-  final Callee callee;
+  final CachedFunction callee;
   final Body<E> body;
   Map<String, String> tenant = Map.of();
   long scope;
@@ -36,7 +36,7 @@ final class Call<E extends Throwable> {
   /** Set once it has undertaken to find the result for all who wait. */
   private Loads.@Nullable Load load;
 
-  Call(ReadTransaction transaction, ThreadState thread, Callee callee, Body<E> body) {
+  Call(ReadTransaction transaction, ThreadState thread, CachedFunction callee, Body<E> body) {
     this.transaction = transaction;
     this.engine = transaction.engine;
     this.thread = thread;
@@ -69,11 +69,11 @@ final class Call<E extends Throwable> {
     } catch (UnfitException e) {
       return runExplained("has an argument that is unfit for a key: " + e.getMessage());
     } catch (RuntimeException e) {
-      thread.spoil(Reasons.NO_TENANT);
+      thread.markUncacheable(Reasons.NO_TENANT);
       return runExplained(Reasons.NO_TENANT + ": " + e.getClass().getName());
     }
     if (thread.frame != null && !thread.frame.tenant.equals(tenant)) {
-      thread.spoil("changes its tenant");
+      thread.markUncacheable("changes its tenant");
     }
     keys = new CallKeys(callee, key);
     try {
@@ -233,7 +233,7 @@ final class Call<E extends Throwable> {
         && !transaction.hasFailed()
         && entry.expiresAtNanos() == Entry.NEVER) {
       callee.counters.verified.increment();
-      if (!entry.value().isLike(result, engine.codecs)) {
+      if (!entry.value().deepEquals(result, engine.codecs)) {
         callee.mismatched("when a hit was recomputed");
         engine.cache.remove(key);
         Era era = transaction.beginCall();
@@ -330,7 +330,7 @@ final class Call<E extends Throwable> {
     Versions versions = engine.ignoresConsistency ? null : engine.cache.get(key);
     if (versions != null && entry.expiresAtNanos() == Entry.NEVER) {
       Entry rival = versions.find(era.log(), entry.from(), entry.through(), engine.clock);
-      if (rival != null && !rival.value().isLike(result, engine.codecs)) {
+      if (rival != null && !rival.value().deepEquals(result, engine.codecs)) {
         callee.mismatched("in two loads");
       }
     }
@@ -356,7 +356,7 @@ final class Call<E extends Throwable> {
 
   private @Nullable Object runIn(Frame frame, long[] evictionTags) throws E {
     if (thread.holdsUnwrappedConnection()) {
-      frame.spoil(Reasons.UNWRAPPED);
+      frame.markUncacheable(Reasons.UNWRAPPED);
     }
     thread.frame = frame;
     try {

@@ -23,11 +23,11 @@ final class CallKeys {
   /** Begins no argument's encoding. */
   private static final byte IDENTITY = (byte) 0xFF;
 
-  private final Callee callee;
+  private final CachedFunction callee;
   private final Key common;
   private @Nullable Key callers;
 
-  CallKeys(Callee callee, Key common) {
+  CallKeys(CachedFunction callee, Key common) {
     this.callee = callee;
     this.common = common;
   }

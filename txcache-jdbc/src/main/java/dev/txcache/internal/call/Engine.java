@@ -151,7 +151,7 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Makes a function with entries of its own. A maximum age of zero is none. */
-  public Callee callee(String function, String cacheName, Duration maxAge, Origin origin) {
+  public CachedFunction callee(String function, String cacheName, Duration maxAge, Origin origin) {
     List<String> name = List.of(function, cacheName);
     if (counters.size() >= MAX_FUNCTIONS && !counters.containsKey(name)) {
       name = List.of("others", "others");
@@ -160,7 +160,7 @@ public final class Engine implements AutoCloseable {
     Counters counted =
         counters.computeIfAbsent(name, key -> new Counters(key.get(0), key.get(1), notify));
     notify.run();
-    return new Callee(
+    return new CachedFunction(
         this,
         counted,
         maxAge.toNanos(),
@@ -185,7 +185,7 @@ public final class Engine implements AutoCloseable {
 
   /** Returns the function's result for these arguments, from the cache or from its body. */
   public <E extends Throwable> @Nullable Object call(
-      Callee callee, @Nullable Object[] arguments, Body<E> body) throws E {
+      CachedFunction callee, @Nullable Object[] arguments, Body<E> body) throws E {
     Value hit = quickHit(callee, arguments);
     return hit == null ? callInFull(callee, arguments, body) : hit.get();
   }
@@ -195,7 +195,7 @@ public final class Engine implements AutoCloseable {
    * and whose result is valid at a pin that is known to be fresh. Null leaves it to {@link
    * #callInFull}.
    */
-  public @Nullable Value quickHit(Callee callee, @Nullable Object[] arguments) {
+  public @Nullable Value quickHit(CachedFunction callee, @Nullable Object[] arguments) {
     ThreadState thread = ThreadState.current();
     long scope = pool.knownScope();
     long bound = thread.stalenessNanos;
@@ -250,7 +250,7 @@ public final class Engine implements AutoCloseable {
 
   /** Makes a call that has had no {@link #quickHit}. */
   public <E extends Throwable> @Nullable Object callInFull(
-      Callee callee, @Nullable Object[] arguments, Body<E> body) throws E {
+      CachedFunction callee, @Nullable Object[] arguments, Body<E> body) throws E {
     ThreadState thread = ThreadState.current();
     Session session = thread.sessionFor(this);
     ReadTransaction transaction = thread.enclosing(this);
@@ -301,8 +301,8 @@ public final class Engine implements AutoCloseable {
   }
 
   /** Runs a call that must neither read nor fill the cache. */
-  public <E extends Throwable> @Nullable Object bypass(Callee callee, String reason, Body<E> body)
-      throws E {
+  public <E extends Throwable> @Nullable Object bypass(
+      CachedFunction callee, String reason, Body<E> body) throws E {
     callee.bypassed(reason, ThreadState.current());
     return body.run();
   }
@@ -316,7 +316,7 @@ public final class Engine implements AutoCloseable {
   public void evict(long[] changes, boolean immediately) {
     ThreadState thread = ThreadState.current();
     // A hit would skip it.
-    thread.spoil(Reasons.EVICTS);
+    thread.markUncacheable(Reasons.EVICTS);
     Session session = immediately ? null : thread.sessionFor(this);
     if (session != null && session.inTransaction()) {
       session.evict(changes);

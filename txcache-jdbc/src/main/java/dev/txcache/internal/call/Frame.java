@@ -13,7 +13,7 @@ final class Frame {
 
   final @Nullable Frame parent;
   final ReadTransaction transaction;
-  final Callee callee;
+  final CachedFunction callee;
 
   /** What the application has declared of the caller. */
   final Map<String, String> tenant;
@@ -53,9 +53,9 @@ final class Frame {
   void add(ReadTransaction reader, long readScope, long[] more, long moreExpireAtNanos) {
     body.onRead();
     if (reader != transaction) {
-      spoil("reads in another transaction or data source");
+      markUncacheable("reads in another transaction or data source");
     } else if (readScope != scope) {
-      spoil("reads under another role, search path or setting than it began with");
+      markUncacheable("reads under another role, search path or setting than it began with");
     } else if (obstacle == null) {
       tags.addAll(more);
       expiresAtNanos = Math.min(expiresAtNanos, moreExpireAtNanos);
@@ -66,7 +66,7 @@ final class Frame {
   }
 
   /** The first reason stands. */
-  void spoil(String reason) {
+  void markUncacheable(String reason) {
     if (obstacle == null) {
       obstacle = reason;
       if (load != null) {
@@ -81,7 +81,7 @@ final class Frame {
     }
     String problem = keys.identify(thread);
     if (problem != null) {
-      spoil(problem);
+      markUncacheable(problem);
       return;
     }
     hasReadCaller = true;
@@ -96,7 +96,7 @@ final class Frame {
     return hasReadCaller;
   }
 
-  void vary(String reason) {
+  void requireMaxAge(String reason) {
     if (variation == null && callee.maxAgeNanos == 0) {
       variation = reason;
     }
@@ -113,18 +113,18 @@ final class Frame {
       tags.addAll(evictionTags);
     }
     if (parent != null && obstacle != null) {
-      parent.spoil(obstacle);
+      parent.markUncacheable(obstacle);
     } else if (parent != null) {
       parent.hitsValidThrough = Math.min(parent.hitsValidThrough, hitsValidThrough);
       if (variation != null) {
-        parent.vary(variation);
+        parent.requireMaxAge(variation);
       }
       if (depends || !tags.isEmpty()) {
         parent.add(transaction, scope, tags(), expiresAtNanos);
       }
     }
     if (variation != null || !depends) {
-      spoil(variation == null ? Reasons.READS_NOTHING : variation);
+      markUncacheable(variation == null ? Reasons.READS_NOTHING : variation);
     }
   }
 

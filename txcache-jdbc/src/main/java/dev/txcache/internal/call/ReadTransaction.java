@@ -367,7 +367,7 @@ public final class ReadTransaction {
     snapshotAtNanos = Math.max(engine.feed().now(), thread.committedAtNanos);
     hasRestarted = true;
     for (Frame open = thread.frame; open != null; open = open.parent) {
-      open.spoil(Reasons.WRITES);
+      open.markUncacheable(Reasons.WRITES);
     }
     releaseClaim();
     reads.clear();

@@ -137,7 +137,7 @@ final class Sharing implements AutoCloseable {
   }
 
   /** Returns whether a call that has missed in the near cache should ask the tier. */
-  boolean serves(Callee callee) {
+  boolean serves(CachedFunction callee) {
     SharedName name = requireNonNull(callee.sharedName);
     String obstacle = name.obstacle;
     if (obstacle != null) {
@@ -146,7 +146,7 @@ final class Sharing implements AutoCloseable {
     return obstacle == null && name.isWorthAsking() && !callee.isKnownUncacheable();
   }
 
-  Found fetch(Callee callee, Era era, Key key, long oldest, long newest) {
+  Found fetch(CachedFunction callee, Era era, Key key, long oldest, long newest) {
     start();
     SharedName name = requireNonNull(callee.sharedName);
     try {
@@ -168,7 +168,7 @@ final class Sharing implements AutoCloseable {
   }
 
   /** Sends an entry in the background, or drops it if too many wait. */
-  void offer(Callee callee, Era era, Key key, Entry entry) {
+  void offer(CachedFunction callee, Era era, Key key, Entry entry) {
     if (requireNonNull(callee.sharedName).obstacle != null) {
       return;
     }
@@ -190,7 +190,7 @@ final class Sharing implements AutoCloseable {
     }
   }
 
-  private void send(Callee callee, Era era, Key key, Entry entry) {
+  private void send(CachedFunction callee, Era era, Key key, Entry entry) {
     SharedName name = requireNonNull(callee.sharedName);
     try {
       Seal seal = name.seal(era, key);
@@ -223,7 +223,7 @@ final class Sharing implements AutoCloseable {
   }
 
   private void renew(Era era, Key key) {
-    SharedName name = requireNonNull(((Callee) key.owner()).sharedName);
+    SharedName name = requireNonNull(((CachedFunction) key.owner()).sharedName);
     try {
       if (key.era() == era.id()
           && name.obstacle == null
@@ -236,11 +236,11 @@ final class Sharing implements AutoCloseable {
     }
   }
 
-  private static void count(Callee callee, String reason) {
+  private static void count(CachedFunction callee, String reason) {
     callee.counters.count(callee.counters.unshared, reason);
   }
 
-  private static void explain(Callee callee, String reason) {
+  private static void explain(CachedFunction callee, String reason) {
     count(callee, reason);
     if (requireNonNull(callee.sharedName).needsExplaining()) {
       LOG.log(

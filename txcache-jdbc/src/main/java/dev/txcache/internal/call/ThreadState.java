@@ -147,9 +147,9 @@ public final class ThreadState {
   public void readSetting(String name, String value) {
     String declared = declared(name);
     if (declared == null) {
-      spoil("reads current_setting('" + name + "'), which no TenantScope declares");
+      markUncacheable("reads current_setting('" + name + "'), which no TenantScope declares");
     } else if (!declared.equals(value)) {
-      spoil("reads current_setting('" + name + "'), whose value is not the declared one");
+      markUncacheable("reads current_setting('" + name + "'), whose value is not the declared one");
     }
   }
 
@@ -192,9 +192,9 @@ public final class ThreadState {
   }
 
   /** Keeps the running frames from being stored, up to the first that has a maximum age. */
-  public void vary(String reason) {
+  public void requireMaxAge(String reason) {
     if (frame != null) {
-      frame.vary(reason);
+      frame.requireMaxAge(reason);
     }
   }
 
@@ -212,7 +212,7 @@ public final class ThreadState {
     return before;
   }
 
-  void observed(Callee callee, @Nullable Miss miss, @Nullable String bypass) {
+  void observed(CachedFunction callee, @Nullable Miss miss, @Nullable String bypass) {
     if (callObserver != null && frame == null) {
       callObserver.accept(new Outcome(callee.counters.function(), miss, bypass));
     }
@@ -224,7 +224,7 @@ public final class ThreadState {
     committedAtNanos = Engine.now();
     for (Frame open = frame; open != null; open = open.parent) {
       if (open.transaction.isOwn()) {
-        open.spoil(Reasons.WRITES);
+        open.markUncacheable(Reasons.WRITES);
         open.transaction.onCommitInside();
       }
     }
@@ -249,9 +249,9 @@ public final class ThreadState {
   }
 
   /** Keeps the running frames from being stored. The reason completes "because it ...". */
-  public void spoil(String reason) {
+  public void markUncacheable(String reason) {
     if (frame != null) {
-      frame.spoil(reason);
+      frame.markUncacheable(reason);
     }
   }
 
@@ -274,7 +274,7 @@ public final class ThreadState {
    */
   public void mayWriteUnseen(String reason) throws SQLException {
     for (Frame open = frame; open != null; open = open.parent) {
-      open.spoil(reason);
+      open.markUncacheable(reason);
       if (open.transaction.isOwn()) {
         open.transaction.checkAlive();
         open.transaction.becomeUnrepeatable();

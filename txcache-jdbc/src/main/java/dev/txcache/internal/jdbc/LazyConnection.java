@@ -239,7 +239,7 @@ public final class LazyConnection extends ForwardingConnection {
 
   private void sessionStateChanged() {
     if (!session.lending().isInPool()) {
-      session.bind().spoil(StatementRunner.SESSION_STATE);
+      session.bind().markUncacheable(StatementRunner.SESSION_STATE);
     }
     session.unpinned().keepTransaction();
     Backend backend = session.loan().backend();

@@ -88,7 +88,7 @@ final class Loan {
       physical = open;
     } catch (SQLException | RuntimeException e) {
       backend = null;
-      ThreadState.current().spoil("could not borrow a connection");
+      ThreadState.current().markUncacheable("could not borrow a connection");
       open.close();
       throw e;
     }
@@ -219,7 +219,7 @@ final class Loan {
   /** Takes in an error, and returns it. */
   SQLException failed(SQLException error) {
     String state = error.getSQLState();
-    ThreadState.current().spoil("ran SQL that failed");
+    ThreadState.current().markUncacheable("ran SQL that failed");
     if (state == null || state.startsWith("08") || state.startsWith("57P")) {
       // The reply is lost, and with it the token of anything that committed.
       ThreadState.mayHaveCommitted();

@@ -191,13 +191,13 @@ final class PinnedBackend {
     }
     if (obstacle != null) {
       transaction.readUntagged();
-      thread.spoil(obstacle);
+      thread.markUncacheable(obstacle);
       return;
     }
     thread.read(transaction, scope, requireNonNull(report).tags(), Entry.NEVER);
     report.forEachSetting(thread::readSetting);
     if (report.variation() != null) {
-      thread.vary(report.variation());
+      thread.requireMaxAge(report.variation());
     }
   }
 }

@@ -70,7 +70,7 @@ final class PinnedExecution {
       }
 
       if (!transaction.wantsPin()) {
-        thread.spoil(transaction.whyNoPins());
+        thread.markUncacheable(transaction.whyNoPins());
         return result;
       }
       Report report = backend.newReport();

@@ -219,7 +219,7 @@ public final class Pool implements Connections {
     try {
       return connector.connect();
     } catch (SQLException | RuntimeException e) {
-      ThreadState.current().spoil("could not borrow a connection");
+      ThreadState.current().markUncacheable("could not borrow a connection");
       throw e;
     } finally {
       BORROWING.set(outer);

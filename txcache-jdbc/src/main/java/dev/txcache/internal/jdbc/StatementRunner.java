@@ -110,7 +110,7 @@ final class StatementRunner {
       thread.leaveSnapshot(session.engine());
     }
     if (loan.isExposed()) {
-      thread.spoil(Reasons.UNWRAPPED);
+      thread.markUncacheable(Reasons.UNWRAPPED);
     }
     if (loan.mayHaveReadUnseen()) {
       pinned.onDataSeen();
@@ -139,7 +139,7 @@ final class StatementRunner {
       return atPin.run(statement, backend, transaction, plain, twin);
     }
 
-    thread.spoil(transaction.whyNoPins());
+    thread.markUncacheable(transaction.whyNoPins());
     if (transaction.wantsSnapshot()
         && !session.autoCommit()
         && session.readOnly()
@@ -169,7 +169,7 @@ final class StatementRunner {
   private <T> @Nullable T runSessionStatement(
       SqlSummary summary, Backend backend, ReadTransaction transaction, SqlAction<T> plain)
       throws SQLException {
-    ThreadState.current().spoil(SESSION_STATE);
+    ThreadState.current().markUncacheable(SESSION_STATE);
     session.unpinned().keepTransaction();
     boolean isUnpinnable = summary.kind() == Kind.UNPINNABLE;
     // Once a pin is in, the server refuses such a statement as it would after any query.
@@ -202,7 +202,7 @@ final class StatementRunner {
         cursor.transaction().conflicted(false, null);
       }
       if (report.pin() != cursor.pin()) {
-        ThreadState.current().spoil("fetches rows of an earlier snapshot");
+        ThreadState.current().markUncacheable("fetches rows of an earlier snapshot");
       }
       pinned.take(report, cursor.transaction(), ThreadState.current());
     }
@@ -220,7 +220,7 @@ final class StatementRunner {
     ThreadState thread = session.bind();
     ReadTransaction transaction = session.transactionOfSql(thread);
     Backend backend = loan.backend();
-    thread.spoil(reason);
+    thread.markUncacheable(reason);
     session.unpinned().keepTransaction();
     try {
       if (transaction == null || backend == null) {

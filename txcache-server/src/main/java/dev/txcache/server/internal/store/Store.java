@@ -8,7 +8,7 @@ import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
-import dev.txcache.internal.store.Ghosts;
+import dev.txcache.internal.store.EvictedKeys;
 import dev.txcache.internal.store.Miss;
 import java.util.Iterator;
 import java.util.Map;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Store {
   private final Cache<SharedKey, Object> cache;
   private final Footprint footprint = new Footprint();
-  private final Ghosts ghosts = new Ghosts(1 << 20);
+  private final EvictedKeys ghosts = new EvictedKeys(1 << 20);
   private final Sampler sampler = new Sampler();
   private final Tally tally;
   private final long maxBytes;

@@ -1,7 +1,7 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.spring.internal.source.Routes;
@@ -161,7 +161,7 @@ final class CacheLookups {
       return null;
     }
     // Or the lookup's own maximum age would pass for the caller's.
-    ThreadState.current().vary(NamedCache.READS_PUTS);
+    ThreadState.current().requireMaxAge(NamedCache.READS_PUTS);
     Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
     return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
         ? found
@@ -175,7 +175,7 @@ final class CacheLookups {
     if (started == null || Routes.isChoosing()) {
       return ABSENT;
     }
-    Callee callee =
+    CachedFunction callee =
         site("put", cache.state, NamedCache.ageOfPuts(cache.state.maxAge))
             .calleeOn(started.primary());
     Engine engine = callee.engine();

@@ -215,7 +215,7 @@ final class CachedCall implements Calls.Invocation {
   }
 
   private @Nullable ValueWrapper serve(Address address, Put put) {
-    ThreadState.current().spoil(NamedCache.READS_PUTS);
+    ThreadState.current().markUncacheable(NamedCache.READS_PUTS);
     // A decorator may have changed the value as well as the key.
     Cache decorator = address.decorator();
     return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));

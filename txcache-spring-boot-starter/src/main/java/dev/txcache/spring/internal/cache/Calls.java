@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.ValueCodec;
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.value.Codec;
@@ -90,7 +90,7 @@ public final class Calls {
     if (now == null) {
       return invocation.run();
     }
-    Callee callee = site.callee(now.primary);
+    CachedFunction callee = site.callee(now.primary);
     String obstacle = SpringTransactions.obstacle(site, callee);
     if (obstacle != null) {
       site.runsWithoutFrame();
@@ -156,9 +156,9 @@ public final class Calls {
 
   /** Runs a call whose reads cannot be followed. */
   @Nullable Object refuse(Site site, String reason, Body<Throwable> body) throws Throwable {
-    Callee callee = site.callee(requireNonNull(ready).primary);
+    CachedFunction callee = site.callee(requireNonNull(ready).primary);
     callee.explain(reason);
-    ThreadState.current().spoil(reason);
+    ThreadState.current().markUncacheable(reason);
     return callee.engine().bypass(callee, reason, body);
   }
 }

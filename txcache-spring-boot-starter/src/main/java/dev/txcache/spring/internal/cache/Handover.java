@@ -83,7 +83,7 @@ final class Handover {
     }
     boolean isTaken = takes(theirs, List.of(name), manager);
     if (!isTaken) {
-      ThreadState.current().vary(TxCacheInterceptor.OTHER_MANAGER);
+      ThreadState.current().requireMaxAge(TxCacheInterceptor.OTHER_MANAGER);
     }
     // A resolver may make this name from a claimed one, and then its evictions must reach us.
     if (!isTaken && (theirs instanceof NoOpCache || !ownership.mayDeriveFromClaimed(name))) {

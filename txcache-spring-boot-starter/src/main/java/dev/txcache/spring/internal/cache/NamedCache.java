@@ -126,7 +126,7 @@ final class NamedCache implements Cache {
       probe.add(new Address(this, key, null));
       return null;
     }
-    ThreadState.current().spoil(READS_PUTS);
+    ThreadState.current().markUncacheable(READS_PUTS);
     ValueWrapper put = putByHand(key);
     if (put != null || isEvictedInTransaction(key)) {
       return put;
@@ -258,7 +258,7 @@ final class NamedCache implements Cache {
     if (put == null || !showsByHand(put.source, put.servedTo != null)) {
       return null;
     }
-    ThreadState.current().spoil(READS_PUTS);
+    ThreadState.current().markUncacheable(READS_PUTS);
     return new SimpleValueWrapper(put.value());
   }
 

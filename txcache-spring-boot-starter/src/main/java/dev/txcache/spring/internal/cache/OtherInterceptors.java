@@ -95,7 +95,7 @@ final class OtherInterceptors implements AutoCloseable {
   private boolean isAllowed(Collection<String> caches) {
     boolean isAllowed = !ownership.mayTake(caches);
     if (isAllowed) {
-      ThreadState.current().vary(TxCacheInterceptor.OTHER_MANAGER);
+      ThreadState.current().requireMaxAge(TxCacheInterceptor.OTHER_MANAGER);
     }
     return isAllowed;
   }

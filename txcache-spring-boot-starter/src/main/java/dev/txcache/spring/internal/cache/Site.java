@@ -2,7 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
@@ -36,8 +36,8 @@ final class Site {
   private final Origin origin;
   private final String caches;
   private final Duration maxAge;
-  private final Map<Engine, Callee> callees;
-  private volatile @Nullable Callee current;
+  private final Map<Engine, CachedFunction> callees;
+  private volatile @Nullable CachedFunction current;
   private volatile @Nullable Engine firstRead;
   private volatile @Nullable Cache<Integer, Site> byKey;
 
@@ -84,8 +84,8 @@ final class Site {
   }
 
   /** Returns its function on the engine that it last read, or the open transaction's. */
-  Callee callee(Engine primary) {
-    Callee callee = current;
+  CachedFunction callee(Engine primary) {
+    CachedFunction callee = current;
     if (callee == null) {
       Engine inTransaction = ThreadState.current().engineInTransaction();
       callee = moveTo(inTransaction == null ? primary : inTransaction);
@@ -93,19 +93,19 @@ final class Site {
     return callee;
   }
 
-  private Callee moveTo(Engine engine) {
-    Callee callee = calleeOn(engine);
+  private CachedFunction moveTo(Engine engine) {
+    CachedFunction callee = calleeOn(engine);
     current = callee;
     return callee;
   }
 
-  Callee calleeOn(Engine engine) {
+  CachedFunction calleeOn(Engine engine) {
     return callees.computeIfAbsent(engine, on -> on.callee(name, caches, maxAge, origin));
   }
 
   /** Learns which engine a run has read, if it has read at all. */
   void onRun(boolean hasRead) {
-    Callee callee = current;
+    CachedFunction callee = current;
     Engine stray = callee == null ? null : callee.takeStray();
     if (stray != null) {
       moveTo(stray);
@@ -126,14 +126,15 @@ final class Site {
 
   /** Returns whether it is known to have an entry under the key, without using a connection. */
   boolean holds(@Nullable Object[] key) {
-    Callee callee = current;
+    CachedFunction callee = current;
     return callee != null && callee.engine().quickHit(callee, key) != null;
   }
 
   /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
   void runsWithoutFrame() {
     if (hasMaxAge()) {
-      ThreadState.current().spoil("calls a method that has a maximum age, and ran uncached");
+      ThreadState.current()
+          .markUncacheable("calls a method that has a maximum age, and ran uncached");
     }
   }
 }

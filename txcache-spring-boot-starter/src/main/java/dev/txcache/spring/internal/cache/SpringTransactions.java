@@ -1,6 +1,6 @@
 package dev.txcache.spring.internal.cache;
 
-import dev.txcache.internal.call.Callee;
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +12,7 @@ final class SpringTransactions {
   private SpringTransactions() {}
 
   /** Returns why a call must run uncached, or null if the engine can judge. */
-  static @Nullable String obstacle(Site site, Callee callee) {
+  static @Nullable String obstacle(Site site, CachedFunction callee) {
     boolean active = TransactionSynchronizationManager.isActualTransactionActive();
     if (active && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
       return Reasons.READ_WRITE;

@@ -104,7 +104,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
       if (lookup != null && lookup.isOwn()) {
         own.add(lookup);
       } else {
-        ThreadState.current().vary(OTHER_MANAGER);
+        ThreadState.current().requireMaxAge(OTHER_MANAGER);
       }
     }
     if (own.isEmpty() || method.puts) {

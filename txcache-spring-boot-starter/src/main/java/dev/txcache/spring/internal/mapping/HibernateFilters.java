@@ -213,7 +213,7 @@ final class HibernateFilters {
               : findUnkeyed(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
       if (filter != null) {
         ThreadState.current()
-            .spoil(
+            .markUncacheable(
                 "may change Hibernate's filter "
                     + filter
                     + " during the call. Enable it before the call or as each session opens,"

@@ -175,7 +175,8 @@ final class HibernateMapper implements Mapper {
       return body.run();
     }
     if (!SeparateSession.canReplace(holder)) {
-      ThreadState.current().spoil("shares a native Hibernate session, which can hide reads");
+      ThreadState.current()
+          .markUncacheable("shares a native Hibernate session, which can hide reads");
       return body.run();
     }
     if (hasEntity(Arrays.asList(miss.argumentsOutsideKey()), any -> true)) {

@@ -47,7 +47,7 @@ final class HttpClients {
 
   static void report() {
     ThreadState.current()
-        .vary("calls another service over HTTP. Give its cache a txcache.max-age.<cache>");
+        .requireMaxAge("calls another service over HTTP. Give its cache a txcache.max-age.<cache>");
   }
 
   /** Returns whether an object is Spring's own implementation of a type, and so is no mock. */

@@ -6,7 +6,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Makes copies of one mutable object from its parts, each of which is immutable or a mold. */
-abstract class Mold {
+abstract class CopyPlan {
   /** Set if the value refers to this object twice, so that each copy does too. */
   int sharedAs = -1;
 
@@ -14,13 +14,13 @@ abstract class Mold {
   boolean isCyclic;
 
   /** Returns a mold for an object that is made from its finished parts. */
-  static Mold built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
+  static CopyPlan built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
     return new Built(parts, build);
   }
 
   static boolean anyIn(@Nullable Object[] parts) {
     for (Object part : parts) {
-      if (part instanceof Mold) {
+      if (part instanceof CopyPlan) {
         return true;
       }
     }
@@ -41,7 +41,7 @@ abstract class Mold {
     return made;
   }
 
-  private static final class Built extends Mold {
+  private static final class Built extends CopyPlan {
     private final @Nullable Object[] parts;
     private final boolean hasMolds;
 
@@ -58,7 +58,7 @@ abstract class Mold {
     Object make(@Nullable Object[] shared) {
       @Nullable Object[] cast = hasMolds ? parts.clone() : parts;
       for (int i = 0; hasMolds && i < cast.length; i++) {
-        if (cast[i] instanceof Mold mold) {
+        if (cast[i] instanceof CopyPlan mold) {
           cast[i] = mold.cast(shared);
         }
       }
@@ -67,7 +67,7 @@ abstract class Mold {
   }
 
   /** An object that exists before its fields are set, so that its parts can refer back to it. */
-  static final class Filled extends Mold {
+  static final class Filled extends CopyPlan {
     final @Nullable Object[] parts;
 
     private final Class<?> type;
@@ -86,14 +86,14 @@ abstract class Mold {
       Object copy = remember(Instances.blank(type), shared);
       // Cycles come last, since a set in one may hash this object by its other fields.
       for (int i = 0; i < parts.length; i++) {
-        if (!(parts[i] instanceof Mold mold)) {
+        if (!(parts[i] instanceof CopyPlan mold)) {
           Shape.write(fields.get(i), copy, parts[i]);
         } else if (!mold.isCyclic) {
           Shape.write(fields.get(i), copy, mold.cast(shared));
         }
       }
       for (int i = 0; isCyclic && i < parts.length; i++) {
-        if (parts[i] instanceof Mold mold && mold.isCyclic) {
+        if (parts[i] instanceof CopyPlan mold && mold.isCyclic) {
           Shape.write(fields.get(i), copy, mold.cast(shared));
         }
       }

@@ -18,13 +18,13 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Compares two results by all that they hold, whether or not their classes define equality. */
-final class Likeness {
+final class DeepEquals {
   private final Codecs codecs;
 
   /** Pairs under comparison are taken for alike, which ends cycles. */
   private final IdentityHashMap<Object, Object> assumed = new IdentityHashMap<>();
 
-  Likeness(Codecs codecs) {
+  DeepEquals(Codecs codecs) {
     this.codecs = codecs;
   }
 

@@ -3,7 +3,7 @@ package dev.txcache.internal.store;
 import java.util.List;
 
 /** Hashes of keys that a cache has dropped, to tell why a lookup missed. Lossy, and racy. */
-public final class Ghosts {
+public final class EvictedKeys {
   private static final int KIND = 3;
 
   /** An empty slot reads as the first. */
@@ -13,7 +13,7 @@ public final class Ghosts {
   private final int[] slots;
 
   /** The number of slots is a power of two. */
-  public Ghosts(int slots) {
+  public EvictedKeys(int slots) {
     this.slots = new int[slots];
   }
 

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * One cacheable function on one engine, and what its calls have shown. Keys hold it by identity.
  * Thread-safe; its judgements are hints, and races on them cost only time.
  */
-public final class Callee implements Key.Owner {
+public final class CachedFunction implements Key.Owner {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
   /** After this many uncacheable results in a row, only one call in each interval tries again. */
@@ -51,7 +51,8 @@ public final class Callee implements Key.Owner {
   private volatile long triedAtNanos;
   private volatile @Nullable Engine strayedTo;
 
-  Callee(Engine engine, Counters counters, long maxAgeNanos, @Nullable SharedName sharedName) {
+  CachedFunction(
+      Engine engine, Counters counters, long maxAgeNanos, @Nullable SharedName sharedName) {
     this.sharedName = sharedName;
     this.engine = engine;
     this.counters = counters;

@@ -1,0 +1,73 @@
+package dev.txcache.internal.statement;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.PGStream;
+import org.postgresql.core.ParameterList;
+import org.postgresql.jdbc.PgStatement;
+
+/** Reads the fields that pgjdbc has no getter for. */
+public final class Pgjdbc {
+  private static final VarHandle PARAMETERS =
+      field("org.postgresql.jdbc.PgPreparedStatement", "preparedParameters");
+  private static final VarHandle PARTS =
+      field("org.postgresql.core.v3.CompositeParameterList", "subparams");
+  private static final VarHandle STREAM =
+      field("org.postgresql.core.QueryExecutorBase", "pgStream");
+
+  /** A wrapper that would take an unwrapping to pgjdbc's classes for SQL that it cannot see. */
+  public interface StatementWrapper {
+    Statement delegate();
+  }
+
+  private Pgjdbc() {}
+
+  private static VarHandle field(String className, String name) {
+    try {
+      Class<?> owner = Class.forName(className, false, PgStatement.class.getClassLoader());
+      return MethodHandles.privateLookupIn(owner, MethodHandles.lookup())
+          .unreflectVarHandle(owner.getDeclaredField(name));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("TxCache does not work with this version of pgjdbc; use 42.7", e);
+    }
+  }
+
+  /** Returns a connection's stream, which alone knows its {@code maxResultBuffer}. */
+  public static PGStream streamOf(BaseConnection connection) {
+    return (PGStream) STREAM.get(connection.getQueryExecutor());
+  }
+
+  /** Returns pgjdbc's statement beneath any wrappers. Null if it is closed, or not pgjdbc's. */
+  static @Nullable PgStatement behind(Statement statement) throws SQLException {
+    if (statement.isClosed()) {
+      return null;
+    } else if (statement.isWrapperFor(StatementWrapper.class)) {
+      return behind(statement.unwrap(StatementWrapper.class).delegate());
+    }
+    return statement.isWrapperFor(PgStatement.class) ? statement.unwrap(PgStatement.class) : null;
+  }
+
+  static ParameterList parameterListOf(PgStatement prepared) {
+    return (ParameterList) PARAMETERS.get(prepared);
+  }
+
+  static List<Parameter> parametersOf(PgStatement prepared) {
+    ParameterList all = parameterListOf(prepared);
+    List<Parameter> parameters = new ArrayList<>(all.getParameterCount());
+    // SQL of several statements has a list for each.
+    boolean isComposite = PARTS.coordinateTypes().get(0).isInstance(all);
+    for (ParameterList part :
+        isComposite ? (ParameterList[]) PARTS.get(all) : new ParameterList[] {all}) {
+      for (int i = 0; i < part.getParameterCount(); i++) {
+        parameters.add(Parameter.of(part.getTypeOIDs()[i], part.getValues()[i]));
+      }
+    }
+    return parameters;
+  }
+}

@@ -1,0 +1,115 @@
+package dev.txcache.internal.statement;
+
+import static java.util.Objects.requireNonNull;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.ParameterList;
+
+/**
+ * Runs a {@link Prefix} and a bound statement in one round trip and one transaction, in place of
+ * the application's own JDBC statement. It runs once. Only {@link #statement} is for other threads.
+ *
+ * <p>In autocommit mode the two share an implicit transaction. But once pgjdbc has had to ask the
+ * server for a parameter's type, it may put a Sync between them, which would end that. So such a
+ * pair goes between BEGIN and COMMIT, which costs the server two more statements.
+ */
+public final class PrefixedStatement implements AutoCloseable {
+  /** Converts the prefix's result. */
+  @FunctionalInterface
+  public interface RowReader<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  private final Statement statement;
+  private final String sql;
+  private final boolean isPrepared;
+  private final boolean hasBegin;
+  private @Nullable ResultSet rows;
+  private long updateCount = -1;
+
+  /**
+   * Prepares it, with no round trip.
+   *
+   * @param bound a single statement that is {@linkplain BoundStatement#isComplete complete}
+   */
+  public PrefixedStatement(Connection connection, Prefix prefix, BoundStatement bound)
+      throws SQLException {
+    isPrepared = bound.isPrepared();
+    hasBegin = bound.hasUntypedParameter() && connection.getAutoCommit();
+    String both = (isPrepared ? prefix.sql() : prefix.literalSql()) + ";" + bound.sql();
+    // The line break ends any comment.
+    sql = hasBegin ? "BEGIN;" + both + "\n;COMMIT" : both;
+    statement = isPrepared ? connection.prepareStatement(sql) : connection.createStatement();
+    try {
+      BoundStatement.Options options = requireNonNull(bound.options());
+      statement.setQueryTimeout(options.timeoutSeconds());
+      statement.setMaxRows(options.maxRows());
+      statement.setFetchSize(options.fetchSize());
+      if (isPrepared) {
+        prefix.bind((PreparedStatement) statement);
+        copyParameters(bound);
+      }
+    } catch (SQLException | RuntimeException e) {
+      statement.close();
+      throw e;
+    }
+  }
+
+  private void copyParameters(BoundStatement bound) throws SQLException {
+    ParameterList list = Pgjdbc.parameterListOf(requireNonNull(Pgjdbc.behind(statement)));
+    int index = list.getParameterCount() - bound.parameters().size();
+    for (Parameter parameter : bound.parameters()) {
+      parameter.copyTo(list, ++index);
+    }
+  }
+
+  /** Runs both, and returns what the prefix has answered. */
+  public <T> T execute(RowReader<T> reader) throws SQLException {
+    if (isPrepared) {
+      ((PreparedStatement) statement).execute();
+    } else {
+      statement.execute(sql);
+    }
+    if (hasBegin) {
+      statement.getMoreResults();
+    }
+    T answer = reader.read(statement.getResultSet());
+    statement.getMoreResults();
+    rows = statement.getResultSet();
+    updateCount = statement.getLargeUpdateCount();
+    return answer;
+  }
+
+  /** Returns the statement that runs, for its warnings and to cancel it. */
+  public Statement statement() {
+    return statement;
+  }
+
+  /** Returns the bound statement's rows, as {@link Statement#getResultSet} would. */
+  public @Nullable ResultSet rows() {
+    return rows;
+  }
+
+  public long updateCount() {
+    return updateCount;
+  }
+
+  /** Moves past the bound statement's only result, as {@link Statement#getMoreResults} would. */
+  public void skipResult(boolean closesRows) throws SQLException {
+    if (closesRows && rows != null) {
+      rows.close();
+    }
+    rows = null;
+    updateCount = -1;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    statement.close();
+  }
+}
