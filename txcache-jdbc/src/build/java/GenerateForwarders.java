@@ -35,10 +35,10 @@ public final class GenerateForwarders {
   private GenerateForwarders() {}
 
   public static void main(String[] arguments) throws IOException {
-    Path folder = Files.createDirectories(Path.of(arguments[0], "dev/txcache/internal/jdbc"));
+    Path folder = Files.createDirectories(Path.of(arguments[0], "dev/txcache/internal/wrapper"));
     write(folder, Connection.class, "", "abstract Connection delegate() throws SQLException;");
     write(folder, ResultSet.class, "", "abstract ResultSet delegate();");
-    write(folder, Statement.class, "", "abstract Statement delegate();");
+    write(folder, Statement.class, "", "public abstract Statement delegate();");
     write(
         folder,
         PreparedStatement.class,
@@ -46,17 +46,14 @@ public final class GenerateForwarders {
         """
         ForwardingPreparedStatement(LazyConnection connection, S delegate) {
             super(connection, delegate);
-          }
-
-          /** Returns a second statement to bind to, or null. A primitive value comes as 0. */
-          abstract PreparedStatement twinFor(Object value, boolean givesType);""");
+          }""");
     write(
         folder,
         CallableStatement.class,
         " extends TrackedPreparedStatement<CallableStatement>",
         """
         ForwardingCallableStatement(LazyConnection connection, CallableStatement delegate, String sql) {
-            super(connection, delegate, sql, null);
+            super(connection, delegate, sql);
           }""");
   }
 
@@ -70,7 +67,7 @@ public final class GenerateForwarders {
             .collect(Collectors.joining());
     String source =
         """
-        package dev.txcache.internal.jdbc;
+        package dev.txcache.internal.wrapper;
 
         import java.sql.*;
 
@@ -99,24 +96,9 @@ public final class GenerateForwarders {
 
   private static String forward(Method method) {
     Type[] types = method.getGenericParameterTypes();
-    String call = "delegate()." + method.getName() + "(" + arguments(0, types.length) + ");";
+    String call = "delegate()." + method.getName() + "(" + arguments(types.length) + ");";
     String body = method.getReturnType() == void.class ? call : "return " + call;
-    if (method.getDeclaringClass() == PreparedStatement.class
-        && method.getName().startsWith("set")) {
-      body +=
-          """
 
-              PreparedStatement twin = twinFor(%s, %s);
-              if (twin != null) {
-                twin.%s(a0 + dev.txcache.internal.postgres.EnterCall.PARAMETERS, %s);
-              }\
-          """
-              .formatted(
-                  method.getParameterTypes()[1].isPrimitive() ? "0" : "a1",
-                  types.length > 2 || method.getName().equals("setNull"),
-                  method.getName(),
-                  arguments(1, types.length));
-    }
     TypeVariable<?>[] variables = method.getTypeParameters();
     return """
 
@@ -139,7 +121,7 @@ public final class GenerateForwarders {
             body);
   }
 
-  private static String arguments(int from, int to) {
-    return IntStream.range(from, to).mapToObj(i -> "a" + i).collect(Collectors.joining(", "));
+  private static String arguments(int count) {
+    return IntStream.range(0, count).mapToObj(i -> "a" + i).collect(Collectors.joining(", "));
   }
 }

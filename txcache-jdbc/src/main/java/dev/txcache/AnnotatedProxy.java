@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** Puts the annotations of an interface and its implementation into force. */
 final class AnnotatedProxy implements InvocationHandler {
   private record Plan(
-      Method method, @Nullable CachedFunction callee, @Nullable Freshness freshness) {}
+      Method method, @Nullable CachedFunction function, @Nullable Freshness freshness) {}
 
   private final Engine engine;
   private final Object target;
@@ -74,7 +74,7 @@ final class AnnotatedProxy implements InvocationHandler {
     return new Plan(
         method,
         cacheable
-            ? engine.callee(
+            ? engine.newFunction(
                 name, name, Duration.ZERO, Origin.of(target.getClass(), method.toString()))
             : null,
         freshness);
@@ -89,8 +89,9 @@ final class AnnotatedProxy implements InvocationHandler {
       return method.getName().equals("equals") ? proxy == arguments[0] : forward(method, arguments);
     }
     Body<Throwable> direct = () -> forward(plan.method, arguments);
-    CachedFunction callee = plan.callee;
-    Body<Throwable> body = callee == null ? direct : () -> engine.call(callee, arguments, direct);
+    CachedFunction function = plan.function;
+    Body<Throwable> body =
+        function == null ? direct : () -> engine.call(function, arguments, direct);
     return plan.freshness == null ? body.run() : plan.freshness.run(body);
   }
 

@@ -1,7 +1,8 @@
 package dev.txcache;
 
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.jdbc.Pool;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.session.Pool;
+import dev.txcache.internal.wrapper.LazyConnection;
 import java.lang.System.Logger.Level;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -26,7 +27,7 @@ final class DriverCaches {
   /** What to give pgjdbc. Nobody may modify the properties. */
   record Login(String url, Properties properties) {}
 
-  private static final class Shared {
+  private static final class SharedCache {
     final Pool pool;
 
     /** The feed logs in as the latest connection did, since passwords rotate. */
@@ -34,7 +35,7 @@ final class DriverCaches {
 
     int connections;
 
-    Shared(TxCacheOptions options, Login first) {
+    SharedCache(TxCacheOptions options, Login first) {
       login = first;
       pool = options.newPool(null, this::connectFeed);
     }
@@ -46,15 +47,15 @@ final class DriverCaches {
   }
 
   /** The one that was connected to longest ago comes first. */
-  private final Map<Properties, Shared> caches = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Properties, SharedCache> caches = new LinkedHashMap<>(16, 0.75f, true);
 
   private boolean hasWarned;
 
   /** Wraps a connection in the cache of its settings, or closes it if that fails. */
   Connection adopt(Connection physical, Properties settings, TxCacheOptions options, Login login)
       throws SQLException {
-    List<Shared> dropped = new ArrayList<>();
-    Shared shared;
+    List<SharedCache> dropped = new ArrayList<>();
+    SharedCache shared;
     try {
       shared = acquire(settings, options, login, dropped);
     } catch (IllegalArgumentException e) {
@@ -71,7 +72,7 @@ final class DriverCaches {
           }
         };
     try {
-      return shared.pool.adopt(physical, release);
+      return LazyConnection.of(shared.pool.adopt(physical, release));
     } catch (SQLException | RuntimeException e) {
       release.run();
       throw e;
@@ -79,11 +80,11 @@ final class DriverCaches {
   }
 
   /** Adds to the list the caches that the caller must close, which can take a while. */
-  private synchronized Shared acquire(
-      Properties settings, TxCacheOptions options, Login login, List<Shared> dropped) {
-    Shared shared = caches.get(settings);
+  private synchronized SharedCache acquire(
+      Properties settings, TxCacheOptions options, Login login, List<SharedCache> dropped) {
+    SharedCache shared = caches.get(settings);
     if (shared == null) {
-      shared = new Shared(options, login);
+      shared = new SharedCache(options, login);
       if (makeRoom(dropped)) {
         caches.put(settings, shared);
       } else {
@@ -98,10 +99,10 @@ final class DriverCaches {
     return shared;
   }
 
-  private boolean makeRoom(List<Shared> dropped) {
-    for (Iterator<Shared> all = caches.values().iterator();
+  private boolean makeRoom(List<SharedCache> dropped) {
+    for (Iterator<SharedCache> all = caches.values().iterator();
         caches.size() == MAX_CACHES && all.hasNext(); ) {
-      Shared candidate = all.next();
+      SharedCache candidate = all.next();
       if (candidate.connections == 0) {
         all.remove();
         dropped.add(candidate);
@@ -121,7 +122,7 @@ final class DriverCaches {
     }
   }
 
-  private synchronized void release(Shared shared) {
+  private synchronized void release(SharedCache shared) {
     if (--shared.connections == 0) {
       shared.pool.engine().feed().stopWhenUnused(true);
     }

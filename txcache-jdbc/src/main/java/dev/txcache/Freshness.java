@@ -2,8 +2,8 @@ package dev.txcache;
 
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.settings.Durations;
+import dev.txcache.internal.source.Token;
 import java.sql.SQLException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

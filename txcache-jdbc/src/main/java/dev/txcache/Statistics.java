@@ -2,8 +2,11 @@ package dev.txcache;
 
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Totals;
+import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.store.Miss;
+import java.util.Collections;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** What has become of a cache's calls since it began. Immutable. */
 public final class Statistics {
@@ -52,12 +55,12 @@ public final class Statistics {
 
   /** Returns the calls that did not look in the cache, by reason. The wording may change. */
   public Map<String, Long> bypasses() {
-    return totals.bypasses();
+    return inWords(totals.bypasses());
   }
 
   /** Returns the results that could not be stored, by reason. The wording may change. */
   public Map<String, Long> uncacheable() {
-    return totals.uncacheable();
+    return inWords(totals.uncacheable());
   }
 
   /**
@@ -65,7 +68,7 @@ public final class Statistics {
    * change.
    */
   public Map<String, Long> unshared() {
-    return totals.unshared();
+    return inWords(totals.unshared());
   }
 
   /** Returns the hits that were recomputed and compared. */
@@ -83,13 +86,19 @@ public final class Statistics {
     return bytes;
   }
 
+  private static Map<String, Long> inWords(Map<Explanation, Long> counts) {
+    Map<String, Long> worded = new TreeMap<>();
+    counts.forEach((why, count) -> worded.merge(why.withFix(), count, Long::sum));
+    return Collections.unmodifiableMap(worded);
+  }
+
   @Override
   public String toString() {
     return "%d hits (%d shared), misses %s, bypasses %s, uncacheable %s, unshared %s, %d verified, %d mismatches, %d bytes"
         .formatted(
             hits(),
             sharedHits(),
-            totals.misses(),
+            new TreeMap<>(totals.misses()),
             bypasses(),
             uncacheable(),
             unshared(),

@@ -3,7 +3,7 @@ package dev.txcache;
 import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
-import dev.txcache.internal.jdbc.LazyConnection;
+import dev.txcache.internal.session.JdbcSession;
 import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.value.Value;
 import java.sql.Connection;
@@ -30,13 +30,13 @@ public final class TxCache {
 
   /** Returns the cache behind a connection, which may be a pool's wrapper of TxCache's. */
   public static TxCache of(Connection connection) throws SQLException {
-    if (!connection.isWrapperFor(LazyConnection.class)) {
+    if (!connection.isWrapperFor(JdbcSession.class)) {
       throw new SQLException(
           "This connection is not TxCache's. Use a jdbc:txcache:postgresql: URL,"
               + " or wrap the data source in a TxCacheDataSource.",
           "08003");
     }
-    return new TxCache(connection.unwrap(LazyConnection.class).engine());
+    return new TxCache(connection.unwrap(JdbcSession.class).useCache());
   }
 
   /**
@@ -47,8 +47,9 @@ public final class TxCache {
    */
   public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
       String name, SqlFunction<A, R> function) {
-    return cached(
-        engine.callee(name, name, Duration.ZERO, Origin.of(function.getClass(), name)), function);
+    return wrap(
+        engine.newFunction(name, name, Duration.ZERO, Origin.of(function.getClass(), name)),
+        function);
   }
 
   /**
@@ -57,8 +58,8 @@ public final class TxCache {
    */
   public <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> function(
       String name, Duration maxAge, SqlFunction<A, R> function) {
-    return cached(
-        engine.callee(
+    return wrap(
+        engine.newFunction(
             name,
             name,
             Durations.maxAge("the maximum age of " + name, maxAge),
@@ -67,15 +68,15 @@ public final class TxCache {
   }
 
   @SuppressWarnings({"unchecked", "NullAway"}) // the key names the function that made the value
-  private <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> cached(
-      CachedFunction callee, SqlFunction<A, R> function) {
+  private <A extends @Nullable Object, R extends @Nullable Object> SqlFunction<A, R> wrap(
+      CachedFunction cached, SqlFunction<A, R> function) {
     return argument -> {
       @Nullable Object[] arguments = {argument};
       // Apart, so that a hit does not pay for making the body.
-      Value hit = engine.quickHit(callee, arguments);
+      Value hit = engine.quickHit(cached, arguments);
       return (R)
           (hit == null
-              ? engine.callInFull(callee, arguments, () -> function.apply(argument))
+              ? engine.callInFull(cached, arguments, () -> function.apply(argument))
               : hit.get());
     };
   }
@@ -106,7 +107,7 @@ public final class TxCache {
    * feed, and waits up to 5 s for its first connection.
    */
   public Optional<String> problem() {
-    engine.feed().era();
+    engine.feed().awaitEra();
     return Optional.ofNullable(engine.feed().problem());
   }
 

@@ -1,8 +1,9 @@
 package dev.txcache;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.jdbc.Pool;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.session.Pool;
+import dev.txcache.internal.wrapper.LazyConnection;
 import java.io.PrintWriter;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -41,12 +42,14 @@ public final class TxCacheDataSource implements DataSource, AutoCloseable {
 
   @Override
   public Connection getConnection() throws SQLException {
-    return Pool.isBorrowing() ? target.getConnection() : pool.open();
+    return Pool.isBorrowing() ? target.getConnection() : LazyConnection.of(pool.open());
   }
 
   @Override
   public Connection getConnection(String user, String password) throws SQLException {
-    return Pool.isBorrowing() ? target.getConnection(user, password) : pool.open(user, password);
+    return Pool.isBorrowing()
+        ? target.getConnection(user, password)
+        : LazyConnection.of(pool.open(user, password));
   }
 
   /** Stops the feed and empties the cache. The pool stays open, and calls still work, uncached. */
@@ -57,7 +60,7 @@ public final class TxCacheDataSource implements DataSource, AutoCloseable {
 
   @Override
   public <T> T unwrap(Class<T> type) throws SQLException {
-    for (Object own : List.of(this, pool.engine(), target)) {
+    for (Object own : List.of(this, pool.engine(), pool, target)) {
       if (type.isInstance(own)) {
         return type.cast(own);
       }
@@ -69,6 +72,7 @@ public final class TxCacheDataSource implements DataSource, AutoCloseable {
   public boolean isWrapperFor(Class<?> type) throws SQLException {
     return type.isInstance(this)
         || type == Engine.class
+        || type == Pool.class
         || type.isInstance(target)
         || target.isWrapperFor(type);
   }

@@ -1,7 +1,7 @@
 package dev.txcache;
 
 import dev.txcache.DriverCaches.Login;
-import dev.txcache.internal.jdbc.OuterPool;
+import dev.txcache.internal.session.OuterPool;
 import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.settings.Sizes;
 import java.nio.file.Path;

@@ -2,12 +2,13 @@ package dev.txcache;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.jdbc.Pool;
-import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.pgjdbc.Connector;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.session.Pool;
 import dev.txcache.internal.settings.Durations;
 import dev.txcache.internal.settings.Settings;
 import dev.txcache.internal.settings.Sizes;
+import dev.txcache.internal.source.extension.ExtensionSource;
 import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
 import java.nio.file.Path;
@@ -134,6 +135,7 @@ public final class TxCacheOptions {
   }
 
   Pool newPool(@Nullable DataSource target, Connector usualFeed) {
-    return new Pool(target, settings.feed == null ? usualFeed : settings.feed, settings);
+    Connector feed = Pool.unwrapped(settings.feed == null ? usualFeed : settings.feed);
+    return new Pool(target, new ExtensionSource(feed, settings.maxLag), settings.forEngine());
   }
 }

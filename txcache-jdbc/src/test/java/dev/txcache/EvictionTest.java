@@ -50,7 +50,7 @@ class EvictionTest {
       } catch (SQLException e) {
         throw new AssertionError(e);
       }
-      callee = engine.callee("rate", "rates", maxAge, Origin.of(getClass(), "rate"));
+      callee = engine.newFunction("rate", "rates", maxAge, Origin.of(getClass(), "rate"));
     }
 
     String get(String key, SqlSupplier<?> afterRemoteRead) throws SQLException {

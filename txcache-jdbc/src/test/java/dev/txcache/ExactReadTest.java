@@ -8,6 +8,8 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.feed.Leases;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.RoundTrips;
@@ -201,8 +203,8 @@ class ExactReadTest {
       CompletableFuture<Void> held = new CompletableFuture<>();
       CompletableFuture<Void> resume = new CompletableFuture<>();
       Leases leases = itsEngine.feed().leases();
-      leases.claim(itsEngine.feed().era().head().pin(), itsEngine.feed().now());
-      itsEngine.onUpkeep(
+      leases.claim(itsEngine.feed().awaitEra().head().pin(), itsEngine.feed().now());
+      itsEngine.afterEachPoll(
           era -> {
             if (leases.claimableFrom() != Leases.NONE) {
               held.complete(null);
@@ -247,7 +249,8 @@ class ExactReadTest {
 
   @Test
   void aCallerThatAcceptsNoEntityIsServedNone() throws Exception {
-    CachedFunction callee = engine.callee("find", "", Duration.ZERO, Origin.of(getClass(), "find"));
+    CachedFunction callee =
+        engine.newFunction("find", "", Duration.ZERO, Origin.of(getClass(), "find"));
     Body<SQLException> find =
         () -> new Account(Sql.query(app.source, B) + ":" + loads.incrementAndGet());
     Body<SQLException> managed =
@@ -263,14 +266,15 @@ class ExactReadTest {
           }
 
           @Override
-          public String whyNotStored() {
-            return "is managed";
+          public Explanation whyNotStored() {
+            return Reason.RETURNS_ENTITY;
           }
         };
     Object[] none = {};
     assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
     assertThat(engine.call(callee, none, managed)).isEqualTo(new Account("0:2"));
     assertThat(engine.call(callee, none, find)).isEqualTo(new Account("0:1"));
-    assertThat(app.cache.statistics().uncacheable()).containsEntry("is managed", 1L);
+    assertThat(app.cache.statistics().uncacheable())
+        .containsEntry(Reason.RETURNS_ENTITY.withFix(), 1L);
   }
 }

@@ -129,7 +129,7 @@ class SnapshotMoveTest {
   void anEvictionOfWhatItReadDoesNotKeepItFromMoving() throws SQLException {
     Engine engine = app.source.unwrap(Engine.class);
     CachedFunction callee =
-        engine.callee("named", "c", Duration.ZERO, Origin.of(getClass(), "named"));
+        engine.newFunction("named", "c", Duration.ZERO, Origin.of(getClass(), "named"));
     Body<SQLException> named =
         new Body<>() {
           @Override

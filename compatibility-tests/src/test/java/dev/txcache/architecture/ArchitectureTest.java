@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Holds the built modules to the order and the public names in docs/architecture.md. */
@@ -86,8 +87,70 @@ class ArchitectureTest {
     noClasses()
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("javax.sql..", "org.postgresql..")
+        .resideInAnyPackage("java.sql..", "javax.sql..", "org.postgresql..")
         .check(classesOf(MODULES.subList(0, 1)));
+  }
+
+  /** A second source must fit without a change to anything but the class that chooses one. */
+  @Test
+  void onlyTheOptionsAndTheDoctorKnowWhichSourceThereIs() {
+    JavaClasses libraries = classesOf(libraries());
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("..source.extension", "..doctor")
+        .and()
+        .doNotHaveSimpleName("TxCacheOptions")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("..source.extension")
+        .check(libraries);
+    noClasses()
+        .that()
+        .resideInAPackage("dev.txcache.internal.source")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("..internal.call", "..internal.feed", "..internal.store")
+        .check(libraries);
+  }
+
+  @Test
+  void onlyItsSourceHasTheExtensionsSql() throws IOException {
+    Pattern sql =
+        Pattern.compile("txcache\\.(enter|feed|evict)\\(|\"txcache\\.(reads|token|scope)\"");
+    Set<String> folders = new TreeSet<>();
+    for (String module : List.of("txcache-core", "txcache-statement", "txcache-jdbc")) {
+      try (Stream<Path> files = Files.walk(Cluster.CHECKOUT.resolve(module + "/src/main/java"))) {
+        for (Path file : files.filter(Files::isRegularFile).toList()) {
+          if (sql.matcher(Files.readString(file)).find()) {
+            folders.add(file.getParent().getFileName().toString());
+          }
+        }
+      }
+    }
+    assertThat(folders).containsExactly("extension");
+  }
+
+  @Test
+  void theWrappersKnowNothingOfPins() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.txcache.internal.wrapper")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(
+            "..internal.source..", "..internal.feed", "..internal.log", "..internal.call")
+        .check(classesOf(libraries()));
+  }
+
+  @Test
+  void failoverNeedsNoCache() throws IOException {
+    assertThat(pom("txcache-statement")).doesNotContain("txcache-core", "txcache-jdbc");
+    assertThat(matches("(?s)<dependency>(.*?)</dependency>", pom("mip-failover")))
+        .filteredOn(dependency -> dependency.matches("(?s).*txcache-(core|jdbc).*"))
+        .isNotEmpty()
+        .allMatch(
+            dependency ->
+                dependency.contains("<optional>true<") || dependency.contains("<scope>test<"));
   }
 
   @Test

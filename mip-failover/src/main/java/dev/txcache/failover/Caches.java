@@ -11,7 +11,7 @@ final class Caches {
 
   static void mayHaveCommitted() {
     if (ARE_PRESENT) {
-      ThreadState.mayHaveCommitted();
+      ThreadState.onUnknownCommit();
     }
   }
 }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.internal.postgres.Replies;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
@@ -73,10 +73,10 @@ class LimitsTest {
     app.database.execute("CREATE TABLE other AS SELECT 1 v");
     Probe other = app.probe("SELECT v FROM other").loads("1");
     Probe last = app.probe("SELECT v FROM t WHERE id = 300000").loads("");
-    long before = app.source.unwrap(Engine.class).feed().era().log().appended();
+    long before = app.source.unwrap(Engine.class).feed().awaitEra().log().appended();
 
     app.outside("INSERT INTO t SELECT i, 7 FROM generate_series(101, 300000) i");
-    assertThat(app.source.unwrap(Engine.class).feed().era().log().appended() - before)
+    assertThat(app.source.unwrap(Engine.class).feed().awaitEra().log().appended() - before)
         .isBetween(1L, 8192L);
     last.loads("7");
     other.hits("1");

@@ -3,10 +3,11 @@ package dev.txcache.extension;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.extension.PsqlScript.Command;
-import dev.txcache.internal.postgres.EnterCall;
-import dev.txcache.internal.postgres.EnterReply;
-import dev.txcache.internal.postgres.Replies;
-import dev.txcache.internal.postgres.Report;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.extension.EnterCall;
+import dev.txcache.internal.source.extension.ReadReport;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
@@ -32,7 +33,8 @@ import org.postgresql.core.TransactionState;
  */
 final class PinComparison {
   private static final String BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
-  private static final String ENTER = new EnterCall(1, 0, 0, 0, true).literalSql();
+  private static final String ENTER =
+      new EnterCall(1, new SourceConnection.Request(0, 0, 0, true)).literalSql();
   private static final String FAILED = "failed with ";
   private static final String TIMED_OUT = FAILED + "57014";
   private static final int CONFIRMATIONS = 3;
@@ -163,11 +165,13 @@ final class PinComparison {
     try (Statement statement = session.createStatement()) {
       statement.execute(BEGIN + ";" + ENTER);
       statement.getMoreResults();
-      assertThat(EnterReply.read(statement.getResultSet()).refusal()).isNull();
+      statement.getResultSet().next();
+      assertThat(Replies.ofEnter(statement.getResultSet().getBytes(1), sequence -> {}))
+          .isInstanceOf(SourceConnection.Entered.class);
     }
     String outcome = outcome(session, sql);
-    Report report = Report.last(session.unwrap(PGConnection.class));
-    lastHadTags = report != null && report.obstacle() == null;
+    ReadReport report = ReadReport.last(session.unwrap(PGConnection.class));
+    lastHadTags = report != null && report.reads() instanceof ReadSet.Tagged;
     Sql.execute(session, "ROLLBACK");
     return outcome;
   }

@@ -2,14 +2,15 @@ package dev.txcache.extension;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.txcache.internal.postgres.EnterCall;
-import dev.txcache.internal.postgres.EnterReply;
-import dev.txcache.internal.postgres.Replies;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.extension.EnterCall;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -113,7 +114,7 @@ class PinLifeTest {
   void everyPinStillShowsWhatItShowedWhenItWasNew() throws SQLException {
     Random random = new Random(41);
     List<Connection> writers = new ArrayList<>();
-    Map<EnterReply, String> seen = new LinkedHashMap<>();
+    Map<SourceConnection.Entered, String> seen = new LinkedHashMap<>();
     try (Connection lease = outdatedReader();
         Connection session = app.database.connect()) {
       for (int i = 0; i < 6; i++) {
@@ -141,7 +142,7 @@ class PinLifeTest {
       }
 
       assertThat(seen.values().stream().distinct()).hasSizeGreaterThan(40);
-      for (Map.Entry<EnterReply, String> pin : seen.entrySet()) {
+      for (Map.Entry<SourceConnection.Entered, String> pin : seen.entrySet()) {
         long number = pin.getKey().pin();
         assertThat(enter(session, pin.getKey().era(), number).pin()).isEqualTo(number);
         assertThat(Sql.query(session, ROWS)).as("pin " + number).isEqualTo(pin.getValue());
@@ -151,11 +152,15 @@ class PinLifeTest {
     }
   }
 
-  private static EnterReply enter(Connection session, long era, long pin) throws SQLException {
+  private static SourceConnection.Entered enter(Connection session, long era, long pin)
+      throws SQLException {
     try (Statement statement = session.createStatement()) {
       statement.execute("BEGIN");
-      return EnterReply.read(
-          statement.executeQuery(new EnterCall(1, era, 0, pin, true).literalSql()));
+      ResultSet row =
+          statement.executeQuery(
+              new EnterCall(1, new SourceConnection.Request(era, 0, pin, true)).literalSql());
+      row.next();
+      return (SourceConnection.Entered) Replies.ofEnter(row.getBytes(1), sequence -> {});
     }
   }
 }

@@ -6,8 +6,9 @@ import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.txcache.SqlSupplier;
-import dev.txcache.internal.postgres.Replies;
-import dev.txcache.internal.postgres.Report;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.extension.ReadReport;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
@@ -316,7 +317,8 @@ class PrivilegeTest {
           "BEGIN",
           "SELECT txcache.enter(1, 0, 0, 0, true)",
           "SELECT id FROM t WHERE id = " + id);
-      long[] words = Report.last(connection.unwrap(PGConnection.class)).tags();
+      long[] words =
+          ((ReadSet.Tagged) ReadReport.last(connection.unwrap(PGConnection.class)).reads()).tags();
       return IntStream.range(0, words.length / 2)
           .mapToObj(i -> Long.toHexString(words[2 * i]))
           .toList();

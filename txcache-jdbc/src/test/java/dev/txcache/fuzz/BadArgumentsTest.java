@@ -2,7 +2,7 @@ package dev.txcache.fuzz;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.txcache.internal.postgres.Replies;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;

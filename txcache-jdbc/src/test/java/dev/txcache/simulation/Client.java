@@ -3,21 +3,20 @@ package dev.txcache.simulation;
 import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.EngineSettings;
 import dev.txcache.internal.call.Innards;
 import dev.txcache.internal.call.Origin;
+import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Host;
-import dev.txcache.internal.feed.PinSource;
-import dev.txcache.internal.feed.PinSource.Poll;
-import dev.txcache.internal.feed.PinSource.UnavailableException;
-import dev.txcache.internal.feed.Token;
-import dev.txcache.internal.settings.Settings;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.PinSource.Poll;
+import dev.txcache.internal.source.PinSource.UnavailableException;
+import dev.txcache.internal.source.Token;
 import dev.txcache.internal.store.Key;
-import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.ArgumentEncoder;
 import dev.txcache.internal.value.UnfitException;
 import java.io.IOException;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -60,28 +59,29 @@ final class Client implements PinSource, Connections {
   Client(World world, long subscriber) {
     this.world = world;
     this.subscriber = subscriber;
-    Settings settings = new Settings();
-    settings.maxBytes = 1 << 30;
-    settings.maxLag = MAX_LAG;
-    settings.pinRetention = Duration.ofMillis(world.oneIn(2) ? 0 : 500);
-    if (!world.oneIn(3)) {
-      settings.sharedUrl = TierUrl.parse("url", "txcache://127.0.0.1");
-      settings.sharedBuild = "simulated";
-    }
+    EngineSettings settings =
+        new EngineSettings(
+            1 << 30,
+            MAX_LAG,
+            Duration.ofMillis(world.oneIn(2) ? 0 : 500),
+            Map::of,
+            List.of(),
+            0,
+            world.oneIn(3)
+                ? null
+                : new EngineSettings.Shared(world.tier, "the simulated tier", "simulated"));
     engine =
         Innards.engine(
             this,
-            subscriber,
             this,
             settings,
             new Host(world::now, new ArrayList<>(), false),
             32 << world.random.nextInt(5),
-            world.tier,
             new Background(world));
     for (Query.Function function : Query.Function.values()) {
       callees.put(
           function,
-          engine.callee(
+          engine.newFunction(
               function.name(),
               "",
               function.hasMaxAge() ? Service.MAX_AGE : Duration.ZERO,
@@ -116,7 +116,7 @@ final class Client implements PinSource, Connections {
     int state = world.model.present();
     world.meanwhile();
     boolean isLost = world.oneIn(20);
-    engine.feed().committed(isLost ? Token.UNKNOWN : token);
+    engine.feed().onCommit(isLost ? Token.UNKNOWN : token);
     known = Math.max(known, state);
     return isLost ? null : token;
   }
@@ -167,11 +167,11 @@ final class Client implements PinSource, Connections {
 
   /** The pool's link can work while the feed's does not. */
   @Override
-  public boolean publish(long[] changes) throws SQLException {
+  public boolean publish(long[] changes) throws UnavailableException {
     List<Service.Eviction> carried = List.copyOf(unsent);
     world.meanwhile();
     if (isPaused || !world.oneIn(4)) {
-      throw new SQLException("the pool is exhausted");
+      throw new UnavailableException("the pool is exhausted", new IOException());
     }
     commitEvictions(changes, carried);
     world.meanwhile();
@@ -237,7 +237,7 @@ final class Client implements PinSource, Connections {
   public void close() {}
 
   @Override
-  public long scope() {
+  public long askScope(ThreadState thread) {
     return SCOPE;
   }
 

@@ -1,8 +1,8 @@
 package dev.txcache.simulation;
 
-import dev.txcache.internal.feed.PinSource;
-import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.Token;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;

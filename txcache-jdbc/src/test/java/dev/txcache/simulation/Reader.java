@@ -4,19 +4,19 @@ import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Innards.Context;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.Session;
+import dev.txcache.internal.call.SnapshotLostException;
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.feed.Token;
-import dev.txcache.internal.store.Entry;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.Token;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 
 /**
  * One read-only transaction, or one call that is its own, checked against the model after each
- * step. It stands in for the JDBC wrapper, and enters pins in the same order of calls.
+ * step. It stands in for the JDBC session.
  */
 final class Reader implements Session {
   private static final long[] STALENESSES = {
@@ -24,7 +24,7 @@ final class Reader implements Session {
   };
 
   final Client client;
-  final boolean isOwn;
+  final boolean isImplicit;
   boolean isRunning;
 
   private final World world;
@@ -53,14 +53,13 @@ final class Reader implements Session {
   private ReadTransaction transaction;
   private boolean ranWithoutPins;
 
-  // Its connection.
-  private long pin;
-  private int state = -1;
+  private final SimulatedConnection connection;
 
-  Reader(World world, Client client, boolean isOwn) {
+  Reader(World world, Client client, boolean isImplicit) {
     this.world = world;
     this.client = client;
-    this.isOwn = isOwn;
+    this.isImplicit = isImplicit;
+    this.connection = new SimulatedConnection(world, client.subscriber);
     this.stalenessNanos = STALENESSES[world.random.nextInt(STALENESSES.length)];
     this.token = world.oneIn(8) ? world.token : null;
     this.beganAtNanos = world.now();
@@ -73,7 +72,7 @@ final class Reader implements Session {
                     beganAtNanos - (isDefault ? Client.MAX_LAG.toNanos() : stalenessNanos)),
                 isDefault ? client.known : 0),
             token == null ? 0 : world.tokenState);
-    this.isReadCommitted = !isOwn && world.oneIn(2);
+    this.isReadCommitted = !isImplicit && world.oneIn(2);
     boolean isInRequest = world.oneIn(2);
     long exactSince = beganAtNanos - (isInRequest ? world.random.nextInt(5_000_000) : 0);
     this.requestAtNanos = isInRequest ? exactSince : Context.NEVER;
@@ -91,11 +90,11 @@ final class Reader implements Session {
       long exactSince = mayWrite ? requestAtNanos : Context.NEVER;
       new Context(stalenessNanos, token, beganAtNanos, requestAtNanos, exactSince, committedAtNanos)
           .enter();
-      if (!isOwn && transaction == null) {
+      if (!isImplicit && transaction == null) {
         transaction = engine().begin(ThreadState.current(), !isReadCommitted);
       }
       // READ COMMITTED has no one snapshot before its first call.
-      if (isOwn || (isReadCommitted && !hasRead) || !world.oneIn(4)) {
+      if (isImplicit || (isReadCommitted && !hasRead) || !world.oneIn(4)) {
         callAndCheck(Query.draw(world.random));
       } else {
         // Its row may become an entity.
@@ -103,9 +102,9 @@ final class Reader implements Session {
         check(new int[] {cell}, sql(cell), mayWrite || client.hasEntities);
       }
       hasRead = true;
-      return !isOwn;
+      return !isImplicit;
     } catch (SQLException e) {
-      world.require(!isOwn && "40001".equals(e.getSQLState()), "An error: " + e);
+      world.require(!isImplicit && "40001".equals(e.getSQLState()), "An error: " + e);
       world.require(
           leaseFaults % 2 == 1 || leaseFaults != client.leaseFaults,
           "A snapshot was lost without a fault: " + e);
@@ -124,7 +123,7 @@ final class Reader implements Session {
     client.commit(new int[] {world.random.nextInt(Model.CELLS)});
     committedAtNanos = world.now();
     seen.clear();
-    state = -1;
+    connection.rollBack();
     world.count("new snapshots");
   }
 
@@ -172,49 +171,30 @@ final class Reader implements Session {
 
   List<Integer> sql(int[] cells, long tag) throws SQLException {
     ThreadState thread = ThreadState.current();
-    ReadTransaction in = isOwn ? thread.enclosing(engine()) : transaction;
-    if (isOwn) {
-      pin = 0;
-      state = -1;
+    ReadTransaction in = isImplicit ? thread.enclosingTransaction(engine()) : transaction;
+    if (isImplicit) {
+      connection.rollBack();
     }
-    boolean runsAlone = in == null || in.beginStatement(true);
-    if (!runsAlone) {
-      in.checkAlive();
-      if (in.wantsPin() && !(pin != 0 && in.isFixedAt(pin))) {
-        enter(in);
+    boolean needsPin = in != null && in.beginStatement(thread, true);
+    try {
+      if (needsPin) {
+        in.checkNotFailed();
+        in.prepareSnapshot(thread);
+        if (in.usesPins() && !connection.isInPinOf(in)) {
+          in.enterPin(true, connection::enter);
+        }
       }
+    } catch (SnapshotLostException e) {
+      throw new SQLException(e.getMessage(), "40001", e);
     }
-    if (runsAlone || !in.wantsPin()) {
-      ranWithoutPins = true;
-      state = state < 0 ? world.model.present() : state;
-      thread.markUncacheable("has no pin");
+    List<Integer> values = connection.read(cells, tag);
+    if (needsPin && in.usesPins()) {
+      in.onStatementRead(thread, Client.SCOPE, connection.takeReport().reads());
     } else {
-      thread.read(in, Client.SCOPE, new long[] {tag, Extension.maskOf(cells[0])}, Entry.NEVER);
+      ranWithoutPins = true;
+      thread.markUncacheable(Reason.DATABASE_UNAVAILABLE);
     }
-    return IntStream.of(cells).mapToObj(cell -> world.model.read(cell, state)).toList();
-  }
-
-  private void enter(ReadTransaction in) throws SQLException {
-    long wanted = in.pinToEnter();
-    long era = in.eraId();
-    long since = in.knownPin();
-    long askedAt = world.now();
-    world.meanwhile();
-    Extension.Entered entered = world.extension.enter(client.subscriber, era, since, wanted);
-    world.meanwhile();
-    if (entered == null) {
-      in.refused("there is no era");
-      return;
-    }
-    if (entered.changes() != null) {
-      engine().feed().learn(entered.era(), entered.pin(), entered.changes(), askedAt);
-    }
-    in.entered(entered.era(), entered.pin());
-    if (wanted != 0 && entered.pin() != wanted) {
-      world.count("moves to a newer pin");
-    }
-    pin = entered.pin();
-    state = entered.state();
+    return values;
   }
 
   private void check(int[] cells, List<Integer> values, boolean isExact) {
@@ -234,7 +214,7 @@ final class Reader implements Session {
             .min()
             .orElseThrow();
     // As docs/guarantees.md says, a lone call has no one snapshot while there are no pins.
-    if (isOwn && ranWithoutPins) {
+    if (isImplicit && ranWithoutPins) {
       world.require(
           leaseFaults % 2 == 1 || leaseFaults != client.leaseFaults || first <= last,
           "No one state has all that a lone call read, without a fault");
@@ -264,26 +244,26 @@ final class Reader implements Session {
 
   @Override
   public boolean inTransaction() {
-    return !isOwn;
+    return !isImplicit;
   }
 
   @Override
-  public ReadTransaction transaction(ThreadState thread) {
+  public ReadTransaction joinTransaction(ThreadState thread) {
     return transaction;
   }
 
   @Override
   public boolean holdsConnection() {
-    return !isOwn && state >= 0;
+    return !isImplicit && connection.hasSnapshot();
   }
 
   @Override
-  public long scope() {
+  public long askScope(ThreadState thread) {
     return Client.SCOPE;
   }
 
   @Override
-  public void evict(long[] changes) {
+  public void evict(long[] changes, ThreadState thread) {
     throw new UnsupportedOperationException();
   }
 }

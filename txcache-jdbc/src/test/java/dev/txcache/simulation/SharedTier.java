@@ -3,14 +3,15 @@ package dev.txcache.simulation;
 import static java.util.stream.Collectors.toMap;
 
 import dev.txcache.internal.feed.Era;
-import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.share.SharedKey;
+import dev.txcache.internal.share.Tier;
+import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.VersionList;
+import dev.txcache.internal.source.PinSource;
 import dev.txcache.internal.store.Miss;
-import dev.txcache.internal.tier.Tier;
-import dev.txcache.internal.tier.TierException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -69,7 +70,7 @@ final class SharedTier implements Tier {
   public Answer lookUp(Era asker, SharedKey key, long oldest, long newest) throws TierException {
     world.meanwhile();
     if (asker.id() != era || world.oneIn(30)) {
-      throw new TierException("got no answer");
+      throw new TierException(Reason.TIER_DOWN);
     }
     byte[] found = VersionList.find(held.getOrDefault(key, VersionList.EMPTY), log, oldest, newest);
     Answer answer = new Answer(found == null ? null : found.clone(), Miss.STALENESS);

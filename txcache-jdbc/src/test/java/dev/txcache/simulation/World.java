@@ -3,8 +3,8 @@ package dev.txcache.simulation;
 import dev.txcache.internal.call.Innards;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.call.Totals;
-import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.source.Token;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +50,7 @@ public final class World {
   private long steps;
   private long digest;
   private int depth;
+  private boolean hasFaults = true;
 
   World(long seed) {
     this.seed = seed;
@@ -67,6 +68,12 @@ public final class World {
     for (int i = 0; i < Integer.parseInt(arguments[1]); i++) {
       new World(Long.parseLong(arguments[0]) + i).run(Integer.parseInt(arguments[2]));
     }
+  }
+
+  /** Nothing then happens but what the caller does. */
+  World withoutFaults() {
+    hasFaults = false;
+    return this;
   }
 
   World run(int length) {
@@ -92,7 +99,7 @@ public final class World {
   }
 
   boolean oneIn(int chances) {
-    return random.nextInt(chances) == 0;
+    return hasFaults && random.nextInt(chances) == 0;
   }
 
   void later(Runnable arrival) {

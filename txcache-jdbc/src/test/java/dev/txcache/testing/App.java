@@ -73,7 +73,7 @@ public final class App implements AfterEachCallback, AutoCloseable {
     await()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5))
-        .until(() -> engine.feed().era().head().askedAtNanos() > now);
+        .until(() -> engine.feed().awaitEra().head().askedAtNanos() > now);
   }
 
   @Override

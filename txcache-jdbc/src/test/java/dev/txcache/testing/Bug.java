@@ -9,42 +9,34 @@ import javax.tools.ToolProvider;
 
 /** Mistakes to plant in a copy of the product's source, to show that a checker can fail. */
 public enum Bug {
-  DROPPED_TAG(
-      "txcache-jdbc", "call/Frame", "tags.addAll(more);", "if (reads != 1) tags.addAll(more);"),
-  INTERVAL_ENDS_LATE(
-      "txcache-core", "store/Entry", "through = valid;", "through = Math.min(valid + 1, head);"),
+  DROPPED_TAG("call/Frame", "tags.addAll(more);", "if (reads != 1) tags.addAll(more);"),
+  INTERVAL_ENDS_LATE("store/Entry", "through = valid;", "through = Math.min(valid + 1, head);"),
   INTERVAL_BEGINS_EARLY(
-      "txcache-core",
-      "store/Entry",
-      "log.validFrom(tags, from);",
-      "log.validFrom(tags, from) - 1;"),
-  LEASE_RELEASED_EARLY(
-      "txcache-core", "feed/Leases", "from = Math.min(from, claim.pin);", "claim.release();"),
-  KEYS_CONFUSED(
-      "txcache-core", "value/ArgumentEncoder", "header('i', number);", "header('i', number & ~1);"),
-  GAP_IGNORED("txcache-core", "log/ChangeLog", "floor = changes.from();", ""),
-  OWN_COMMIT_IGNORED("txcache-core", "feed/Feed", "current.require(token.pin());", ""),
-  MAX_LAG_IGNORED(
-      "txcache-core", "feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos"),
-  MAX_AGE_IGNORED("txcache-core", "store/Entry", "clock.getAsLong() >= expiresAtNanos", "false"),
-  MAX_AGE_NOT_PASSED_OUTWARDS(
-      "txcache-jdbc", "call/Frame", "tags(), expiresAtNanos);", "tags(), Entry.NEVER);"),
+      "store/Entry", "log.validFrom(tags, from);", "log.validFrom(tags, from) - 1;"),
+  LEASE_RELEASED_EARLY("feed/Leases", "from = Math.min(from, claim.pin);", "claim.release();"),
+  KEYS_CONFUSED("value/ArgumentEncoder", "header('i', number);", "header('i', number & ~1);"),
+  GAP_IGNORED("log/ChangeLog", "floor = changes.from();", ""),
+  OWN_COMMIT_IGNORED("feed/Feed", "current.require(token.pin());", ""),
+  MAX_LAG_IGNORED("feed/Feed", "nowNanos - maxLagNanos", "nowNanos - 100 * maxLagNanos"),
+  MAX_AGE_IGNORED("store/Entry", "clock.getAsLong() >= expiresAtNanos", "false"),
+  MAX_AGE_NOT_PASSED_OUTWARDS("call/Frame", "tags(), expiresAtNanos);", "tags(), Entry.NEVER);"),
   EVICTED_FILL_STORED(
-      "txcache-jdbc", "call/Call", "engine.evictor.hasOvertaken(entry, era, startPin)", "false"),
-  EVICTION_NOT_HELD("txcache-jdbc", "call/Evictor", "pending.holds(entry.tags(), era)", "false"),
-  EVICTION_NOT_RESENT("txcache-core", "feed/PendingEvictions", "added.add(sending.changes());", ""),
-  REQUEST_NOT_EXACT("txcache-jdbc", "call/Engine", "thread.exactSinceNanos()", "Long.MIN_VALUE"),
-  ENTITY_NOT_EXACT("txcache-jdbc", "call/Engine", "|| callee.returnsEntities", ""),
-  FIRST_HIT_NOT_EXACT("txcache-jdbc", "call/Call", "engine.codecs.hasEntityTypes()", "false"),
-  END_UNCHECKED("txcache-core", "bytes/Input", "position >= bytes.length", "false");
+      "call/Call", "!engine.evictor.confirmNotEvicted(entry, era, startPin)", "false"),
+  EVICTION_NOT_HELD("call/Evictor", "pending.holds(entry.tags(), era)", "false"),
+  EVICTION_NOT_RESENT("feed/PendingEvictions", "added.add(sending.changes());", ""),
+  REQUEST_NOT_EXACT("call/Engine", "thread.exactSinceNanos()", "Long.MIN_VALUE"),
+  ENTITY_NOT_EXACT("call/Engine", "|| function.returnsEntities", ""),
+  FIRST_HIT_NOT_EXACT("call/Lookup", "engine.codecs.hasEntityTypes()", "false"),
+  END_UNCHECKED("bytes/Input", "position >= bytes.length", "false");
 
   private final Path source;
   private final String right;
   private final String wrong;
 
-  Bug(String module, String name, String right, String wrong) {
+  Bug(String name, String right, String wrong) {
     this.source =
-        Cluster.CHECKOUT.resolve(module + "/src/main/java/dev/txcache/internal/" + name + ".java");
+        Cluster.CHECKOUT.resolve(
+            "txcache-core/src/main/java/dev/txcache/internal/" + name + ".java");
     this.right = right;
     this.wrong = wrong;
   }

@@ -2,7 +2,7 @@ package dev.txcache.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.txcache.internal.jdbc.KnownPools;
+import dev.txcache.internal.session.KnownPools;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

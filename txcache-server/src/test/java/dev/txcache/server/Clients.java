@@ -89,6 +89,6 @@ record Clients(App app) {
   }
 
   private Era era() throws SQLException {
-    return app.source.unwrap(Engine.class).feed().era();
+    return app.source.unwrap(Engine.class).feed().awaitEra();
   }
 }

@@ -6,8 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
+import dev.txcache.internal.share.Builds;
 import dev.txcache.internal.share.Seal;
-import dev.txcache.internal.tier.Builds;
 import dev.txcache.server.Nodes.Node;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;

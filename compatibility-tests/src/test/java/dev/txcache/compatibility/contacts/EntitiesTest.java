@@ -146,10 +146,10 @@ class EntitiesTest {
     // The feed's own thread is held between two polls, and a claim keeps the lease in force.
     Engine engine = context.getBean(DataSource.class).unwrap(Engine.class);
     Leases leases = engine.feed().leases();
-    Leases.Claim claim = leases.claim(engine.feed().era().head().pin(), engine.feed().now());
+    Leases.Claim claim = leases.claim(engine.feed().awaitEra().head().pin(), engine.feed().now());
     CompletableFuture<Void> held = new CompletableFuture<>();
     CompletableFuture<Void> resume = new CompletableFuture<>();
-    engine.onUpkeep(
+    engine.afterEachPoll(
         era -> {
           if (leases.claimableFrom() != Leases.NONE) {
             held.complete(null);

@@ -149,10 +149,7 @@ class WebTest {
                 .tags("cache", "shelves", "kind", "staleness")
                 .functionCounter(),
             meters.get("txcache.bypasses").tags("cache", "names").functionCounter(),
-            meters
-                .get("txcache.uncacheable")
-                .tags("reason", "calls function now()")
-                .functionCounter(),
+            meters.get("txcache.uncacheable").tags("reason", "changing_function").functionCounter(),
             meters.get("txcache.time.saved").tags("cache", "names").functionCounter())) {
       assertThat(counter.count()).as("%s", counter.getId()).isPositive();
     }

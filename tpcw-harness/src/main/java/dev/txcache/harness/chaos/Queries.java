@@ -113,8 +113,8 @@ final class Queries {
     try (Connection borrowed = source.getConnection()) {
       return query(borrowed, condition, ids);
     } finally {
-      ReadTransaction transaction = ThreadState.current().enclosing(engine);
-      if (transaction == null || !transaction.wantsPin()) {
+      ReadTransaction transaction = ThreadState.current().enclosingTransaction(engine);
+      if (transaction == null || !transaction.usesPins()) {
         RAN_WITHOUT_PINS.set(true);
       }
     }

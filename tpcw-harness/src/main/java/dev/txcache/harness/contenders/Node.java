@@ -1,6 +1,5 @@
 package dev.txcache.harness.contenders;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.TxCache;
@@ -8,6 +7,7 @@ import dev.txcache.harness.engine.Child;
 import dev.txcache.harness.engine.Resources;
 import dev.txcache.harness.engine.Usage;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.call.InconsistentTransaction;
 import dev.txcache.internal.tier.TierUrl;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -22,7 +22,6 @@ import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.http.client.SimpleClientHttpRequestFactory;
-import org.springframework.util.ReflectionUtils;
 import org.springframework.web.client.RestClient;
 import org.springframework.web.client.support.RestClientAdapter;
 import org.springframework.web.service.invoker.HttpServiceProxyFactory;
@@ -91,7 +90,7 @@ public final class Node implements AutoCloseable {
       requireCaching(bean(TxCache.class));
     }
     if (contender == Contender.TXCACHE_INCONSISTENT) {
-      switchConsistencyOff();
+      InconsistentTransaction.useIn(bean(DataSource.class).unwrap(Engine.class));
     }
   }
 
@@ -135,14 +134,6 @@ public final class Node implements AutoCloseable {
               .collect(joining(",", "txcache.shared.url=txcache://", "")));
     }
     return List.of();
-  }
-
-  /** The product has no setting for this, so that no application can turn it on. */
-  private void switchConsistencyOff() throws SQLException {
-    java.lang.reflect.Field flag =
-        requireNonNull(ReflectionUtils.findField(Engine.class, "ignoresConsistency"));
-    ReflectionUtils.makeAccessible(flag);
-    ReflectionUtils.setField(flag, bean(DataSource.class).unwrap(Engine.class), true);
   }
 
   public Contender contender() {

@@ -2,9 +2,10 @@ package dev.txcache.harness.lookups;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.postgres.Report;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.extension.ReadReport;
 import dev.txcache.internal.tier.ServerConnection;
 import java.io.IOException;
 import java.net.Socket;
@@ -29,17 +30,17 @@ final class TxCacheDialect implements Dialect {
   private final int versionBytes;
 
   TxCacheDialect(String url, String query) throws SQLException {
-    Report report;
+    ReadReport report;
     try (Connection connection = DriverManager.getConnection(url);
         Statement statement = connection.createStatement()) {
       connection.setAutoCommit(false);
       statement.execute("SELECT txcache.enter(1, 0, 0, 0, true)");
       statement.execute(query);
-      report = requireNonNull(Report.last(connection.unwrap(PGConnection.class)));
+      report = requireNonNull(ReadReport.last(connection.unwrap(PGConnection.class)));
     }
     era = report.era();
     pin = report.pin();
-    tags = report.tags();
+    tags = ((ReadSet.Tagged) report.reads()).tags();
     if (IntStream.range(0, tags.length / 2).noneMatch(i -> namesRow(tags[2 * i]))) {
       throw new IllegalStateException("the query has no tag of a row: " + query);
     }

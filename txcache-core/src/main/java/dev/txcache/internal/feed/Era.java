@@ -1,9 +1,9 @@
 package dev.txcache.internal.feed;
 
-import dev.txcache.internal.feed.PinSource.Common;
-import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.source.PinSource.Common;
+import dev.txcache.internal.source.PinSource.Poll;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -72,7 +72,7 @@ public final class Era {
     return reading.common;
   }
 
-  void learn(Common common, long askedAtNanos, long answeredAtNanos) {
+  void recordClock(Common common, long askedAtNanos, long answeredAtNanos) {
     reading = new Reading(common, askedAtNanos, answeredAtNanos);
   }
 
@@ -88,8 +88,8 @@ public final class Era {
     return last.askedAtNanos + (deadlineMillis - last.common.clockMillis() - 1) * MILLI;
   }
 
-  /** Takes in the answer to a request for a pin. */
-  public void learn(long pin, Changes changes, long askedAtNanos) {
+  /** Records the answer to a request for a pin. */
+  public void recordPin(long pin, Changes changes, long askedAtNanos) {
     log.apply(changes);
     synchronized (this) {
       long known = log.head();

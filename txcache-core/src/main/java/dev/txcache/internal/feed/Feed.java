@@ -1,8 +1,10 @@
 package dev.txcache.internal.feed;
 
-import dev.txcache.internal.feed.PinSource.Poll;
-import dev.txcache.internal.feed.PinSource.UnavailableException;
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.PinSource.Poll;
+import dev.txcache.internal.source.PinSource.UnavailableException;
+import dev.txcache.internal.source.Token;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.OptionalLong;
@@ -34,7 +36,7 @@ public final class Feed implements AutoCloseable {
   private static final long FIRST_CONNECTION_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   /**
-   * How a process follows.
+   * The settings of a feed.
    *
    * @param logCapacity the changes that its log holds; a power of two
    * @param readsHistory whether the log starts with the past that the database still knows, by
@@ -57,9 +59,9 @@ public final class Feed implements AutoCloseable {
   private final Condition polled = lock.newCondition();
 
   /** No pin that was asked for before this time may be taken for the newest. */
-  private final AtomicLong doubtedAtNanos = new AtomicLong(Long.MIN_VALUE);
+  private final AtomicLong newPinSinceNanos = new AtomicLong(Long.MIN_VALUE);
 
-  /** The latest, which may have ended. */
+  /** The feed's latest thread, which may have ended. */
   private volatile @Nullable Thread thread;
 
   private volatile Runnable whileDown = () -> {};
@@ -135,7 +137,7 @@ public final class Feed implements AutoCloseable {
       Thread previous = thread;
       if (previous != null) {
         // It has heard of no commit while it was stopped.
-        doubt();
+        requireNewPin();
         problem = null;
       }
       if (host.hasThreads()) {
@@ -154,8 +156,8 @@ public final class Feed implements AutoCloseable {
     stopsWhenUnused = stops;
   }
 
-  /** Returns the latest era, however stale, or null if the database has no pins to give. */
-  public @Nullable Era era() {
+  /** Returns the latest era, however stale, once the feed has connected. Null if there is none. */
+  public @Nullable Era awaitEra() {
     boolean hasJustStarted = !used && markUsed();
     Era current = era;
     if ((current == null || hasJustStarted) && problem == null) {
@@ -168,7 +170,7 @@ public final class Feed implements AutoCloseable {
     return current;
   }
 
-  /** Returns the same, without starting the feed or waiting for it. */
+  /** Like {@link #awaitEra}, without starting the feed or waiting for it. */
   public @Nullable Era knownEra() {
     return era;
   }
@@ -177,7 +179,7 @@ public final class Feed implements AutoCloseable {
    * Returns a head that is within the maximum lag, was asked for no sooner than given, and is at
    * least the given pin; polling if need be. Null if the feed is late or the era has ended.
    */
-  public Era.@Nullable Head head(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
+  public Era.@Nullable Head awaitHead(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
     Era.Head head = knownHead(of, nowNanos, askedSinceNanos, atLeast);
     if (head != null) {
       return head;
@@ -193,7 +195,7 @@ public final class Feed implements AutoCloseable {
     return head.askedAtNanos() >= since && met ? head : null;
   }
 
-  /** Returns the same if no poll is needed, and else null. */
+  /** Like {@link #awaitHead}, but returns null where that would poll. */
   public Era.@Nullable Head knownHead(Era of, long nowNanos, long askedSinceNanos, long atLeast) {
     long since = since(nowNanos, askedSinceNanos);
     Era.Head head = of.head();
@@ -201,15 +203,15 @@ public final class Feed implements AutoCloseable {
   }
 
   /** Returns whether the era's log has this pin, polling once if it has not. */
-  public boolean reaches(Era of, long pin) {
+  public boolean awaitPin(Era of, long pin) {
     if (of.head().pin() < pin) {
-      head(of, now(), Long.MIN_VALUE, pin);
+      awaitHead(of, now(), Long.MIN_VALUE, pin);
     }
     return of.log().head() >= pin;
   }
 
   private long since(long nowNanos, long askedSinceNanos) {
-    return Math.max(Math.max(askedSinceNanos, nowNanos - maxLagNanos), doubtedAtNanos.get());
+    return Math.max(Math.max(askedSinceNanos, nowNanos - maxLagNanos), newPinSinceNanos.get());
   }
 
   /** Waits for a poll that carries the claims made so far. */
@@ -225,24 +227,24 @@ public final class Feed implements AutoCloseable {
   public void evict(long[] changes) {
     long unsentSinceNanos = evictions.add(changes, now());
     long addedAtNanos = now();
-    if (era() != null) {
+    if (awaitEra() != null) {
       long deadline = Math.max(unsentSinceNanos, startedAtNanos) + maxLagNanos;
       await(() -> sentThroughNanos >= addedAtNanos, Long.MAX_VALUE, deadline);
     }
   }
 
-  /** Takes in a pin that a transaction took on its own connection. */
-  public void learn(long eraId, long pin, Changes changes, long askedAtNanos) {
+  /** Records a pin that a transaction took on its own connection. */
+  public void recordPin(long eraId, long pin, Changes changes, long askedAtNanos) {
     Era current = era;
     if (current != null && current.id() == eraId) {
-      current.learn(pin, changes, askedAtNanos);
+      current.recordPin(pin, changes, askedAtNanos);
     } else {
-      doubt();
+      requireNewPin();
     }
   }
 
-  /** Takes in the freshness token of a commit made through this process. */
-  public void committed(Token token) {
+  /** Makes every later read in this process see a commit that it has made. */
+  public void onCommit(Token token) {
     for (Feed feed : host.feeds()) {
       // A poll that is under way may be about to begin the token's era, at an earlier pin.
       boolean isPolling = feed.isPolling;
@@ -250,14 +252,14 @@ public final class Feed implements AutoCloseable {
       if (current != null && current.id() == token.era()) {
         current.require(token.pin());
       } else if (current == null || feed == this || isPolling) {
-        feed.doubt();
+        feed.requireNewPin();
       }
     }
   }
 
-  /** Takes in that this process may have committed without getting a token. */
-  public static void mayHaveCommitted() {
-    Host.FEEDS_OF_THIS_JVM.forEach(Feed::doubt);
+  /** Like {@link #onCommit}, for a commit that may have happened without giving a token. */
+  public static void onUnknownCommit() {
+    Host.FEEDS_OF_THIS_JVM.forEach(Feed::requireNewPin);
   }
 
   /** Returns the age of the newest pin that is known, if any is. */
@@ -278,23 +280,23 @@ public final class Feed implements AutoCloseable {
   /** Returns a token that covers all that this process has committed or seen. */
   public Token token() {
     Era current = era;
-    return current == null || current.head().askedAtNanos() < doubtedAtNanos.get()
+    return current == null || current.head().askedAtNanos() < newPinSinceNanos.get()
         ? Token.UNKNOWN
         : new Token(current.id(), Math.max(current.required(), current.head().pin()));
   }
 
   /** Makes the next read take a new pin, since something may have committed unseen. */
-  private void doubt() {
-    doubtedAtNanos.accumulateAndGet(now(), Math::max);
+  private void requireNewPin() {
+    newPinSinceNanos.accumulateAndGet(now(), Math::max);
   }
 
-  /** Returns whether that has started the feed. */
+  /** Starts the feed, or wakes it if it is idle. Returns whether it had to be started. */
   private synchronized boolean markUsed() {
     boolean wasStopped = !host.feeds().contains(this);
     start();
     used = true;
     if (idle) {
-      doubtedAtNanos.accumulateAndGet(now() - 2 * POLL_NANOS, Math::max);
+      newPinSinceNanos.accumulateAndGet(now() - 2 * POLL_NANOS, Math::max);
       LockSupport.unpark(thread);
     }
     return wasStopped;
@@ -368,7 +370,7 @@ public final class Feed implements AutoCloseable {
   private void follow(@Nullable Thread previous) {
     awaitEnd(previous);
     while (!closed && !stopIfUnused()) {
-      LockSupport.parkNanos(tendWhateverHappens());
+      LockSupport.parkNanos(tendAndSurviveErrors());
     }
     lock.lock();
     try {
@@ -404,11 +406,11 @@ public final class Feed implements AutoCloseable {
   }
 
   /** Only this thread can reconnect, so it must outlive a moment without memory. */
-  private long tendWhateverHappens() {
+  private long tendAndSurviveErrors() {
     try {
       return tend();
     } catch (RuntimeException | OutOfMemoryError e) {
-      doubt();
+      requireNewPin();
       try {
         LOG.log(Level.ERROR, "TxCache's feed has met an error, and goes on", e);
       } catch (OutOfMemoryError ignored) {
@@ -462,7 +464,7 @@ public final class Feed implements AutoCloseable {
                   current.id(), current.head().pin(), leases.beforePoll(current, askedAt));
       if (current == null || current.id() != poll.era()) {
         // Those who still hold the old era must find its head too old.
-        doubtedAtNanos.accumulateAndGet(askedAt, Math::max);
+        newPinSinceNanos.accumulateAndGet(askedAt, Math::max);
         leases.afterPoll(0);
         if (terms.readsHistory) {
           poll = source.poll(poll.era(), PinSource.HISTORY, 0);
@@ -471,8 +473,8 @@ public final class Feed implements AutoCloseable {
         era = begun;
         evictions.release(begun.head());
       } else {
-        current.learn(poll.pin(), skipIfStuck(poll), askedAt);
-        current.learn(poll.common(), askedAt, now());
+        current.recordPin(poll.pin(), skipIfStuck(poll), askedAt);
+        current.recordClock(poll.common(), askedAt, now());
         leases.afterPoll(poll.leasedFrom());
         evictions.release(current.head());
       }
@@ -503,7 +505,7 @@ public final class Feed implements AutoCloseable {
 
   private void fail(UnavailableException failure) {
     UnavailableException before = problem;
-    doubt();
+    requireNewPin();
     leases.afterPoll(0);
     if (failure.isRefusal()) {
       era = null;
@@ -526,7 +528,7 @@ public final class Feed implements AutoCloseable {
     }
     LockSupport.unpark(thread);
     awaitEnd(thread);
-    doubt();
+    requireNewPin();
     era = null;
   }
 }

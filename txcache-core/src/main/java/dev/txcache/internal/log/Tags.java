@@ -2,13 +2,16 @@ package dev.txcache.internal.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.stream.IntStream;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** What a client can read from a tag, and the tags that it makes itself. See docs/protocol.md. */
+/**
+ * The kinds of tag, and the tags of named caches. See docs/protocol.md.
+ *
+ * <p>A tag's low bits give its kind, in the same way for every source. The meaning of its other
+ * bits and of its mask is its source's own.
+ */
 public final class Tags {
-  /** The mask bit of reads that inserts and deletes invalidate. The others stand for columns. */
-  public static final int ROWS_BIT = 63;
 
   private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
 
@@ -24,7 +27,7 @@ public final class Tags {
   /** Returns whether any of these tag and mask pairs belongs to a table or a named cache. */
   public static boolean namesData(long[] tags) {
     for (int i = 0; i < tags.length; i += 2) {
-      if (!isObject(tags[i])) {
+      if (!isOfDefinition(tags[i])) {
         return true;
       }
     }
@@ -32,7 +35,7 @@ public final class Tags {
   }
 
   /** Returns whether it names a definition that is no table's, such as a function or a role. */
-  private static boolean isObject(long tag) {
+  public static boolean isOfDefinition(long tag) {
     return (tag & 7) == 1 && (tag & 0xFF) >>> 3 >= FIRST_OBJECT_CLASS;
   }
 
@@ -46,34 +49,30 @@ public final class Tags {
     return (tag & 6) == 4;
   }
 
+  /** Returns those of the pairs that only an eviction changes. */
+  public static long[] ofCaches(long[] tags) {
+    return select(tags, true);
+  }
+
+  /** Returns those of the pairs that a write or DDL changes. */
+  public static long[] ofDatabase(long[] tags) {
+    return select(tags, false);
+  }
+
+  private static long[] select(long[] tags, boolean ofCaches) {
+    long[] selected = new long[tags.length];
+    int length = 0;
+    for (int i = 0; i < tags.length; i += 2) {
+      if (isOfCache(tags[i]) == ofCaches) {
+        selected[length++] = tags[i];
+        selected[length++] = tags[i + 1];
+      }
+    }
+    return Arrays.copyOf(selected, length);
+  }
+
   static int spread(long tag) {
     return (int) (((tag ^ (tag >>> 32)) * MULTIPLIER) >>> 32);
-  }
-
-  /** Returns whether it names a table and the columns, if any, that a read looked rows up by. */
-  public static boolean isKey(long tag) {
-    return (tag & 3) == 2;
-  }
-
-  /** Returns the table's OID, of a key's tag. */
-  public static long relation(long tag) {
-    return tag >>> 32;
-  }
-
-  /** Returns the column numbers, of a key's tag. */
-  public static int[] keyColumns(long tag) {
-    return IntStream.of(2, 12, 22)
-        .map(at -> (int) (tag >>> at) & 1023)
-        .filter(n -> n > 0)
-        .toArray();
-  }
-
-  /** Returns the low 16 bits of the OID of the table that it belongs to, or -1 if there is none. */
-  public static int shortRelation(long tag) {
-    if ((tag & 3) == 0 || (tag & 7) == 5 || isObject(tag)) {
-      return -1;
-    }
-    return (int) (tag >>> ((tag & 3) == 3 ? 48 : 32)) & 0xFFFF;
   }
 
   /** Returns the tags of an entry in a named cache. Without a key, any eviction there ends it. */

@@ -4,7 +4,6 @@ import dev.txcache.internal.bytes.Input;
 import dev.txcache.internal.bytes.MalformedException;
 import dev.txcache.internal.bytes.Output;
 import dev.txcache.internal.log.TagSet;
-import dev.txcache.internal.log.Tags;
 import java.util.Comparator;
 import java.util.stream.IntStream;
 
@@ -28,9 +27,7 @@ final class PackedTags {
     int[] order =
         IntStream.range(0, tags.length / 2)
             .boxed()
-            .sorted(
-                Comparator.comparingLong(
-                    i -> 4L * Tags.shortRelation(tags[2 * i]) + (tags[2 * i] & 3)))
+            .sorted(Comparator.comparingLong(i -> orderOf(tags[2 * i])))
             .mapToInt(i -> 2 * i)
             .toArray();
     out.varint(order.length);
@@ -44,7 +41,7 @@ final class PackedTags {
         out.octet(SAME_TABLE | flags).varint(tag & LOW_HALF);
       } else if (tag >>> 48 == (table & 0xFFFF) && (tag & 3) == 3) {
         out.octet(VALUE_IN_TABLE | flags).fixed(tag, 6);
-      } else if ((tag & 7) == 1 || Tags.isKey(tag)) {
+      } else if ((tag & 7) == 1 || (tag & 3) == 2) {
         table = tag >>> 32;
         out.octet(NEW_TABLE | flags).varint(table).varint(tag & LOW_HALF);
       } else {
@@ -55,6 +52,11 @@ final class PackedTags {
       }
       lastMask = mask;
     }
+  }
+
+  /** Puts tags that may share a prefix together. Any order, and any tag, is read back whole. */
+  private static long orderOf(long tag) {
+    return ((tag >>> ((tag & 3) == 3 ? 48 : 32)) & 0xFFFF) << 2 | (tag & 3);
   }
 
   static long[] read(Input in) {

@@ -1,6 +1,7 @@
 package dev.txcache.internal.feed;
 
 import dev.txcache.internal.log.Changes;
+import dev.txcache.internal.source.PinSource;
 
 /** Eras that no database stands behind. */
 public final class Eras {

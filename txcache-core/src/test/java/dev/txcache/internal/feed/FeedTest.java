@@ -4,11 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.txcache.internal.feed.PinSource.Common;
-import dev.txcache.internal.feed.PinSource.Poll;
 import dev.txcache.internal.log.Changes;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.PinSource.Common;
+import dev.txcache.internal.source.PinSource.Poll;
+import dev.txcache.internal.source.Token;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,13 +37,13 @@ class FeedTest {
     clock.addAndGet(TimeUnit.MILLISECONDS.toNanos(100));
     writer.tend();
 
-    beforeTheReply = () -> writer.committed(new Token(era, ++pin));
+    beforeTheReply = () -> writer.onCommit(new Token(era, ++pin));
     reader.tend();
     beforeTheReply = () -> {};
 
-    Era current = reader.era();
+    Era current = reader.awaitEra();
     assertThat(current.id()).isEqualTo(2);
-    assertThat(reader.head(current, reader.now(), Long.MIN_VALUE, current.required()).pin())
+    assertThat(reader.awaitHead(current, reader.now(), Long.MIN_VALUE, current.required()).pin())
         .isEqualTo(2);
   }
 
@@ -80,7 +82,8 @@ class FeedTest {
           new Thread(
               () -> {
                 long now = feed.now();
-                served.addAndGet(feed.head(feed.era(), now, now, 0).askedAtNanos() >= now ? 1 : 0);
+                served.addAndGet(
+                    feed.awaitHead(feed.awaitEra(), now, now, 0).askedAtNanos() >= now ? 1 : 0);
               });
       callers.add(caller);
       caller.start();
@@ -113,7 +116,7 @@ class FeedTest {
       assertThat(feed.problem()).isNull();
 
       pin++;
-      assertThat(feed.head(feed.era(), feed.now(), Long.MIN_VALUE, 0).pin()).isEqualTo(2);
+      assertThat(feed.awaitHead(feed.awaitEra(), feed.now(), Long.MIN_VALUE, 0).pin()).isEqualTo(2);
       assertThat(threaded.feeds()).containsExactly(feed);
     }
     assertThat(closings).hasValue(2);
@@ -127,13 +130,13 @@ class FeedTest {
     for (int i = 0; i < 3 * TagSet.MAX_TAGS; i++) {
       pending.add(Tags.ofEviction("busy", ("" + i).getBytes(UTF_8)), feed.now());
     }
-    assertThat(pending.holds(Tags.ofEntry("busy", "0".getBytes(UTF_8)), feed.era())).isTrue();
-    assertThat(pending.holds(untouched, feed.era())).isFalse();
+    assertThat(pending.holds(Tags.ofEntry("busy", "0".getBytes(UTF_8)), feed.awaitEra())).isTrue();
+    assertThat(pending.holds(untouched, feed.awaitEra())).isFalse();
 
     for (int i = 0; i < 3 * TagSet.MAX_TAGS; i++) {
       pending.add(Tags.ofEviction("tenant" + i, null), feed.now());
     }
-    assertThat(pending.holds(untouched, feed.era())).isTrue();
+    assertThat(pending.holds(untouched, feed.awaitEra())).isTrue();
     assertThat(pending.unsent().changes())
         .containsSequence(Changes.EVERYTHING, -1L)
         .hasSizeLessThanOrEqualTo(2 * TagSet.MAX_TAGS);
@@ -175,7 +178,7 @@ class FeedTest {
     Feed feed =
         new Feed(
             source, on, new Feed.Terms(Duration.ofMinutes(1), Duration.ZERO, 16, false), upkeep);
-    assertThat(feed.era()).isNotNull();
+    assertThat(feed.awaitEra()).isNotNull();
     return feed;
   }
 }

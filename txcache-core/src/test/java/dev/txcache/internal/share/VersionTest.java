@@ -64,12 +64,12 @@ class VersionTest {
   @Test
   void aVersionGrowsUntilItsTagChanges() {
     byte[] version = version(1, 2);
-    era.learn(5, new Changes(1, 5, new long[] {4, TABLE, 1}), 0);
+    era.recordPin(5, new Changes(1, 5, new long[] {4, TABLE, 1}), 0);
     Version.advance(version, era.log());
     assertThat(Version.through(version)).isEqualTo(5);
     assertThat(Version.isClosed(version)).isFalse();
 
-    era.learn(9, new Changes(5, 9, new long[] {8, TABLE, 2}), 0);
+    era.recordPin(9, new Changes(5, 9, new long[] {8, TABLE, 2}), 0);
     Version.advance(version, era.log());
     assertThat(Version.through(version)).isEqualTo(7);
     assertThat(Version.isClosed(version)).isTrue();
@@ -78,7 +78,7 @@ class VersionTest {
   @Test
   void aSpanThatOutgrowsItsWordCloses() {
     byte[] version = version(1, 1);
-    era.learn(1L << 33, new Changes(1, 1L << 33, new long[0]), 0);
+    era.recordPin(1L << 33, new Changes(1, 1L << 33, new long[0]), 0);
     Version.advance(version, era.log());
     assertThat(Version.through(version)).isEqualTo(1L << 31);
     assertThat(Version.isClosed(version)).isTrue();
@@ -87,7 +87,7 @@ class VersionTest {
 
   @Test
   void theNewestVersionThatOverlapsIsFound() {
-    era.learn(9, new Changes(1, 9, new long[] {4, TABLE, 2, 7, TABLE, 2}), 0);
+    era.recordPin(9, new Changes(1, 9, new long[] {4, TABLE, 2, 7, TABLE, 2}), 0);
     byte[][] versions = VersionList.EMPTY;
     for (long pin : new long[] {4, 7, 1, 7}) {
       versions = VersionList.with(versions, version(pin, pin), era.log());

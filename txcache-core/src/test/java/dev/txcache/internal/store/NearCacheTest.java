@@ -40,7 +40,7 @@ class NearCacheTest {
 
   @Test
   void eachVersionServesItsOwnPinsWhateverTheOrderOfFills() throws UnfitException {
-    era.learn(9, new Changes(1, 9, new long[] {4, 0x103, 1, 6, 0x103, 2, 8, 0x103, 3}), 1);
+    era.recordPin(9, new Changes(1, 9, new long[] {4, 0x103, 1, 6, 0x103, 2, 8, 0x103, 3}), 1);
     put("middle", 5);
     put("old", 2);
     assertThat(LongStream.rangeClosed(1, 9).mapToObj(this::at))
@@ -72,7 +72,7 @@ class NearCacheTest {
     long pin = 1;
     while (era.log().appended() < 3L * era.log().capacity()) {
       pin++;
-      era.learn(pin, new Changes(pin - 1, pin, new long[] {pin, pin << 8 | 7, 1}), pin);
+      era.recordPin(pin, new Changes(pin - 1, pin, new long[] {pin, pin << 8 | 7, 1}), pin);
       cache.sweep(era);
     }
     assertThat(at(pin)).isEqualTo("kept");

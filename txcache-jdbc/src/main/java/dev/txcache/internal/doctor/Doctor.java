@@ -2,11 +2,11 @@ package dev.txcache.internal.doctor;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.feed.PinSource;
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.postgres.Connector;
-import dev.txcache.internal.postgres.ExtensionPinSource;
-import dev.txcache.internal.postgres.Urls;
+import dev.txcache.internal.pgjdbc.Connector;
+import dev.txcache.internal.pgjdbc.Urls;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.extension.ExtensionPinSource;
 import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.ResultSet;

@@ -1,6 +1,8 @@
 package dev.txcache.internal.settings;
 
-import dev.txcache.internal.postgres.Connector;
+import dev.txcache.internal.call.EngineSettings;
+import dev.txcache.internal.pgjdbc.Connector;
+import dev.txcache.internal.share.Tier;
 import dev.txcache.internal.tier.TierSettings;
 import dev.txcache.internal.tier.TierUrl;
 import dev.txcache.internal.value.Codec;
@@ -29,6 +31,17 @@ public final class Settings {
 
   public TierSettings tier() {
     return new TierSettings(sharedUrl, sharedSecret, sharedTimeout, sharedTrust, sharedBuild);
+  }
+
+  /** Makes the shared tier's client too, so call it once for each engine. */
+  public EngineSettings forEngine() {
+    Tier tier = tier().newTier();
+    EngineSettings.Shared shared =
+        tier == null
+            ? null
+            : new EngineSettings.Shared(tier, String.valueOf(sharedUrl), sharedBuild);
+    return new EngineSettings(
+        maxBytes, maxLag, pinRetention, tenant, codecs, verifiedShare, shared);
   }
 
   public Settings copy() {

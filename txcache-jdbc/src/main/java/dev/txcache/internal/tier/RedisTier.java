@@ -6,7 +6,10 @@ import dev.txcache.internal.bytes.Input;
 import dev.txcache.internal.bytes.MalformedException;
 import dev.txcache.internal.bytes.Output;
 import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.share.SharedKey;
+import dev.txcache.internal.share.Tier;
+import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
 import dev.txcache.internal.store.Backlog;
@@ -139,10 +142,10 @@ final class RedisTier implements Tier {
       node.breaker.answered();
     } catch (ExecutionException | TimeoutException | RuntimeException e) {
       node.breaker.failed(e);
-      throw new TierException(TierException.FAILED);
+      throw new TierException(Reason.TIER_LATE);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new TierException(TierException.FAILED);
+      throw new TierException(Reason.TIER_LATE);
     }
     if (versions.length > 0 && Version.through(versions[0]) < era.common().agingPin()) {
       Version.advance(versions[0], era.log());
@@ -171,7 +174,7 @@ final class RedisTier implements Tier {
                             name,
                             encode(era, VersionList.with(decode(old), version, era.log()))));
     if (!inBackground(usableNode(current, name), version.length, merge)) {
-      throw new TierException(TierException.BACKLOG);
+      throw new TierException(Reason.TIER_BACKLOG);
     }
   }
 
@@ -210,7 +213,7 @@ final class RedisTier implements Tier {
   private RedisLink link() throws TierException {
     RedisLink current = link;
     if (current == null) {
-      throw new TierException(TierException.DOWN);
+      throw new TierException(Reason.TIER_DOWN);
     }
     return current;
   }
@@ -218,7 +221,7 @@ final class RedisTier implements Tier {
   private Node usableNode(RedisLink on, byte[] name) throws TierException {
     Node node = nodes.computeIfAbsent(on.nodeOf().apply(name), address -> new Node(address, name));
     if (node.breaker.isOpen()) {
-      throw new TierException(TierException.DOWN);
+      throw new TierException(Reason.TIER_DOWN);
     }
     return node;
   }

@@ -1,7 +1,10 @@
 package dev.txcache.internal.tier;
 
 import dev.txcache.internal.bytes.MalformedException;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.share.SharedKey;
+import dev.txcache.internal.share.Tier;
+import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
 import dev.txcache.internal.store.Backlog;
@@ -99,7 +102,7 @@ final class ServerLink {
         isOfOtherEra = answer == null;
       }
       if (answer == null) {
-        throw new TierException(TierException.OTHER_ERA);
+        throw new TierException(Reason.TIER_OTHER_DATABASE);
       }
       return answer;
     } catch (IOException | MalformedException | BufferUnderflowException e) {
@@ -108,10 +111,10 @@ final class ServerLink {
         connections.forEach(this::drop);
         LockSupport.unpark(thread);
       }
-      throw new TierException(TierException.FAILED);
+      throw new TierException(Reason.TIER_LATE);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new TierException(TierException.FAILED);
+      throw new TierException(Reason.TIER_LATE);
     }
   }
 
@@ -149,7 +152,7 @@ final class ServerLink {
   void put(long era, SharedKey key, byte[] version) throws TierException {
     Put put = new Put(era, key, version);
     if (!backlog.tryAcquire(put.heapBytes())) {
-      throw new TierException(TierException.BACKLOG);
+      throw new TierException(Reason.TIER_BACKLOG);
     }
     puts.add(put);
     LockSupport.unpark(thread);

@@ -3,8 +3,11 @@ package dev.txcache.internal.tier;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.share.Seal;
 import dev.txcache.internal.share.SharedKey;
+import dev.txcache.internal.share.Tier;
+import dev.txcache.internal.share.TierException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +59,7 @@ final class ServerTier implements Tier {
       }
     }
     if (best == null) {
-      throw new TierException(TierException.DOWN);
+      throw new TierException(Reason.TIER_DOWN);
     }
     return best;
   }

@@ -1,5 +1,6 @@
 package dev.txcache.internal.tier;
 
+import dev.txcache.internal.share.Tier;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,23 @@ public record TierSettings(
               ? TypedText.password("txcache.shared.secret", secret)
               : TypedText.secret("txcache.shared.secret", secret);
     }
+  }
+
+  /** Makes a client that connects once it is started. Returns null if there is no shared tier. */
+  public @Nullable Tier newTier() {
+    if (url == null) {
+      return null;
+    } else if (!url.isRedis()) {
+      return new ServerTier(url, this);
+    }
+    try {
+      Class.forName("io.lettuce.core.RedisClient", false, TierSettings.class.getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw new IllegalArgumentException(
+          "txcache.shared.url names Valkey or Redis; add the dependency io.lettuce:lettuce-core",
+          e);
+    }
+    return new RedisTier(url, this);
   }
 
   @Override

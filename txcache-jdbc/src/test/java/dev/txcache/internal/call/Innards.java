@@ -1,12 +1,10 @@
 package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Host;
-import dev.txcache.internal.feed.PinSource;
-import dev.txcache.internal.feed.Token;
-import dev.txcache.internal.settings.Settings;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.Token;
 import dev.txcache.internal.store.HeapBudget;
 import dev.txcache.internal.store.Key;
-import dev.txcache.internal.tier.Tier;
 import java.util.concurrent.ExecutorService;
 
 /** Lets the simulation at what this package keeps to itself. */
@@ -15,20 +13,16 @@ public final class Innards {
 
   public static Engine engine(
       PinSource source,
-      long subscriber,
       Connections pool,
-      Settings settings,
+      EngineSettings settings,
       Host host,
       int logCapacity,
-      Tier tier,
       ExecutorService background) {
     return new Engine(
         source,
-        subscriber,
         pool,
         settings,
-        new Surroundings(
-            host, new HeapBudget(), logCapacity, unused -> tier, (name, queued) -> background));
+        new Environment(host, new HeapBudget(), logCapacity, (name, queued) -> background));
   }
 
   public static void evict(Engine engine, Key key) {

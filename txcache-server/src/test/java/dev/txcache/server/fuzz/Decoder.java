@@ -4,17 +4,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.internal.bytes.MalformedException;
-import dev.txcache.internal.feed.PinSource;
-import dev.txcache.internal.feed.Token;
 import dev.txcache.internal.log.ChangeLog;
 import dev.txcache.internal.log.Changes;
 import dev.txcache.internal.log.TagSet;
-import dev.txcache.internal.postgres.Decoders;
-import dev.txcache.internal.postgres.Replies;
-import dev.txcache.internal.postgres.Report;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
 import dev.txcache.internal.share.Wire;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.Token;
+import dev.txcache.internal.source.extension.Decoders;
+import dev.txcache.internal.source.extension.ReadReport;
+import dev.txcache.internal.source.extension.Replies;
 import dev.txcache.internal.tier.TierReplies;
 import dev.txcache.server.internal.net.Conversation;
 import dev.txcache.server.internal.store.Stores;
@@ -64,7 +66,10 @@ public enum Decoder {
 
     @Override
     boolean accept(byte[] input) {
-      Changes changes = Decoders.enter(input).changes();
+      Changes changes =
+          Replies.ofEnter(input, sequence -> {}) instanceof SourceConnection.Entered entered
+              ? entered.changes()
+              : null;
       if (changes != null) {
         checkLog(changes);
       }
@@ -83,10 +88,10 @@ public enum Decoder {
 
     @Override
     boolean accept(byte[] input) {
-      Report report = Decoders.report(new String(input, UTF_8));
-      if (report != null) {
-        assertThat(report.tags().length % 2).isZero();
-        new TagSet().addAll(report.tags());
+      ReadReport report = Decoders.report(new String(input, UTF_8));
+      if (report != null && report.reads() instanceof ReadSet.Tagged tagged) {
+        assertThat(tagged.tags().length % 2).isZero();
+        new TagSet().addAll(tagged.tags());
       }
       return report != null;
     }

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.feed.Host;
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.postgres.ExtensionPinSource;
-import dev.txcache.internal.postgres.Urls;
+import dev.txcache.internal.pgjdbc.Urls;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.source.extension.ExtensionPinSource;
 import java.lang.System.Logger.Level;
 import java.security.SecureRandom;
 import java.sql.Connection;
@@ -138,7 +138,7 @@ public final class Follower implements AutoCloseable {
 
   /** Asking for the era also keeps the feed at its busy pace. */
   private void catchUp() {
-    Era era = feed.era();
+    Era era = feed.awaitEra();
     Store current = store;
     if (era == null) {
       return;

@@ -3,10 +3,10 @@ package dev.txcache.server.internal.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.internal.feed.Era;
-import dev.txcache.internal.feed.PinSource;
 import dev.txcache.internal.log.Changes;
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Version;
+import dev.txcache.internal.source.PinSource;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.nio.ByteBuffer;

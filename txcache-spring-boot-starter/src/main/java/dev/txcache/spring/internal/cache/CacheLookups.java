@@ -4,6 +4,7 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.source.Routes;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -161,7 +162,7 @@ final class CacheLookups {
       return null;
     }
     // Or the lookup's own maximum age would pass for the caller's.
-    ThreadState.current().requireMaxAge(NamedCache.READS_PUTS);
+    ThreadState.current().requireMaxAge(Reason.FILLED_BY_HAND);
     Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
     return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
         ? found

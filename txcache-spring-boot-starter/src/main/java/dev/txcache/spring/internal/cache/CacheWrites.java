@@ -92,7 +92,7 @@ final class CacheWrites {
 
   private static void publish(Engine engine, Write write) {
     // This waits for a feed's first connection. Sent later, it would end what is stored meanwhile.
-    engine.feed().era();
+    engine.feed().awaitEra();
     engine.evict(write.changes, true);
   }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.TagSet;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
 import java.sql.SQLException;
 import java.util.List;
@@ -215,7 +216,7 @@ final class CachedCall implements Calls.Invocation {
   }
 
   private @Nullable ValueWrapper serve(Address address, Put put) {
-    ThreadState.current().markUncacheable(NamedCache.READS_PUTS);
+    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
     // A decorator may have changed the value as well as the key.
     Cache decorator = address.decorator();
     return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));

@@ -7,6 +7,9 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.session.Pool;
 import dev.txcache.internal.value.Codec;
 import dev.txcache.internal.value.Value;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
@@ -26,9 +29,6 @@ import org.springframework.core.ResolvableType;
 
 /** Takes the application's cacheable calls to the engines. Thread-safe. */
 public final class Calls {
-  private static final String CHOOSES_CONNECTION =
-      "is called by a data source to choose a connection, which its own key needs."
-          + " Look that up before, as in a servlet filter";
 
   /** The code of a call. */
   interface Invocation extends Body<Throwable> {
@@ -47,7 +47,7 @@ public final class Calls {
     }
   }
 
-  private record Ready(Engine primary, DataSource primaryBean, Libraries libraries) {}
+  private record Ready(Engine primary, Pool pool, DataSource primaryBean, Libraries libraries) {}
 
   private final ListableBeanFactory beans;
   private final Sources sources;
@@ -76,7 +76,7 @@ public final class Calls {
           codecs.forEach(source.engine().codecs()::add);
           libraries.register(source.engine());
         });
-    ready = new Ready(primary, sources.primaryBean(), libraries);
+    ready = new Ready(primary, sources.primary().pool(), sources.primaryBean(), libraries);
     return primary;
   }
 
@@ -91,7 +91,7 @@ public final class Calls {
       return invocation.run();
     }
     CachedFunction callee = site.callee(now.primary);
-    String obstacle = SpringTransactions.obstacle(site, callee);
+    Explanation obstacle = SpringTransactions.obstacle(site, callee);
     if (obstacle != null) {
       site.runsWithoutFrame();
       return callee.engine().bypass(callee, obstacle, invocation);
@@ -116,7 +116,7 @@ public final class Calls {
       return hit.get();
     }
     return Routes.isChoosing()
-        ? engine.bypass(callee, CHOOSES_CONNECTION, invocation)
+        ? engine.bypass(callee, Reason.CHOOSES_CONNECTION, invocation)
         : engine.callInFull(
             callee, key, new WatchedCall(site, invocation, engine, now.libraries, scopes));
   }
@@ -138,7 +138,7 @@ public final class Calls {
 
   private static Object login(Ready now) {
     try {
-      String login = now.primary.login(Routes.of(now.primaryBean));
+      String login = now.pool.login(Routes.of(now.primaryBean));
       return login == null ? UUID.randomUUID() : login;
     } catch (SQLException e) {
       return UUID.randomUUID();
@@ -155,9 +155,9 @@ public final class Calls {
   }
 
   /** Runs a call whose reads cannot be followed. */
-  @Nullable Object refuse(Site site, String reason, Body<Throwable> body) throws Throwable {
+  @Nullable Object refuse(Site site, Explanation reason, Body<Throwable> body) throws Throwable {
     CachedFunction callee = site.callee(requireNonNull(ready).primary);
-    callee.explain(reason);
+    callee.logOnce(reason);
     ThreadState.current().markUncacheable(reason);
     return callee.engine().bypass(callee, reason, body);
   }

@@ -2,6 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -83,7 +84,7 @@ final class Handover {
     }
     boolean isTaken = takes(theirs, List.of(name), manager);
     if (!isTaken) {
-      ThreadState.current().requireMaxAge(TxCacheInterceptor.OTHER_MANAGER);
+      ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
     }
     // A resolver may make this name from a claimed one, and then its evictions must reach us.
     if (!isTaken && (theirs instanceof NoOpCache || !ownership.mayDeriveFromClaimed(name))) {

@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.cache.CacheWrites.Write;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,7 +23,6 @@ import org.springframework.cache.support.SimpleValueWrapper;
  */
 final class NamedCache implements Cache {
   private static final Duration DEFAULT_AGE_OF_PUTS = Duration.ofDays(1);
-  static final String READS_PUTS = "reads a cache that is filled by hand";
 
   /** Where a thread collects the lookups that reach any of these through a decorator. */
   private static final ThreadLocal<List<Address>> PROBE = new ThreadLocal<>();
@@ -126,7 +126,7 @@ final class NamedCache implements Cache {
       probe.add(new Address(this, key, null));
       return null;
     }
-    ThreadState.current().markUncacheable(READS_PUTS);
+    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
     ValueWrapper put = putByHand(key);
     if (put != null || isEvictedInTransaction(key)) {
       return put;
@@ -258,7 +258,7 @@ final class NamedCache implements Cache {
     if (put == null || !showsByHand(put.source, put.servedTo != null)) {
       return null;
     }
-    ThreadState.current().markUncacheable(READS_PUTS);
+    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
     return new SimpleValueWrapper(put.value());
   }
 

@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -95,7 +96,7 @@ final class OtherInterceptors implements AutoCloseable {
   private boolean isAllowed(Collection<String> caches) {
     boolean isAllowed = !ownership.mayTake(caches);
     if (isAllowed) {
-      ThreadState.current().requireMaxAge(TxCacheInterceptor.OTHER_MANAGER);
+      ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
     }
     return isAllowed;
   }

@@ -46,7 +46,7 @@ final class PutStore {
   /** From now on, hears of other processes' evictions through this engine's feed. */
   void follow(Engine primary) {
     engine = primary;
-    primary.onUpkeep(this::sweep);
+    primary.afterEachPoll(this::sweep);
   }
 
   Codecs codecs() {
@@ -117,10 +117,10 @@ final class PutStore {
       return null;
     }
     Feed feed = current.feed();
-    Era era = feed.era();
+    Era era = feed.awaitEra();
     if (era != null) {
       long now = feed.now();
-      feed.head(era, now, asOfNow ? now : Long.MIN_VALUE, era.required());
+      feed.awaitHead(era, now, asOfNow ? now : Long.MIN_VALUE, era.required());
     }
     return era;
   }

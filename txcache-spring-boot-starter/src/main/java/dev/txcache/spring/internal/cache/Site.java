@@ -6,6 +6,7 @@ import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.mapping.MethodTraits;
 import java.time.Duration;
 import java.util.Map;
@@ -100,13 +101,13 @@ final class Site {
   }
 
   CachedFunction calleeOn(Engine engine) {
-    return callees.computeIfAbsent(engine, on -> on.callee(name, caches, maxAge, origin));
+    return callees.computeIfAbsent(engine, on -> on.newFunction(name, caches, maxAge, origin));
   }
 
   /** Learns which engine a run has read, if it has read at all. */
   void onRun(boolean hasRead) {
     CachedFunction callee = current;
-    Engine stray = callee == null ? null : callee.takeStray();
+    Engine stray = callee == null ? null : callee.takeOtherEngine();
     if (stray != null) {
       moveTo(stray);
       whole.onRead(stray);
@@ -133,8 +134,7 @@ final class Site {
   /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
   void runsWithoutFrame() {
     if (hasMaxAge()) {
-      ThreadState.current()
-          .markUncacheable("calls a method that has a maximum age, and ran uncached");
+      ThreadState.current().markUncacheable(Reason.NESTED_MAX_AGE);
     }
   }
 }

@@ -1,8 +1,9 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.CachedFunction;
-import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -12,23 +13,22 @@ final class SpringTransactions {
   private SpringTransactions() {}
 
   /** Returns why a call must run uncached, or null if the engine can judge. */
-  static @Nullable String obstacle(Site site, CachedFunction callee) {
+  static @Nullable Explanation obstacle(Site site, CachedFunction callee) {
     boolean active = TransactionSynchronizationManager.isActualTransactionActive();
     if (active && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
-      return Reasons.READ_WRITE;
+      return Reason.READ_WRITE;
     }
     if (active && ThreadState.current().engineInTransaction() == null) {
-      return "runs in a transaction that has yet to open a connection through TxCache";
+      return Reason.OTHER_TRANSACTION;
     }
     if (!active
         && TransactionSynchronizationManager.isSynchronizationActive()
         && callee.engine().seesTransaction()) {
-      return "runs while its transaction is suspended";
+      return Reason.SUSPENDED;
     }
     if (site.transaction != null && beginsReadWrite(site.transaction, active)) {
-      String reason = "is @Transactional, and not readOnly or is SERIALIZABLE";
-      callee.explain(reason);
-      return reason;
+      callee.logOnce(Reason.TRANSACTIONAL_METHOD);
+      return Reason.TRANSACTIONAL_METHOD;
     }
     return null;
   }

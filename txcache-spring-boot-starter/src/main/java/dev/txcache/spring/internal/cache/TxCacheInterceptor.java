@@ -3,6 +3,8 @@ package dev.txcache.spring.internal.cache;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.cache.CachedCall.Route;
 import dev.txcache.spring.internal.cache.Handover.Resolved;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
@@ -38,7 +40,6 @@ import org.springframework.transaction.interceptor.TransactionAttributeSource;
  * every other operation.
  */
 final class TxCacheInterceptor extends CacheInterceptor {
-  static final String OTHER_MANAGER = "uses a cache that another cache manager keeps";
 
   private final transient ListableBeanFactory beans;
   private final transient Caching caching;
@@ -104,7 +105,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
       if (lookup != null && lookup.isOwn()) {
         own.add(lookup);
       } else {
-        ThreadState.current().requireMaxAge(OTHER_MANAGER);
+        ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
       }
     }
     if (own.isEmpty() || method.puts) {
@@ -132,15 +133,14 @@ final class TxCacheInterceptor extends CacheInterceptor {
   private @Nullable Object cache(
       Calls calls, CachedMethod method, List<Lookup> own, MethodInvocation call) throws Throwable {
     for (Lookup lookup : own) {
-      String obstacle =
-          method.isAsynchronous ? "returns a future or a publisher" : lookup.obstacle();
+      Explanation obstacle = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.obstacle();
       if (obstacle != null) {
         return calls.refuse(lookup.site(), obstacle, call::proceed);
       }
       if (lookup.conditionHolds()) {
         Route route = lookup.route();
         return route.addresses.isEmpty()
-            ? calls.refuse(route.site, OTHER_MANAGER, call::proceed)
+            ? calls.refuse(route.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
             : new CachedCall(caching, route, call, lookup.read.isPlain() ? null : lookup)
                 .result(calls);
       }
@@ -255,10 +255,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return isConditionPassing(null);
     }
 
-    @Nullable String obstacle() {
+    @Nullable Explanation obstacle() {
       for (Resolved each : taken) {
         if (each.obstacle() != null) {
-          return "has a cache that " + each.obstacle();
+          return Reason.UNFIT_CACHE.with(each.obstacle());
         }
       }
       return null;

@@ -2,6 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.value.Codecs;
 import dev.txcache.spring.internal.mapping.Mapper;
 import dev.txcache.spring.internal.mapping.MethodTraits;
@@ -20,7 +21,7 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   /** What each mapper put into the key, or null if none put anything. */
   private final @Nullable Object @Nullable [] scopes;
 
-  private @Nullable String whyNotStored;
+  private @Nullable Explanation whyNotStored;
   private @Nullable List<Runnable> checks;
   private boolean isChecking;
 
@@ -86,7 +87,7 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   }
 
   @Override
-  public @Nullable String whyNotStored() {
+  public @Nullable Explanation whyNotStored() {
     return whyNotStored == null ? invocation.whyNotStored() : whyNotStored;
   }
 
@@ -129,7 +130,7 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   }
 
   @Override
-  public void doNotStore(String reason) {
+  public void doNotStore(Explanation reason) {
     whyNotStored = reason;
   }
 

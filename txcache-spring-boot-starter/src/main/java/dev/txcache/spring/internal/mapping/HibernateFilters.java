@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.TenantScope;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
@@ -212,12 +213,7 @@ final class HibernateFilters {
               ? null
               : findUnkeyed(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
       if (filter != null) {
-        ThreadState.current()
-            .markUncacheable(
-                "may change Hibernate's filter "
-                    + filter
-                    + " during the call. Enable it before the call or as each session opens,"
-                    + " or declare its arguments in a TenantScope");
+        ThreadState.current().markUncacheable(Reason.CHANGES_FILTER.with(filter));
       }
     };
   }

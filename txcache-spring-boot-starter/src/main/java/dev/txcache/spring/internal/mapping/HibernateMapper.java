@@ -1,8 +1,10 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
-import dev.txcache.internal.call.Reasons;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
 import dev.txcache.spring.internal.security.KeyedReads;
@@ -37,8 +39,6 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * one, or with a separate one, and so has seen the SQL for all that is in it; or it is not stored.
  */
 final class HibernateMapper implements Mapper {
-  private static final String RETURNS_ENTITY =
-      "returns entities while a persistence context is open. Return a record or a projection";
 
   /**
    * What separates callers.
@@ -83,14 +83,11 @@ final class HibernateMapper implements Mapper {
   }
 
   @Override
-  public @Nullable String obstacle() {
+  public @Nullable Explanation obstacle() {
     if (hasSharedCache) {
-      return "may use Hibernate's second-level cache, which hides reads";
+      return Reason.SECOND_LEVEL_CACHE.with("Hibernate");
     }
-    return separatesCallers() && IS_RESOLVING.get()
-        ? "is called to learn Hibernate's tenant or filters, which its own key needs."
-            + " Look those up before, as in a servlet filter"
-        : null;
+    return separatesCallers() && IS_RESOLVING.get() ? Reason.RESOLVES_TENANT : null;
   }
 
   private boolean separatesCallers() {
@@ -175,17 +172,16 @@ final class HibernateMapper implements Mapper {
       return body.run();
     }
     if (!SeparateSession.canReplace(holder)) {
-      ThreadState.current()
-          .markUncacheable("shares a native Hibernate session, which can hide reads");
+      ThreadState.current().markUncacheable(Reason.NATIVE_SESSION);
       return body.run();
     }
     if (hasEntity(Arrays.asList(miss.argumentsOutsideKey()), any -> true)) {
-      miss.doNotStore("is given an entity, whose loaded state is not in its key. Pass the id");
+      miss.doNotStore(Reason.ENTITY_ARGUMENT);
       return body.run();
     }
     if (hasEntity(Arrays.asList(miss.arguments()), SeparateSession.of(holder)::contains)) {
       // A separate session would load its row as another object, which is not equal to it.
-      miss.doNotStore("is given an entity that the open session manages. Pass the id");
+      miss.doNotStore(Reason.MANAGED_ARGUMENT);
       return body.run();
     }
     MethodTraits method = miss.method();
@@ -216,24 +212,24 @@ final class HibernateMapper implements Mapper {
       Miss miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
     boolean wasEmpty = SeparateSession.isEmpty(SeparateSession.of(holder));
     Object result = body.run();
-    String reason = whyNeedsContext(miss, result);
+    Explanation reason = whyNeedsContext(miss, result);
     miss.method().resultNeededContext = reason != null;
     if (reason != null) {
       miss.doNotStore(reason);
     } else if (!wasEmpty) {
-      miss.doNotStore(miss.method().writes ? Reasons.WRITES : RETURNS_ENTITY);
+      miss.doNotStore(miss.method().writes ? Reason.WRITES : Reason.RETURNS_ENTITY);
     }
     return result;
   }
 
   /** Returns why a result must come from its caller's context, or null if it is plain data. */
-  private static @Nullable String whyNeedsContext(Miss miss, @Nullable Object result) {
+  private static @Nullable Explanation whyNeedsContext(Miss miss, @Nullable Object result) {
     try {
       return Value.of(result, Integer.MAX_VALUE, miss.codecs()).holdsEntity()
-          ? RETURNS_ENTITY
+          ? Reason.RETURNS_ENTITY
           : null;
     } catch (UnfitException e) {
-      return Reasons.UNFIT_RESULT + e.getMessage();
+      return Reason.UNFIT_RESULT.with(e.getMessage());
     }
   }
 

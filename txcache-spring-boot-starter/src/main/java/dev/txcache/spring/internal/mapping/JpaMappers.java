@@ -1,6 +1,8 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,8 +24,8 @@ final class JpaMappers {
   /** Other providers keep a shared cache by default, and give no way around their contexts. */
   private static final class Unsupported implements Mapper {
     @Override
-    public String obstacle() {
-      return "may use a JPA provider other than Hibernate, which can hide reads";
+    public Explanation obstacle() {
+      return Reason.OTHER_JPA_PROVIDER;
     }
 
     @Override

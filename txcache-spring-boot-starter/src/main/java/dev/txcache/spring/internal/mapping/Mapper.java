@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.value.Codecs;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +25,7 @@ public interface Mapper {
   }
 
   /** Returns why calls on this thread must not use the cache now, or null if they may. */
-  @Nullable String obstacle();
+  @Nullable Explanation obstacle();
 
   /** Returns what it would add to the method's queries that separates callers, if anything. */
   default @Nullable Object scope(MethodTraits method) {
@@ -76,7 +77,7 @@ public interface Mapper {
     @Nullable Object[] argumentsOutsideKey();
 
     /** Keeps this result from being stored, but not those of the calls around it. */
-    void doNotStore(String reason);
+    void doNotStore(Explanation reason);
 
     /** Has the check run at each of the call's statements and nested calls. */
     void onEachRead(Runnable check);

@@ -1,6 +1,8 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import java.util.List;
 import org.apache.ibatis.session.SqlSessionFactory;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +17,10 @@ record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
   }
 
   @Override
-  public @Nullable String obstacle() {
+  public @Nullable Explanation obstacle() {
     return factory.getConfiguration().isCacheEnabled()
             && !factory.getConfiguration().getCacheNames().isEmpty()
-        ? "may use MyBatis's second-level cache, which hides reads"
+        ? Reason.SECOND_LEVEL_CACHE.with("MyBatis")
         : null;
   }
 

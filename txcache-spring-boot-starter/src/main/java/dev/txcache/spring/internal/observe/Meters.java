@@ -3,6 +3,8 @@ package dev.txcache.spring.internal.observe;
 import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.call.Totals;
 import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.spring.internal.source.Source;
 import dev.txcache.spring.internal.source.Sources;
@@ -82,7 +84,7 @@ public final class Meters implements MeterBinder {
           .register(registry);
     }
     Totals own = Totals.of(List.of(counters));
-    Map.<String, Function<Totals, Map<String, Long>>>of(
+    Map.<String, Function<Totals, Map<Explanation, Long>>>of(
             "txcache.bypasses",
             Totals::bypasses,
             "txcache.uncacheable",
@@ -91,17 +93,22 @@ public final class Meters implements MeterBinder {
             Totals::unshared)
         .forEach(
             (name, reasons) -> {
-              for (String reason : reasons.apply(own).keySet()) {
-                if (bound.add(List.of(cache, name, reason))) {
-                  counter(
-                          name,
-                          cache,
-                          totals -> reasons.apply(totals).getOrDefault(reason, 0L).doubleValue())
-                      .tag("reason", reason)
+              for (Explanation why : reasons.apply(own).keySet()) {
+                Reason reason = why.reason();
+                if (bound.add(List.of(cache, name, reason.code()))) {
+                  counter(name, cache, totals -> sum(reasons.apply(totals), reason))
+                      .tag("reason", reason.code())
                       .register(registry);
                 }
               }
             });
+  }
+
+  private static double sum(Map<Explanation, Long> counts, Reason reason) {
+    return counts.entrySet().stream()
+        .filter(each -> each.getKey().reason() == reason)
+        .mapToDouble(Map.Entry::getValue)
+        .sum();
   }
 
   private FunctionCounter.Builder<Meters> counter(

@@ -2,12 +2,10 @@ package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.call.Totals;
-import dev.txcache.internal.log.Tags;
-import dev.txcache.internal.postgres.Catalog;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.session.JdbcSource;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.spring.internal.cache.Ownership;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -31,8 +29,8 @@ public record MethodReport(
     long hits,
     long sharedHits,
     Map<String, Long> misses,
-    List<Reason> reasons,
-    List<Reason> unshared,
+    List<ReasonCount> reasons,
+    List<ReasonCount> unshared,
     long savedMillis,
     long bytes,
     long verified,
@@ -40,8 +38,8 @@ public record MethodReport(
     List<Dependency> dependencies,
     @Nullable String mostInvalidatedBy) {
 
-  /** It completes "because it ...". */
-  public record Reason(String reason, long calls) {}
+  /** How many calls had one {@link Explanation}. The reason completes "because it". */
+  public record ReasonCount(String code, String reason, String fix, long calls) {}
 
   /**
    * How a method reads one table.
@@ -70,13 +68,13 @@ public record MethodReport(
         null);
   }
 
-  static MethodReport of(Counters counters, Map<Long, Catalog.Table> tables) {
+  static MethodReport of(Counters counters, JdbcSource.TagNames names) {
     Totals totals = Totals.of(List.of(counters));
     Map<String, Long> misses = new LinkedHashMap<>();
     for (Miss kind : Miss.values()) {
       misses.put(kind.name().toLowerCase(Locale.ROOT), totals.misses(kind));
     }
-    List<Dependency> dependencies = dependencies(counters, tables);
+    List<Dependency> dependencies = dependencies(counters, names);
     return new MethodReport(
         counters.function(),
         counters.cache(),
@@ -100,35 +98,35 @@ public record MethodReport(
             .orElse(null));
   }
 
-  private static List<Reason> reasons(List<Map<String, Long>> counts) {
+  private static List<ReasonCount> reasons(List<Map<Explanation, Long>> counts) {
     return counts.stream()
         .flatMap(reasons -> reasons.entrySet().stream())
-        .map(reason -> new Reason(reason.getKey(), reason.getValue()))
-        .sorted(Comparator.comparingLong(Reason::calls).reversed())
+        .map(
+            each ->
+                new ReasonCount(
+                    each.getKey().reason().code(),
+                    each.getKey().message(),
+                    each.getKey().reason().fix(),
+                    each.getValue()))
+        .sorted(
+            Comparator.comparingLong(ReasonCount::calls)
+                .reversed()
+                .thenComparing(ReasonCount::reason))
         .toList();
   }
 
-  private static List<Dependency> dependencies(Counters counters, Map<Long, Catalog.Table> tables) {
-    List<Dependency> dependencies = new ArrayList<>();
-    new TreeMap<>(counters.dependencies())
-        .forEach(
-            (tag, mask) -> {
-              Catalog.Table table =
-                  tables.getOrDefault(
-                      Tags.relation(tag),
-                      new Catalog.Table("table " + Tags.relation(tag), new TreeMap<>()));
-              List<String> rowsBy =
-                  Arrays.stream(Tags.keyColumns(tag))
-                      .mapToObj(n -> table.columns().getOrDefault(n, "column " + n))
-                      .toList();
-              dependencies.add(
-                  new Dependency(
-                      table.name(),
-                      rowsBy.isEmpty() ? "table" : "row",
-                      rowsBy,
-                      table.columnsIn(mask),
-                      counters.invalidations(Tags.shortRelation(tag))));
-            });
-    return dependencies;
+  private static List<Dependency> dependencies(Counters counters, JdbcSource.TagNames names) {
+    return new TreeMap<>(counters.dependencies())
+        .entrySet().stream()
+            .map(tag -> names.of(tag.getKey(), tag.getValue()))
+            .map(
+                read ->
+                    new Dependency(
+                        read.table(),
+                        read.rowsBy().isEmpty() ? "table" : "row",
+                        read.rowsBy(),
+                        read.columns(),
+                        counters.invalidations(read.number())))
+            .toList();
   }
 }

@@ -1,18 +1,14 @@
 package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.call.Counters;
-import dev.txcache.internal.log.Tags;
-import dev.txcache.internal.postgres.Catalog;
+import dev.txcache.internal.session.JdbcSource;
 import dev.txcache.spring.internal.cache.Ownership;
 import dev.txcache.spring.internal.source.Source;
 import dev.txcache.spring.internal.source.Sources;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -42,8 +38,8 @@ public class TxCacheEndpoint {
     List<MethodReport> methods = new ArrayList<>();
     for (Source source : sources.all()) {
       Collection<Counters> all = source.engine().counters();
-      Map<Long, Catalog.Table> tables = tablesOf(source, all);
-      all.forEach(counters -> methods.add(MethodReport.of(counters, tables)));
+      JdbcSource.TagNames names = namesOf(source, all);
+      all.forEach(counters -> methods.add(MethodReport.of(counters, names)));
     }
     methods.sort(Comparator.comparing(MethodReport::method));
     Set<String> called = methods.stream().map(MethodReport::method).collect(Collectors.toSet());
@@ -61,19 +57,12 @@ public class TxCacheEndpoint {
   }
 
   /** With the database down, tables go by their numbers. */
-  private static Map<Long, Catalog.Table> tablesOf(Source source, Collection<Counters> all) {
-    Set<Long> oids =
+  private static JdbcSource.TagNames namesOf(Source source, Collection<Counters> all) {
+    Set<Long> tags =
         all.stream()
             .flatMap(each -> each.dependencies().keySet().stream())
-            .map(Tags::relation)
             .collect(Collectors.toSet());
-    if (oids.isEmpty() || source.engine().feed().problem() != null) {
-      return Map.of();
-    }
-    try (Connection connection = source.dataSource().getConnection()) {
-      return Catalog.tables(connection, oids);
-    } catch (SQLException e) {
-      return Map.of();
-    }
+    boolean isUp = source.engine().feed().problem() == null;
+    return source.pool().source().namesOf(tags, isUp ? source.dataSource()::getConnection : null);
   }
 }

@@ -1,7 +1,7 @@
 package dev.txcache.spring.internal.source;
 
 import dev.txcache.TxCacheDataSource;
-import dev.txcache.internal.jdbc.LazyConnection;
+import dev.txcache.internal.wrapper.LazyConnection;
 import java.sql.Connection;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;

@@ -2,8 +2,8 @@ package dev.txcache.spring.internal.source;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.txcache.internal.jdbc.KnownPools;
-import dev.txcache.internal.jdbc.Pool;
+import dev.txcache.internal.session.KnownPools;
+import dev.txcache.internal.session.Pool;
 import java.lang.reflect.Method;
 import java.util.UUID;
 import javax.sql.DataSource;

@@ -3,6 +3,7 @@ package dev.txcache.spring.internal.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Reason;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Collection;
@@ -46,8 +47,7 @@ final class HttpClients {
   private HttpClients() {}
 
   static void report() {
-    ThreadState.current()
-        .requireMaxAge("calls another service over HTTP. Give its cache a txcache.max-age.<cache>");
+    ThreadState.current().requireMaxAge(Reason.HTTP);
   }
 
   /** Returns whether an object is Spring's own implementation of a type, and so is no mock. */

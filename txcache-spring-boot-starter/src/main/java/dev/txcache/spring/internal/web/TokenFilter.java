@@ -3,7 +3,7 @@ package dev.txcache.spring.internal.web;
 import static java.util.Objects.requireNonNull;
 
 import dev.txcache.internal.call.ThreadState;
-import dev.txcache.internal.feed.Token;
+import dev.txcache.internal.source.Token;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.Cookie;

@@ -1,0 +1,149 @@
+package dev.txcache.internal.call;
+
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.store.Entry;
+import dev.txcache.internal.store.Key;
+import dev.txcache.internal.store.Miss;
+import java.lang.System.Logger.Level;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One cacheable function on one engine, and what its calls have shown. Keys hold it by identity.
+ * Thread-safe. What it has learned only guides later calls, so a race costs only time.
+ */
+public final class CachedFunction implements Key.Owner {
+  private static final System.Logger LOG = System.getLogger("dev.txcache");
+
+  /** After this many uncacheable results in a row, only one call in each interval tries again. */
+  private static final int KNOWN_UNCACHEABLE = 32;
+
+  /** After this many in a row nobody waits for a load. Fewer may just be odd keys. */
+  private static final int SELDOM_STORED = 8;
+
+  private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  final Engine engine;
+  final Counters counters;
+
+  /** Zero if it has none. */
+  final long maxAgeNanos;
+
+  /** Null without a shared tier. */
+  final @Nullable SharedFunction shared;
+
+  /** Whether it has tried to write. A call outside a transaction then runs uncached. */
+  volatile boolean writes;
+
+  /** Whether a call has run more than one statement, which rules out a {@link OneStatementBet}. */
+  volatile boolean runsSeveralStatements;
+
+  /**
+   * Set before its first result that holds an entity can be found. All its calls are then exact.
+   */
+  volatile boolean returnsEntities;
+
+  /** Some call has read its caller's identity, so it may have entries under callers' own keys. */
+  volatile boolean readsCaller;
+
+  private final AtomicBoolean hasLoggedReason = new AtomicBoolean();
+  private final AtomicBoolean hasLoggedMismatch = new AtomicBoolean();
+  private final AtomicInteger uncacheableInARow = new AtomicInteger();
+  private volatile long triedAtNanos;
+  private volatile @Nullable Engine otherEngine;
+
+  CachedFunction(
+      Engine engine, Counters counters, long maxAgeNanos, @Nullable SharedFunction shared) {
+    this.shared = shared;
+    this.engine = engine;
+    this.counters = counters;
+    this.maxAgeNanos = maxAgeNanos;
+  }
+
+  public Engine engine() {
+    return engine;
+  }
+
+  /** Returns the other engine that its last call began by reading from, if it did, and forgets. */
+  public @Nullable Engine takeOtherEngine() {
+    Engine other = otherEngine;
+    if (other != null) {
+      otherEngine = null;
+    }
+    return other;
+  }
+
+  void onReadFrom(Engine other) {
+    otherEngine = other;
+  }
+
+  @Override
+  public void addBytes(long bytes) {
+    counters.bytes.add(bytes);
+  }
+
+  /** Returns whether its last few results were not stored, so that waiting for one is futile. */
+  boolean isSeldomStored() {
+    return uncacheableInARow.get() >= SELDOM_STORED;
+  }
+
+  boolean isKnownUncacheable() {
+    return uncacheableInARow.get() >= KNOWN_UNCACHEABLE
+        && engine.feed().now() - triedAtNanos < RETRY_NANOS;
+  }
+
+  void onHit(Entry entry, ThreadState thread) {
+    counters.savedNanos.add(entry.loadNanos());
+    thread.countRead();
+    thread.onOutcome(this, null, null);
+  }
+
+  void onMiss(Miss kind, ThreadState thread) {
+    counters.onMiss(kind);
+    thread.onOutcome(this, kind, null);
+  }
+
+  void onStored(long[] tags) {
+    counters.onStored(tags);
+    if (uncacheableInARow.get() > 0) {
+      uncacheableInARow.set(0);
+    }
+  }
+
+  void onNotStored(Explanation reason) {
+    counters.count(counters.uncacheable, reason);
+    uncacheableInARow.updateAndGet(count -> Math.min(count + 1, KNOWN_UNCACHEABLE));
+    triedAtNanos = engine.feed().now();
+    logOnce(reason);
+  }
+
+  void onBypass(Explanation reason, ThreadState thread) {
+    counters.count(counters.bypasses, reason);
+    thread.onOutcome(this, null, reason);
+  }
+
+  /** Logs the first reason only; the statistics count them all. */
+  public void logOnce(Explanation reason) {
+    if (!hasLoggedReason.get() && hasLoggedReason.compareAndSet(false, true)) {
+      LOG.log(
+          Level.INFO,
+          "A call of {0} was not cached, because it {1}",
+          counters.function(),
+          reason.withFix());
+    }
+  }
+
+  void onMismatch(String how) {
+    counters.mismatches.increment();
+    if (hasLoggedMismatch.compareAndSet(false, true)) {
+      LOG.log(
+          Level.WARNING,
+          "{0} gave two different results for one key and snapshot, {1}. Look for a LIMIT without"
+              + " a full ORDER BY, or an input that is not in the key. Further cases are only counted.",
+          counters.function(),
+          how);
+    }
+  }
+}

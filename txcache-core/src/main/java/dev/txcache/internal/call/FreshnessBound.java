@@ -1,0 +1,117 @@
+package dev.txcache.internal.call;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.source.Token;
+
+/**
+ * How old one transaction's snapshot may be. Not thread-safe.
+ *
+ * <p>An exact read holds every commit from before the transaction or its request began. A hit that
+ * lagged could keep later reads from being exact, so in an application with entities only a hit
+ * that is the whole of its transaction may lag.
+ */
+final class FreshnessBound {
+  private static final long ANY_TIME = Long.MIN_VALUE;
+
+  private final Feed feed;
+  private final long stalenessNanos;
+
+  /** When its request began, or outside one, when the transaction did. */
+  private final long beganAtNanos;
+
+  private boolean isExact;
+
+  /** Whether a commit of its own thread has started a new snapshot, which must hold that commit. */
+  private boolean hasRestarted;
+
+  /** The oldest pin that the bound allows, leased or not. Zero until the range is chosen. */
+  private long oldestAllowed;
+
+  /** The oldest pin allowed by what the caller can know of: its own commits, and stated bounds. */
+  private long oldestDemanded;
+
+  FreshnessBound(Feed feed, ThreadState thread, long nowNanos) {
+    this.feed = feed;
+    this.stalenessNanos = thread.stalenessNanos;
+    this.beganAtNanos =
+        thread.requestAtNanos == ThreadState.NO_REQUEST ? nowNanos : thread.requestAtNanos;
+  }
+
+  boolean isStated() {
+    return stalenessNanos != ThreadState.UNSTATED;
+  }
+
+  boolean allowsStaleness() {
+    return stalenessNanos > 0;
+  }
+
+  /** Has no effect if a staleness is stated. The transaction must have read nothing that lags. */
+  void requireExact() {
+    isExact = true;
+  }
+
+  void onRestart() {
+    hasRestarted = true;
+    oldestAllowed = 0;
+  }
+
+  long oldestDemanded() {
+    return oldestDemanded;
+  }
+
+  /** Returns the oldest pin that the bound allows, even if SQL came before any range was chosen. */
+  long oldestAllowed(PinRange range, Era era) {
+    if (oldestAllowed != 0) {
+      return oldestAllowed;
+    }
+    return allowsStaleness() ? era.oldestPinSince(feed.now() - stalenessNanos) : range.oldest();
+  }
+
+  /** Returns whether the range holds every pin that the bound allows. */
+  boolean isAllThatLimits(PinRange range) {
+    return !range.hasRead() && range.oldest() <= oldestAllowed;
+  }
+
+  /**
+   * Starts a range that has read nothing at the oldest pin allowed, polling if need be. Returns
+   * false if the feed cannot vouch for any pin.
+   */
+  boolean start(PinRange range, Era era, ThreadState thread, boolean needsLease) {
+    long now = feed.now();
+    // Where the transaction states nothing, a call inside it can ask for more but not for less.
+    long limitNanos = isStated() ? stalenessNanos : thread.stalenessNanos;
+    long exactSince =
+        isStated()
+            ? ANY_TIME
+            : Math.max(thread.exactSinceNanos(), isExact ? beganAtNanos : ANY_TIME);
+    long since =
+        Math.max(limitNanos == ThreadState.UNSTATED ? ANY_TIME : now - limitNanos, exactSince);
+    long atLeastPin = isStated() && !hasRestarted ? 0 : era.required();
+    Token token = thread.token;
+    boolean isTokenUnproven =
+        token != null && (token.era() != era.id() || token.pin() > era.head().pin());
+    if (isTokenUnproven) {
+      // Whatever the token claims, it is of a commit that had ended when it arrived.
+      since = Math.max(since, thread.tokenAtNanos);
+    } else if (token != null) {
+      atLeastPin = Math.max(atLeastPin, token.pin());
+    }
+    boolean allowsPast = allowsStaleness() && !isTokenUnproven && !hasRestarted;
+    if (needsLease) {
+      range.claimFrom(allowsPast ? era.oldestPinSince(since) : era.head().pin(), now);
+    }
+    Era.Head head = feed.awaitHead(era, now, since, atLeastPin);
+    if (head == null) {
+      return false;
+    }
+    oldestDemanded =
+        limitNanos == 0 || isTokenUnproven ? head.pin() : Math.min(atLeastPin, head.pin());
+    if (exactSince != ANY_TIME) {
+      oldestDemanded = Math.max(oldestDemanded, era.oldestPinSince(exactSince));
+    }
+    oldestAllowed = allowsPast ? Math.max(era.oldestPinSince(since), oldestDemanded) : head.pin();
+    range.startAt(oldestAllowed);
+    return !needsLease || range.keepToLeasedPins(era);
+  }
+}

@@ -1,0 +1,345 @@
+package dev.txcache.internal.call;
+
+import dev.txcache.internal.feed.Era;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.store.Entry;
+import dev.txcache.internal.store.Miss;
+import dev.txcache.internal.store.Versions;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One snapshot, shared by the hits and the SQL of a read-only transaction. Several connections can
+ * take part, by entering the same pin. Not thread-safe.
+ *
+ * <p>It is explicit if a read-only connection began it, and implicit if it is one cacheable call
+ * outside any transaction. Its parts are the {@link PinRange} at which its reads hold, the {@link
+ * FreshnessBound} at which that range starts, and the {@link RetryPolicy} for when it fails.
+ */
+public class ReadTransaction {
+  /** Makes an engine's transactions. */
+  interface Factory {
+    ReadTransaction begin(Engine engine, ThreadState thread, Kind kind);
+  }
+
+  /** Enters a pin on one connection. */
+  @FunctionalInterface
+  public interface PinEntry<E extends Exception> {
+    SourceConnection.Reply enter(SourceConnection.Request request) throws E;
+  }
+
+  enum Kind {
+    IMPLICIT,
+    /** Has one snapshot from its first cacheable call, and a new one when its thread commits. */
+    READ_COMMITTED,
+    REPEATABLE_READ
+  }
+
+  final Engine engine;
+  final PinRange range;
+  final FreshnessBound freshness;
+  final RetryPolicy retries = new RetryPolicy();
+  final OneStatementBet bet = new OneStatementBet();
+
+  private final Kind kind;
+
+  /** Its kind, or if it is implicit, that of the read-only connection that has joined it. */
+  private Kind isolation;
+
+  private long snapshotAtNanos;
+  private boolean hasMadeCall;
+  private boolean hasEnded;
+  private @Nullable Explanation whyNoPins;
+
+  /** Read by the threads that wait for its loads. */
+  private volatile boolean isInStatement;
+
+  ReadTransaction(Engine engine, ThreadState thread, Kind kind) {
+    this.engine = engine;
+    this.kind = kind;
+    this.isolation = kind;
+    this.snapshotAtNanos = engine.feed().now();
+    this.range = new PinRange(engine.feed());
+    this.freshness = new FreshnessBound(engine.feed(), thread, snapshotAtNanos);
+  }
+
+  public boolean isImplicit() {
+    return kind == Kind.IMPLICIT;
+  }
+
+  public boolean hasMadeCall() {
+    return hasMadeCall;
+  }
+
+  /** Returns whether the transaction is owed one snapshot, with pins or without. */
+  public boolean wantsSnapshot() {
+    return hasMadeCall || kind == Kind.REPEATABLE_READ || freshness.isStated();
+  }
+
+  /** Returns whether its SQL must run in a pin, as of the last {@link #prepareSnapshot}. */
+  public boolean usesPins() {
+    return wantsSnapshot() && whyNoPins == null;
+  }
+
+  public Explanation whyNoPins() {
+    return whyNoPins == null ? Reason.DATABASE_UNAVAILABLE : whyNoPins;
+  }
+
+  /** Call before a read. Starts a new snapshot if one is due, and finds out if there are pins. */
+  public void prepareSnapshot(ThreadState thread) {
+    if (usesPins()
+        && isolation == Kind.READ_COMMITTED
+        && !hasEnded
+        && thread.committedAtNanos > snapshotAtNanos) {
+      snapshotAtNanos = Math.max(engine.feed().now(), thread.committedAtNanos);
+      thread.markAllUncacheable(Reason.WRITES);
+      freshness.onRestart();
+      range.reset();
+    }
+    if (usesPins() && !range.joinEra()) {
+      whyNoPins = Reason.DATABASE_UNAVAILABLE;
+    }
+  }
+
+  /** Records that a read-only connection has begun a transaction inside this one's call. */
+  public void onJoined(boolean isRepeatableRead) {
+    if (isImplicit()) {
+      isolation = isRepeatableRead ? Kind.REPEATABLE_READ : Kind.READ_COMMITTED;
+    }
+  }
+
+  /** Throws once the transaction has failed, even if its code caught the first error. */
+  public void checkNotFailed() throws SnapshotLostException {
+    retries.checkNotFailed();
+  }
+
+  public boolean hasEnded() {
+    return hasEnded;
+  }
+
+  public void end() {
+    hasEnded = true;
+    releaseLease();
+  }
+
+  /** Lets the server drop its pins. Unlike the other methods, this is for any thread. */
+  public void releaseLease() {
+    range.releaseLease();
+  }
+
+  // Cacheable calls.
+
+  /** Records a cacheable call. Returns the era to look in, or null if it must run uncached. */
+  @Nullable Era beginCall(ThreadState thread) {
+    hasMadeCall = true;
+    prepareSnapshot(thread);
+    return usesPins() && !retries.hasFailed() ? range.era() : null;
+  }
+
+  /** Until something has been read, starts the range anew. Returns false if the feed is late. */
+  boolean chooseRange(Era era, ThreadState thread, boolean needsLease) {
+    return range.hasRead() || freshness.start(range, era, thread, needsLease);
+  }
+
+  /** Returns whether it is certain, without asking the feed, that no version fits. */
+  boolean rulesOut(Versions versions) {
+    return !range.hasRead() && !freshness.allowsStaleness() && versions.newest().isClosed();
+  }
+
+  /** Returns the newest version that fits the range, and narrows the range to it. */
+  @Nullable Entry take(Versions versions, Era era, LongSupplier clock, boolean acceptsEntities) {
+    Entry entry = range.find(versions, era.log(), clock);
+    if (entry == null
+        || (!acceptsEntities && entry.value().holdsEntity())
+        || engine.evictor.isEvicted(entry, era)) {
+      return null;
+    }
+    retries.onHit();
+    range.narrowTo(entry);
+    return entry;
+  }
+
+  /** Returns why none of these versions could be taken. */
+  Miss missAmong(Versions versions, Era era) {
+    long oldest = freshness.oldestAllowed(range, era);
+    return freshness.isAllThatLimits(range)
+            || versions.find(era.log(), oldest, PinRange.OPEN, engine.clock) == null
+        ? Miss.STALENESS
+        : Miss.CONSISTENCY;
+  }
+
+  /**
+   * Returns the entry for a frame's result, or null if the era has ended. It is valid over the
+   * range, or if nothing was read, at the pin at which the frame began.
+   */
+  @Nullable Entry entryOf(Entry.Result result, Frame frame, Era era, long startPin) {
+    if (era.id() != range.eraId()) {
+      return null;
+    }
+    return range.hasRead()
+        ? new Entry(result, range.oldest(), range.newest(), era.log())
+        : new Entry(result, startPin, startPin, era.log());
+  }
+
+  /** Records a hit's or a statement's tags, for the transaction and for the running frame. */
+  void onRead(ThreadState thread, long scope, long[] tags, long expiresAtNanos) {
+    range.reads.add(tags);
+    onStatementEnd();
+    if (thread.frame != null) {
+      thread.frame.addRead(this, scope, tags, expiresAtNanos);
+    }
+  }
+
+  void betOnOneStatement(CachedFunction function) {
+    if (!function.runsSeveralStatements) {
+      bet.place();
+    }
+  }
+
+  void countStep() {
+    if (bet.countStep() && whyNoPins == null && !hasEnded) {
+      retries.fail(SnapshotLostException.SECOND_STATEMENT, null);
+    }
+  }
+
+  /** Records that the call has done something that it must not do twice. */
+  void onSideEffect() {
+    retries.onSideEffect();
+    bet.cancel();
+  }
+
+  /** Records a commit inside the call that this implicit transaction is. */
+  void onCommitInside() {
+    onSideEffect();
+    // A connection that has joined is in a pin, and can leave it only for another.
+    if (isolation == Kind.IMPLICIT) {
+      giveUpPins(Reason.WRITES);
+    }
+  }
+
+  // SQL.
+
+  /** Records that a statement begins. Returns false if it is the one query that needs no pin. */
+  public boolean beginStatement(ThreadState thread, boolean isOneQuery) {
+    thread.countRead();
+    isInStatement = true;
+    if (isOneQuery && bet.claimQuery()) {
+      return false;
+    }
+    countStep();
+    return true;
+  }
+
+  private void onStatementEnd() {
+    // Reading the volatile field is cheaper for a hit than writing it.
+    if (isInStatement) {
+      isInStatement = false;
+    }
+  }
+
+  boolean isInStatement() {
+    return isInStatement;
+  }
+
+  /** Returns whether a connection that is in this pin can run the transaction's next SQL. */
+  public boolean isFixedAt(long era, long pin) {
+    return era == range.eraId() && range.isFixedAt(pin);
+  }
+
+  /**
+   * Has a connection enter a pin at which all that has been read holds, and fixes the range there.
+   * Returns null if the source refuses, and then the transaction goes on without pins.
+   *
+   * @param isUntouched whether the connection's own transaction has yet to see any data
+   */
+  public <E extends Exception> SourceConnection.@Nullable Entered enterPin(
+      boolean isUntouched, PinEntry<E> connection) throws E, SnapshotLostException {
+    SourceConnection.Request request = range.requestToEnter(isUntouched, !hasEnded);
+    long askedAtNanos = engine.feed().now();
+    SourceConnection.Reply reply = connection.enter(request);
+    if (!(reply instanceof SourceConnection.Entered entered)) {
+      onPinRefused(Reason.NO_SNAPSHOT.with(((SourceConnection.Refused) reply).why()));
+      return null;
+    }
+    if (entered.changes() != null) {
+      engine.feed().recordPin(entered.era(), entered.pin(), entered.changes(), askedAtNanos);
+    }
+    String whyNot = range.fixAt(entered.era(), entered.pin());
+    if (whyNot != null) {
+      throw retries.fail(whyNot, null);
+    }
+    return entered;
+  }
+
+  /** Goes on without pins. Throws if that could tear what a cacheable call has already read. */
+  public void onPinRefused(Explanation why) throws SnapshotLostException {
+    if (range.hasRead() && hasMadeCall) {
+      throw retries.fail("the transaction " + why.message(), null);
+    }
+    giveUpPins(why);
+  }
+
+  private void giveUpPins(Explanation why) {
+    whyNoPins = whyNoPins == null ? why : whyNoPins;
+  }
+
+  /** Records what a statement or fetch has read, for the transaction and the running frame. */
+  public void onStatementRead(ThreadState thread, long scope, ReadSet reads) {
+    if (reads instanceof ReadSet.Tagged tagged) {
+      onRead(thread, scope, tagged.tags(), Entry.NEVER);
+      tagged.settings().forEach(each -> thread.onSettingRead(each.getKey(), each.getValue()));
+      if (tagged.needsMaxAge() != null) {
+        thread.requireMaxAge(tagged.needsMaxAge());
+      }
+    } else {
+      onUntaggedRead();
+      thread.markUncacheable(((ReadSet.Uncacheable) reads).why());
+    }
+  }
+
+  /** Records a read whose tags are unknown. No other pin can then be shown to match this one. */
+  public void onUntaggedRead() {
+    range.reads.addUntagged();
+    onStatementEnd();
+  }
+
+  /** Keeps the transaction at its pin while a cursor can still fetch from there. */
+  public void onCursorOpened() {
+    range.reads.countCursors(1);
+  }
+
+  /** Must follow the report on the cursor's last fetch. */
+  public void onCursorClosed() {
+    range.reads.countCursors(-1);
+  }
+
+  /**
+   * Records that DDL has changed what a statement read. Before any cacheable call its result
+   * stands, as in PostgreSQL's own REPEATABLE READ. After one it must run again, at a new pin.
+   */
+  public void onDdlConflict(boolean canRepeatStatement, @Nullable Exception cause)
+      throws SnapshotLostException {
+    if (!hasMadeCall) {
+      range.reads.addUntagged();
+    } else if (range.reads.isComplete() && canRepeatStatement) {
+      range.requireMove();
+    } else {
+      throw retries.fail(SnapshotLostException.DDL, cause);
+    }
+  }
+
+  /** Records that a pin has refused a write. Returns whether to run it again, outside the pin. */
+  public boolean onWriteAttempt(boolean canRepeatStatement) {
+    if (!isImplicit()
+        || hasEnded
+        || retries.hasFailed()
+        || !retries.onWriteAttempt(canRepeatStatement, range.reads.isComplete())) {
+      return false;
+    }
+    giveUpPins(Reason.WRITES);
+    return true;
+  }
+}

@@ -1,0 +1,350 @@
+package dev.txcache.internal.call;
+
+import dev.txcache.internal.feed.Feed;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.Token;
+import dev.txcache.internal.store.KeyProbe;
+import dev.txcache.internal.store.Miss;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread's open connections, running frames and stated freshness, across all engines. It links
+ * a cacheable call to the SQL that its body runs. Each way into TxCache reads it once, by {@link
+ * #current}, and passes it down.
+ */
+public final class ThreadState {
+  public static final long UNSTATED = -1;
+
+  /** Earlier than any reading of the clock, so that it demands nothing. */
+  static final long NO_REQUEST = Long.MIN_VALUE;
+
+  private static final ThreadLocal<ThreadState> CURRENT = ThreadLocal.withInitial(ThreadState::new);
+
+  /** When the latest request that may write began, on any thread. */
+  private static final AtomicLong WRITING_REQUEST_AT_NANOS = new AtomicLong(NO_REQUEST);
+
+  /** Oldest first. */
+  private final List<Session> sessions = new ArrayList<>(2);
+
+  final KeyProbe probe = new KeyProbe();
+
+  @Nullable Frame frame;
+  long stalenessNanos = UNSTATED;
+  @Nullable Token token;
+
+  /** Any pin that was asked for since this time satisfies the token. */
+  long tokenAtNanos;
+
+  /** When the thread's request began, or {@link #NO_REQUEST}. */
+  long requestAtNanos = NO_REQUEST;
+
+  /** That time if the request may write, which makes all its reads exact. */
+  long exactSinceNanos = NO_REQUEST;
+
+  long committedAtNanos = Long.MIN_VALUE;
+
+  private long commits;
+  private long unannouncedCommits;
+  private long reads;
+  private @Nullable Consumer<Outcome> callObserver;
+  private @Nullable Consumer<Token> commitObserver;
+
+  private ThreadState() {}
+
+  public static ThreadState current() {
+    return CURRENT.get();
+  }
+
+  /** Makes later reads see a commit whose token is not known, in any database. */
+  public static void onUnknownCommit() {
+    Feed.onUnknownCommit();
+    current().onCommit(Token.UNKNOWN);
+  }
+
+  public void bind(Session session) {
+    sessions.removeIf(other -> other == session || !other.isBoundTo(this));
+    sessions.add(session);
+  }
+
+  public void unbind(Session session) {
+    sessions.remove(session);
+  }
+
+  /** Runs code whose new transactions have the given freshness, unless an outer scope decides. */
+  public <E extends Throwable> @Nullable Object withFreshness(
+      long statedNanos, @Nullable Token floor, Body<E> body) throws E {
+    long outerNanos = stalenessNanos;
+    Token outerToken = token;
+    long outerTokenAtNanos = tokenAtNanos;
+    // A transaction under way keeps its mode, so then this one is for those that begin inside.
+    if (statedNanos != UNSTATED && (beginTransactions() || outerNanos == UNSTATED)) {
+      stalenessNanos = statedNanos;
+    }
+    if (floor != null) {
+      token = floor.and(outerToken);
+      tokenAtNanos = Engine.now();
+    }
+    try {
+      return body.run();
+    } finally {
+      stalenessNanos = outerNanos;
+      token = outerToken;
+      tokenAtNanos = outerTokenAtNanos;
+    }
+  }
+
+  /**
+   * Runs one request. Its exact reads hold every commit that ended before now, and share one check.
+   *
+   * @param mayWrite whether all its reads are exact, or only the results that hold an entity
+   */
+  public <E extends Throwable> @Nullable Object inRequest(boolean mayWrite, Body<E> body) throws E {
+    long outerRequestAtNanos = requestAtNanos;
+    long outerExactSinceNanos = exactSinceNanos;
+    requestAtNanos = Engine.now();
+    if (mayWrite) {
+      exactSinceNanos = requestAtNanos;
+      WRITING_REQUEST_AT_NANOS.accumulateAndGet(requestAtNanos, Math::max);
+    }
+    try {
+      return body.run();
+    } finally {
+      requestAtNanos = outerRequestAtNanos;
+      exactSinceNanos = outerExactSinceNanos;
+    }
+  }
+
+  /**
+   * Returns the time before which every commit must show in any read. A thread that is in no
+   * request may be doing the work of one, so it answers for the latest that may write.
+   */
+  long exactSinceNanos() {
+    return requestAtNanos == NO_REQUEST ? WRITING_REQUEST_AT_NANOS.get() : exactSinceNanos;
+  }
+
+  /** Keeps the results of the running frames for the present caller alone. */
+  public void onCallerRead() {
+    for (Frame open = frame; open != null; open = open.parent) {
+      open.onCallerRead(this);
+    }
+  }
+
+  /** Returns the transaction of the running frame, if that is the engine's. */
+  public @Nullable ReadTransaction enclosingTransaction(Engine engine) {
+    return frame != null && frame.transaction.engine == engine ? frame.transaction : null;
+  }
+
+  /** Records that SQL has read a custom setting, which must be as the application declared it. */
+  void onSettingRead(String name, String value) {
+    String declared = declaredValueOf(name);
+    if (declared == null) {
+      markUncacheable(Reason.UNDECLARED_SETTING.with(name));
+    } else if (!declared.equals(value)) {
+      markUncacheable(Reason.OTHER_SETTING.with(name));
+    }
+  }
+
+  public boolean isInFrame() {
+    return frame != null;
+  }
+
+  /** Returns how many commits this thread has made. */
+  public long commits() {
+    return commits;
+  }
+
+  /** Counts a commit that may have written, on a server that does not say so. */
+  public void onUnannouncedCommit() {
+    unannouncedCommits++;
+  }
+
+  /** Returns a number that grows with each commit of either kind. */
+  public long possibleCommits() {
+    return commits + unannouncedCommits;
+  }
+
+  /** Returns how many statements this thread has run, and how many hits it has taken. */
+  public long reads() {
+    return reads;
+  }
+
+  void countRead() {
+    reads++;
+  }
+
+  public boolean hasTenant() {
+    return frame != null && !frame.tenant.isEmpty();
+  }
+
+  public boolean isInAnotherEnginesFrame(Engine engine) {
+    return frame != null && frame.transaction.engine != engine;
+  }
+
+  /** Returns what the running frame's tenant gives a setting, whose name has no case. */
+  public @Nullable String declaredValueOf(String setting) {
+    if (frame != null) {
+      for (Map.Entry<String, String> part : frame.tenant.entrySet()) {
+        if (part.getKey().equalsIgnoreCase(setting)) {
+          return Objects.requireNonNullElse(part.getValue(), "");
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Keeps the running frames from being stored, up to the first that has a maximum age. */
+  public void requireMaxAge(Explanation reason) {
+    if (frame != null) {
+      frame.requireMaxAge(reason);
+    }
+  }
+
+  /** Tells the observer of each outermost call from now on. Returns the one before. */
+  public @Nullable Consumer<Outcome> observeCalls(@Nullable Consumer<Outcome> observer) {
+    Consumer<Outcome> before = callObserver;
+    callObserver = observer;
+    return before;
+  }
+
+  /** Tells the observer of each commit from now on. Returns the one before. */
+  public @Nullable Consumer<Token> observeCommits(@Nullable Consumer<Token> observer) {
+    Consumer<Token> before = commitObserver;
+    commitObserver = observer;
+    return before;
+  }
+
+  void onOutcome(CachedFunction function, @Nullable Miss miss, @Nullable Explanation bypass) {
+    if (callObserver != null && frame == null) {
+      callObserver.accept(new Outcome(function.counters.function(), miss, bypass));
+    }
+  }
+
+  /** Records a commit. An implicit transaction must see it, and must not repeat it. */
+  public void onCommit(Token commit) {
+    commits++;
+    committedAtNanos = Engine.now();
+    for (Frame open = frame; open != null; open = open.parent) {
+      if (open.transaction.isImplicit()) {
+        open.markUncacheable(Reason.WRITES);
+        open.transaction.onCommitInside();
+      }
+    }
+    announceToken(commit);
+  }
+
+  /** Gives the observer of commits a token that later requests must honour. */
+  void announceToken(Token commit) {
+    if (commitObserver != null) {
+      commitObserver.accept(commit);
+    }
+  }
+
+  /** Returns the engine of the newest open transaction, if there is one. */
+  public @Nullable Engine engineInTransaction() {
+    for (int i = sessions.size() - 1; i >= 0; i--) {
+      if (sessions.get(i).isBoundTo(this) && sessions.get(i).inTransaction()) {
+        return sessions.get(i).engine();
+      }
+    }
+    return null;
+  }
+
+  /** Keeps the running frames from being stored. */
+  public void markUncacheable(Explanation reason) {
+    if (frame != null) {
+      frame.markUncacheable(reason);
+    }
+  }
+
+  void markAllUncacheable(Explanation reason) {
+    for (Frame open = frame; open != null; open = open.parent) {
+      open.markUncacheable(reason);
+    }
+  }
+
+  /** Call before SQL that is no part of the running frames' transactions. */
+  public void onSqlOutsideSnapshot(Engine user) throws SnapshotLostException {
+    countRead();
+    if (frame == null) {
+      return;
+    }
+    boolean isOther = frame.transaction.engine != user;
+    Explanation reason = isOther ? Reason.OTHER_DATA_SOURCE : Reason.READ_WRITE;
+    if (isOther && !frame.hasRead()) {
+      frame.function.onReadFrom(user);
+    }
+    onPossibleWrite(reason);
+  }
+
+  /** Keeps the running frames from being stored, and implicit transactions from running again. */
+  public void onPossibleWrite(Explanation reason) throws SnapshotLostException {
+    for (Frame open = frame; open != null; open = open.parent) {
+      open.markUncacheable(reason);
+      if (open.transaction.isImplicit()) {
+        open.transaction.checkNotFailed();
+        open.transaction.onSideEffect();
+      }
+    }
+  }
+
+  /** Catches up on what the application has committed through unwrapped connections. */
+  void observeHiddenCommits() {
+    for (int i = sessions.size() - 1; i >= 0; i--) {
+      if (sessions.get(i).isBoundTo(this)) {
+        sessions.get(i).observeHiddenCommit(this);
+      }
+    }
+  }
+
+  /** Returns the session that a call would use: the newest in a transaction, or else borrowed. */
+  public @Nullable Session sessionFor(Engine engine) {
+    Session holding = null;
+    for (int i = sessions.size() - 1; i >= 0; i--) {
+      Session session = sessions.get(i);
+      if (session.isBoundTo(this) && session.engine() == engine) {
+        if (session.inTransaction()) {
+          return session;
+        }
+        holding = holding == null && session.holdsConnection() ? session : holding;
+      }
+    }
+    return holding;
+  }
+
+  boolean holdsUnwrappedConnection() {
+    for (Session session : sessions) {
+      if (session.isBoundTo(this) && session.isUnwrapped()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  boolean holdsConnection() {
+    for (Session session : sessions) {
+      if (session.isBoundTo(this) && session.holdsConnection()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Makes open transactions take the freshness now in force. Returns whether there are any. */
+  private boolean beginTransactions() {
+    boolean any = frame != null;
+    for (Session session : sessions) {
+      if (session.isBoundTo(this) && session.inTransaction()) {
+        session.joinTransaction(this);
+        any = true;
+      }
+    }
+    return any;
+  }
+}

@@ -1,0 +1,163 @@
+package dev.txcache.internal.reason;
+
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every reason for which a call is not cached, or not shared. The log, the statistics, the meters,
+ * the endpoint and the table in docs/troubleshooting.md all come from here. Users' dashboards hold
+ * the {@linkplain #code codes}, so a constant keeps its name.
+ *
+ * <p>Each has a message, in which "…" stands for the particulars, and a fix.
+ */
+public enum Reason implements Explanation {
+  // The transaction.
+  READ_WRITE(
+      "runs in a read/write or SERIALIZABLE transaction", "Make it readOnly, or call outside it"),
+  TRANSACTIONAL_METHOD(
+      "is @Transactional, and not readOnly or is SERIALIZABLE", "Add readOnly = true"),
+  OTHER_TRANSACTION(
+      "runs in a transaction that has yet to open a connection through TxCache",
+      "Run it in a transaction of TxCache's data source"),
+  SUSPENDED("runs while its transaction is suspended", "Call it outside that transaction"),
+  WRITES("writes", "Move the write out of the cached method"),
+  OTHER_SNAPSHOT("reads in another transaction or data source", "Cache each part by itself"),
+  OTHER_DATA_SOURCE("uses another data source", "Cache a method for each data source"),
+  SNAPSHOT_LOST("lost its snapshot again and again", "Nothing, unless it outlasts a migration"),
+
+  // The key and the result.
+  UNFIT_ARGUMENT("has an argument that is unfit for a key: …", "Pass an id, or set a key"),
+  UNFIT_RESULT("has a result that is unfit to keep: …", "Return a record or add a ValueCodec"),
+  ASYNCHRONOUS("returns a future or a publisher", "Cache the method that does the work"),
+  KNOWN_UNCACHEABLE("is known to be uncacheable", "See its other reasons"),
+
+  // Inputs that no write invalidates.
+  READS_NO_TABLE("reads no table through TxCache's data source", "Give it a maximum age"),
+  CLOCK("reads the clock", "Pass the time as an argument, or give it a maximum age"),
+  CHANGING_FUNCTION("calls function …()", "Pass its value, or give it a maximum age"),
+  HTTP("calls another service over HTTP", "Give its cache a txcache.max-age.<cache>"),
+  OTHER_CACHE_MANAGER(
+      "uses a cache that another cache manager keeps",
+      "Add that to txcache.caches, or give this one a maximum age"),
+  FILLED_BY_HAND("reads a cache that is filled by hand", "Read that outside the cached method"),
+  NESTED_MAX_AGE("calls a method that has a maximum age, and ran uncached", "See that method"),
+  UNFIT_CACHE("has a cache that …", "The start-up log says more"),
+  EVICTS("evicts", "Evict outside the cached method"),
+  EVICTED("was evicted while it ran", "Nothing, since the next call is cached"),
+
+  // What tells callers apart.
+  NO_TENANT("could not learn its tenant: …", "Make the TenantScope answer on every thread"),
+  CHANGES_TENANT("changes its tenant", "Change it outside the cached method"),
+  NO_CALLER(
+      "reads its caller's identity, which cannot be made part of a key: …",
+      "Pass the user's name as an argument"),
+  CHANGES_CALLER(
+      "changes its caller's identity while it runs", "Change it outside the cached method"),
+  UNDECLARED_SETTING("reads current_setting('…'), which no TenantScope declares", "Declare it"),
+  OTHER_SETTING(
+      "reads current_setting('…'), whose value is not the declared one",
+      "Set it to what the TenantScope says"),
+  OTHER_LOGIN(
+      "reads under another role, search path or setting than it began with",
+      "Reset what a borrower of the pool has set"),
+  UNKNOWN_LOGIN(
+      "could not learn its connection's role and search path",
+      "Run txcache doctor on the database that the connection leads to"),
+  CHOOSES_CONNECTION(
+      "is called by a data source to choose a connection, which its own key needs",
+      "Look that up before, as in a servlet filter"),
+
+  // The SQL.
+  UNCACHEABLE_SQL("runs SQL that …", "Run that statement outside the cached method"),
+  UNTRACKED_SQL("runs SQL that TxCache could not follow", "Send each query by itself"),
+  TYPE_LOOKUP("runs SQL whose types pgjdbc had to look up", "Nothing, since pgjdbc keeps them"),
+  SESSION_STATE(
+      "sets or shows the state of its session",
+      "Do that before the call, or beneath TxCache's data source"),
+  UNTRACKED_API("uses …", "Do that outside the cached method"),
+  UNWRAPPED("may use a connection that has been unwrapped", "Close that before the call"),
+  EARLIER_CURSOR("fetches rows of an earlier snapshot", "Finish with them before the call"),
+  DDL("reads what DDL has just changed", "Nothing, since the next call is cached"),
+  SQL_FAILED("ran SQL that failed", "Avoid the error in place of catching it"),
+  NO_CONNECTION("could not borrow a connection", "See the pool's error"),
+  UNANNOUNCED_LOAN(
+      "may be in a transaction that its pool has lent without calling beginRequest",
+      "Turn the pool's autocommit on, or wrap the pool in a TxCacheDataSource"),
+
+  // Hibernate and MyBatis.
+  RETURNS_ENTITY(
+      "returns entities while a persistence context is open", "Return a record or a projection"),
+  ENTITY_ARGUMENT("is given an entity, whose loaded state is not in its key", "Pass the id"),
+  MANAGED_ARGUMENT("is given an entity that the open session manages", "Pass the id"),
+  RESOLVES_TENANT(
+      "is called to learn Hibernate's tenant or filters, which its own key needs",
+      "Look those up before, as in a servlet filter"),
+  CHANGES_FILTER(
+      "may change Hibernate's filter … during the call",
+      "Enable it before the call or as each session opens, or declare its arguments in a TenantScope"),
+  SECOND_LEVEL_CACHE("may use …'s second-level cache, which hides reads", "Turn that off"),
+  NATIVE_SESSION(
+      "shares a native Hibernate session, which can hide reads", "Use JpaTransactionManager"),
+  OTHER_JPA_PROVIDER(
+      "may use a JPA provider other than Hibernate, which can hide reads",
+      "Leave its cache out of txcache.caches"),
+
+  // The database.
+  DATABASE_UNAVAILABLE(
+      "cannot follow the database's changes", "See the health indicator, or run txcache doctor"),
+  DATABASE_LATE(
+      "heard of the database's changes too late",
+      "Check the database's load, or raise txcache.max-lag"),
+  OTHER_DATABASE(
+      "uses a connection to a replica, or to a database without the extension",
+      "Send its reads to the primary"),
+  NO_SNAPSHOT("could not get a snapshot to cache at: …", "If it lasts, run txcache doctor"),
+
+  // The shared tier. The call is still cached in its own process.
+  TIER_DOWN("found the shared tier down", "See the health indicator"),
+  TIER_LATE("got no answer from the shared tier in time", "Raise txcache.shared.timeout"),
+  TIER_BACKLOG("found the queue of writes to the shared tier full", "Check the tier's load"),
+  TIER_OTHER_DATABASE(
+      "found that the cache server does not follow its database", "Give both the same database"),
+  UNFIT_TO_SHARE("has a result that is unfit to share: …", "Return a record or add a ValueCodec"),
+  UNREADABLE_ENTRY(
+      "found an entry that it cannot read: …", "Give each build its own txcache.shared.build"),
+  UNKNOWN_BUILD("is of an unknown build", "Set txcache.shared.build"),
+  DUPLICATE_NAME(
+      "has the same name as another function of its class",
+      "Make each once, under a name of its own"),
+  TOO_MANY_FUNCTIONS("is one of more than … functions", "Make each function once, and keep it");
+
+  private record Particular(Reason reason, String message) implements Explanation {}
+
+  private final String message;
+  private final String fix;
+
+  Reason(String message, String fix) {
+    this.message = message;
+    this.fix = fix;
+  }
+
+  /** Returns this reason with its particulars filled in. They must hold no argument or value. */
+  public Explanation with(@Nullable String particulars) {
+    return new Particular(this, message.replace("…", String.valueOf(particulars)));
+  }
+
+  public String code() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  public String fix() {
+    return fix;
+  }
+
+  @Override
+  public Reason reason() {
+    return this;
+  }
+
+  @Override
+  public String message() {
+    return message;
+  }
+}

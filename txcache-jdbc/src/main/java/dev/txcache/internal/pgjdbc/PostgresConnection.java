@@ -1,0 +1,151 @@
+package dev.txcache.internal.pgjdbc;
+
+import dev.txcache.internal.statement.Pgjdbc;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.PGStream;
+import org.postgresql.core.TransactionState;
+import org.postgresql.jdbc.AutoSave;
+
+/** The PostgreSQL end of a borrowed connection, beneath any pool's wrappers. Not thread-safe. */
+public final class PostgresConnection {
+  private final Connection pooled;
+
+  private final BaseConnection postgres;
+
+  /** Found at once, since mip-failover wraps pgjdbc's executor while it runs a request. */
+  private final PGStream stream;
+
+  private PostgresConnection(Connection pooled) throws SQLException {
+    this.pooled = pooled;
+    this.postgres = pooled.unwrap(BaseConnection.class);
+    this.stream = Pgjdbc.streamOf(postgres);
+  }
+
+  /** Returns null if the connection is not pgjdbc's. */
+  public static @Nullable PostgresConnection of(Connection pooled) throws SQLException {
+    return pooled.isWrapperFor(BaseConnection.class) ? new PostgresConnection(pooled) : null;
+  }
+
+  /** Returns the connection as its pool has lent it. */
+  public Connection pooled() {
+    return pooled;
+  }
+
+  public BaseConnection pgjdbc() {
+    return postgres;
+  }
+
+  /** Returns whether the server has no transaction open. */
+  public boolean isIdle() {
+    return postgres.getTransactionState() == TransactionState.IDLE;
+  }
+
+  /** Returns whether the server has a transaction open that has not failed. */
+  public boolean isOpen() {
+    return postgres.getTransactionState() == TransactionState.OPEN;
+  }
+
+  /** Returns whether pgjdbc keeps a transaction open past a statement that fails. */
+  public boolean survivesErrors() {
+    return postgres.getAutosave() == AutoSave.ALWAYS;
+  }
+
+  /** Returns whether the server refuses all but a rollback. */
+  public boolean hasFailed() {
+    return postgres.getTransactionState() == TransactionState.FAILED;
+  }
+
+  public boolean enforcesReadOnly() {
+    return postgres.hintReadOnly();
+  }
+
+  /**
+   * Returns whether our SQL can share a round trip with the application's. Forced binary transfer
+   * breaks pgjdbc's joined statements, and our reply would count against {@code maxResultBuffer}.
+   */
+  public boolean canJoinStatements() {
+    return postgres.getPrepareThreshold() >= 0 && stream.getMaxResultBuffer() < 0;
+  }
+
+  /** Work that uses the connection. */
+  @FunctionalInterface
+  public interface Work<T, E extends Exception> {
+    T run() throws SQLException, E;
+  }
+
+  /** Runs our own SQL, whose replies the application's {@code maxResultBuffer} is not meant for. */
+  public <T, E extends Exception> T withoutResultLimit(Work<T, E> work) throws SQLException, E {
+    long limit = stream.getMaxResultBuffer();
+    if (limit < 0) {
+      return work.run();
+    }
+    stream.setMaxResultBuffer(null);
+    try {
+      return work.run();
+    } finally {
+      stream.setMaxResultBuffer(Long.toString(limit));
+    }
+  }
+
+  /** Returns the level of the open transaction, or else of the next. */
+  public int askIsolation() throws SQLException {
+    // After a savepoint of pgjdbc's, the application could no longer set the transaction's modes.
+    return withAutosave(AutoSave.NEVER, postgres::getTransactionIsolation);
+  }
+
+  /** Sets the level of a transaction that has yet to read, first opening one if there is none. */
+  public void setIsolationOfTransaction(String level) throws SQLException {
+    try (Statement statement = postgres.createStatement()) {
+      statement.execute("SET TRANSACTION ISOLATION LEVEL " + level);
+    }
+  }
+
+  /** Runs a statement in a transaction so that pgjdbc prepares it anew if DDL has made it stale. */
+  public <T> T healingStaleStatement(Work<T, SQLException> statement) throws SQLException {
+    return withAutosave(survivesErrors() ? AutoSave.ALWAYS : AutoSave.CONSERVATIVE, statement);
+  }
+
+  private <T> T withAutosave(AutoSave mode, Work<T, SQLException> work) throws SQLException {
+    AutoSave usual = postgres.getAutosave();
+    postgres.setAutosave(mode);
+    try {
+      return work.run();
+    } finally {
+      postgres.setAutosave(usual);
+    }
+  }
+
+  /**
+   * Commits the open transaction, unless it has failed or written. Returns whether none is left.
+   */
+  public boolean commitUnlessWritten() throws SQLException {
+    if (isOpen()) {
+      try (ResultSet row =
+          postgres.execSQLQuery("SELECT pg_catalog.txid_current_if_assigned() IS NULL")) {
+        if (row.next() && row.getBoolean(1)) {
+          commit();
+        }
+      }
+    }
+    return isIdle();
+  }
+
+  /** Commits whatever the autocommit mode is. */
+  public void commit() throws SQLException {
+    if (!isIdle()) {
+      postgres.execSQLUpdate("COMMIT");
+    }
+  }
+
+  /** Rolls back whatever the autocommit mode is. */
+  public void rollBack() throws SQLException {
+    if (!postgres.isClosed() && !isIdle()) {
+      postgres.execSQLUpdate("ROLLBACK");
+    }
+  }
+}

@@ -1,0 +1,27 @@
+package dev.txcache.internal.session;
+
+import dev.txcache.internal.statement.BoundStatement;
+import dev.txcache.internal.statement.Prefix;
+import dev.txcache.internal.statement.Prefixable;
+import dev.txcache.internal.statement.PrefixedStatement;
+import java.sql.SQLException;
+
+/**
+ * One bound statement on its way to the server, with the two ways of running it.
+ *
+ * @param plain runs it as the application asked
+ */
+record Execution<T>(OpenStatement statement, BoundStatement bound, SqlAction<T> plain)
+    implements Prefixable {
+
+  /** Returns whether the application could not tell a run after a prefix from a plain one. */
+  boolean canTakePrefix() {
+    return statement.allowsPrefix() && bound.isComplete();
+  }
+
+  @Override
+  public <R> R executeAfter(Prefix prefix, PrefixedStatement.RowReader<R> reader)
+      throws SQLException {
+    return statement.prepareAfter(prefix, bound).execute(reader);
+  }
+}

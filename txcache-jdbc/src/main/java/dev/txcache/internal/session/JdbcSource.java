@@ -1,0 +1,35 @@
+package dev.txcache.internal.session;
+
+import dev.txcache.internal.pgjdbc.Connector;
+import dev.txcache.internal.pgjdbc.PostgresConnection;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.TagLayout;
+import dev.txcache.internal.statement.Prefixable;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One source's two sides, for a pool and its sessions, which do not know which source it is. */
+public interface JdbcSource {
+  /**
+   * How a tag's reader has read one table.
+   *
+   * @param number the table's, as {@link TagLayout#tableOf} gives it
+   * @param rowsBy the columns that it finds rows by, or none if it depends on every row
+   */
+  record TableRead(String table, int number, List<String> rowsBy, List<String> columns) {}
+
+  /** Puts a tag that {@linkplain TagLayout#describesRead describes a read} into words. */
+  interface TagNames {
+    TableRead of(long tag, long mask);
+  }
+
+  PinSource pins();
+
+  SourceConnection<Prefixable, SQLException> on(PostgresConnection connection);
+
+  /** Looks up the names in these tags. Without a working connection, it uses numbers. */
+  TagNames namesOf(Set<Long> tags, @Nullable Connector connector);
+}

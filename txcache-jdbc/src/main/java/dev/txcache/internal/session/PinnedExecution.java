@@ -1,0 +1,230 @@
+package dev.txcache.internal.session;
+
+import static dev.txcache.internal.session.SessionTransaction.withSqlErrors;
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.pgjdbc.PostgresConnection;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.statement.Prefixable;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one statement at its transaction's pin, and records what it has read. Where the pin was why
+ * it failed, it runs again: at a later pin after DDL, or outside any pin if it writes.
+ */
+final class PinnedExecution<T> {
+  private static final int MAX_ATTEMPTS = 4;
+  private static final String READ_ONLY = "25006";
+
+  /** A write, or a statement that cannot run in the transaction block that a pin needs. */
+  private static final Set<String> NEEDS_OWN_TRANSACTION = Set.of(READ_ONLY, "25001", "2D000");
+
+  /** A stale server-side statement, which pgjdbc prepares anew only when it is sent alone. */
+  private static final Set<String> STALE_STATEMENT = Set.of("0A000", "26000");
+
+  /** The class of errors that come before a statement runs. */
+  private static final String SYNTAX_OR_ACCESS = "42";
+
+  private final JdbcSession session;
+  private final SessionTransaction transaction;
+  private final PostgresConnection postgres;
+  private final SourceConnection<Prefixable, SQLException> source;
+  private final Execution<T> execution;
+  private final ReadTransaction reads;
+  private final ThreadState thread;
+  private int attempt;
+
+  /** Whether this attempt begins the server's transaction, so that a rollback undoes no more. */
+  private boolean canUndo;
+
+  private boolean canRepeat;
+
+  PinnedExecution(
+      JdbcSession session, Execution<T> execution, ReadTransaction reads, ThreadState thread) {
+    this.session = session;
+    this.transaction = session.transaction;
+    this.postgres = session.borrowed.postgres();
+    this.source = session.borrowed.source();
+    this.execution = execution;
+    this.reads = reads;
+    this.thread = thread;
+  }
+
+  /** Returns what the plain statement returned, or null if it ran after a prefix instead. */
+  @Nullable T run(boolean isOneQuery) throws SQLException {
+    while (true) {
+      attempt++;
+      canUndo = postgres.isIdle();
+      canRepeat = attempt < MAX_ATTEMPTS && execution.bound().isRepeatable();
+      T result;
+      try {
+        result = enterAndRun(isOneQuery);
+      } catch (SQLException e) {
+        if (showsReadWriteTransaction(e)) {
+          transaction.leaveCall(thread);
+          return runAsWrite();
+        } else if (!recover(e)) {
+          throw e;
+        } else if (transaction.isPinOptional(reads)) {
+          execution.statement().closeResults();
+          return transaction.runUntracked(true, execution.plain());
+        } else if (reads.usesPins()) {
+          continue;
+        }
+        return runAsWrite();
+      }
+      if (!reads.usesPins()) {
+        thread.markUncacheable(reads.whyNoPins());
+        return result;
+      }
+      SourceConnection.Report report = source.takeReport();
+      // A function has caught the error with which the pin refused its write.
+      if (isFor(report, Reason.WRITES)
+          && mayWrite()
+          && reads.onWriteAttempt(canUndo && canRepeat)) {
+        postgres.rollBack();
+        transaction.onServerIdle();
+        return runAsWrite();
+      }
+      if (accept(report)) {
+        return result;
+      } else if (postgres.isIdle()) {
+        transaction.onServerIdle();
+      }
+    }
+  }
+
+  private @Nullable T enterAndRun(boolean isOneQuery) throws SQLException {
+    execution.statement().closeResults();
+    if (transaction.isInPinOf(reads)) {
+      return execution.plain().run();
+    }
+    if (isOneQuery && canShareRoundTrip()) {
+      transaction.enterPin(reads, execution);
+      return null;
+    }
+    transaction.enterPin(reads, null);
+    if (!session.autoCommit()) {
+      return execution.plain().run();
+    }
+    // In autocommit mode pgjdbc would have fetched all rows, and a cursor would not survive.
+    Statement delegate = execution.statement().delegate();
+    int fetchSize = delegate.getFetchSize();
+    delegate.setFetchSize(0);
+    try {
+      T result = postgres.healingStaleStatement(() -> requireNonNull(execution.plain().run()));
+      postgres.commit();
+      return result;
+    } finally {
+      delegate.setFetchSize(fetchSize);
+    }
+  }
+
+  /**
+   * Only a transaction's first statement can be tried again, should the joined one be stale. And
+   * one that fails does not say which pin it entered, which matters if the transaction goes on.
+   */
+  private boolean canShareRoundTrip() {
+    return attempt == 1
+        && canUndo
+        && execution.canTakePrefix()
+        && source.can(SourceConnection.Capability.ENTER_WITH_STATEMENT)
+        && !(postgres.survivesErrors() && transaction.isPinOptional(reads));
+  }
+
+  /** Records what the statement has read. Returns false if it must run again instead. */
+  private boolean accept(SourceConnection.@Nullable Report report) throws SQLException {
+    if (isFor(report, Reason.TYPE_LOOKUP)
+        && attempt == 1
+        && canRepeat
+        && thread.isInFrame()
+        && execution.statement().mayHaveLookedUpTypes()) {
+      // pgjdbc knows the types now, so the next run's report will be the statement's own.
+      return false;
+    }
+    if (isFor(report, Reason.DDL)) {
+      withSqlErrors(() -> reads.onDdlConflict(canRepeat, null));
+      if (reads.hasMadeCall()) {
+        return false;
+      }
+    }
+    transaction.recordReads(report, reads, thread);
+    if (!session.autoCommit() && execution.statement().delegate().getFetchSize() > 0) {
+      execution.statement().onCursorOpened(new Cursor(session, reads));
+    }
+    return true;
+  }
+
+  private static boolean isFor(SourceConnection.@Nullable Report report, Reason reason) {
+    return report != null && report.reads().isUncacheableFor(reason);
+  }
+
+  /** Returns whether a write would have been allowed but for the pin. */
+  private boolean mayWrite() {
+    return !session.readOnly() || session.autoCommit();
+  }
+
+  /**
+   * A pool that lends with autocommit off hides that a call has begun a read/write transaction,
+   * until the first statement tries to write.
+   */
+  private boolean showsReadWriteTransaction(SQLException error) {
+    return canUndo
+        && canRepeat
+        && READ_ONLY.equals(error.getSQLState())
+        && !reads.isImplicit()
+        && !session.readOnly()
+        && !session.autoCommit();
+  }
+
+  private @Nullable T runAsWrite() throws SQLException {
+    withSqlErrors(() -> thread.onPossibleWrite(Reason.WRITES));
+    execution.statement().closeResults();
+    return execution.plain().run();
+  }
+
+  /** Tidies up after a failed attempt, and returns whether to make another. */
+  private boolean recover(SQLException error) throws SQLException {
+    String state = String.valueOf(error.getSQLState());
+    boolean canRetry = canUndo && canRepeat;
+    boolean retries = false;
+    try {
+      if (isFor(source.takeReport(), Reason.DDL)) {
+        withSqlErrors(() -> reads.onDdlConflict(canRetry, error));
+        retries = reads.hasMadeCall();
+      } else if (NEEDS_OWN_TRANSACTION.contains(state)) {
+        retries = mayWrite() && reads.onWriteAttempt(canRetry);
+      }
+      if (!retries && attempt == 1 && canRetry && !session.isClosed()) {
+        retries =
+            STALE_STATEMENT.contains(state)
+                || source.isRefusal(error)
+                || (state.startsWith(SYNTAX_OR_ACCESS) && transaction.isPinOptional(reads));
+      }
+    } finally {
+      transaction.doubtPin();
+      if (!retries) {
+        reads.onUntaggedRead();
+      }
+      if (canUndo && (retries || session.autoCommit())) {
+        undo(error);
+      }
+    }
+    return retries;
+  }
+
+  private void undo(SQLException error) {
+    transaction.onServerIdle();
+    try {
+      postgres.rollBack();
+    } catch (SQLException e) {
+      error.addSuppressed(e);
+    }
+  }
+}

@@ -1,0 +1,288 @@
+package dev.txcache.internal.session;
+
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.SnapshotLostException;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.pgjdbc.PostgresConnection;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.statement.Prefixable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one owner of a connection's transaction. It ties the server's transaction, whose {@link
+ * SnapshotState} it keeps, to the {@link ReadTransaction} that chooses the snapshot. Others tell it
+ * what has happened, and only it changes the state. Not thread-safe.
+ */
+final class SessionTransaction {
+  /** A step that may find the snapshot lost. */
+  interface Step {
+    void run() throws SQLException, SnapshotLostException;
+  }
+
+  private final JdbcSession session;
+  private final BorrowedConnection borrowed;
+  private final Isolation isolation;
+  private SnapshotState state = SnapshotState.NONE;
+
+  /** The pin that the server is in. Null if there is none, or if a failure has left it in doubt. */
+  private SourceConnection.@Nullable Entered pin;
+
+  /** The scope as of the last report, or zero if SQL may have changed it since. */
+  private long scope;
+
+  private long commitsAtUpgrade;
+
+  /** Null in autocommit mode and in a read/write transaction, and until first needed. */
+  private @Nullable ReadTransaction reads;
+
+  /** False if that belongs to a cacheable call, which this connection has only joined. */
+  private boolean ownsReads;
+
+  /**
+   * Where a pool lends with autocommit off, a connection that is opened inside a cacheable call is
+   * taken for part of that call's transaction, not for a read/write transaction.
+   */
+  private @Nullable ReadTransaction openedIn;
+
+  SessionTransaction(JdbcSession session) {
+    this.session = session;
+    this.borrowed = session.borrowed;
+    this.isolation = session.isolation;
+  }
+
+  /** Runs a step, and reports a lost snapshot as JDBC callers expect it. */
+  static void withSqlErrors(Step step) throws SQLException {
+    try {
+      step.run();
+    } catch (SnapshotLostException e) {
+      throw new SQLTransactionRollbackException(
+          e.getMessage(), e.isOfWrite() ? "25006" : "40001", e.getCause());
+    }
+  }
+
+  // Which read transaction it belongs to.
+
+  void onOpenedIn(@Nullable ReadTransaction call) {
+    openedIn = call;
+  }
+
+  /** Returns the read transaction of a connection with autocommit off, beginning it if need be. */
+  @Nullable ReadTransaction join(ThreadState thread) {
+    if (openedIn != null && (openedIn.hasEnded() || !openedIn.usesPins())) {
+      leaveCall(thread);
+    }
+    if (reads != null || session.autoCommit() || !(session.readOnly() || openedIn != null)) {
+      return reads;
+    }
+    int level = session.askIsolation(thread);
+    if (level != Connection.TRANSACTION_SERIALIZABLE) {
+      boolean isRepeatableRead = level == Connection.TRANSACTION_REPEATABLE_READ;
+      reads = thread.enclosingTransaction(session.engine());
+      ownsReads = reads == null;
+      if (reads == null) {
+        reads = session.engine().begin(thread, isRepeatableRead);
+      } else if (session.readOnly()) {
+        reads.onJoined(isRepeatableRead);
+      }
+    }
+    return reads;
+  }
+
+  /** Parts the connection from the call that opened it, so that it can be used to write. */
+  void leaveCall(ThreadState thread) {
+    openedIn = null;
+    if (!session.readOnly()) {
+      try {
+        if (hasOurSnapshot()) {
+          borrowed.postgres().rollBack();
+        }
+      } catch (SQLException e) {
+        // The connection is broken, as its next statement will find.
+        borrowed.onError(e, thread);
+      }
+      end();
+    }
+  }
+
+  boolean isReadOnly() {
+    return reads != null;
+  }
+
+  /** A transaction that has made no call begins again, by the rules of its new level. */
+  void onIsolationSetBySql() {
+    if (reads != null && !reads.hasMadeCall()) {
+      reads.end();
+      reads = null;
+    }
+  }
+
+  /** For any thread, when the connection has died. Its user need never close it. */
+  void releaseLease() {
+    ReadTransaction open = reads;
+    if (open != null && ownsReads) {
+      open.releaseLease();
+    }
+  }
+
+  void end() {
+    if (reads != null && ownsReads) {
+      reads.end();
+    }
+    reads = null;
+    onServerIdle();
+    isolation.onTransactionEnd();
+  }
+
+  // The server's transaction.
+
+  SnapshotState state() {
+    return state;
+  }
+
+  /** The server has no transaction open. The snapshot of any hits still holds. */
+  void onServerIdle() {
+    doubtPin();
+    state = SnapshotState.NONE;
+  }
+
+  void onSetUp() {
+    state = state.onSetUp();
+  }
+
+  void onStateGained() {
+    state = state.onStateGained();
+  }
+
+  void onUnreportedRead() {
+    state = state.onUnreportedRead();
+  }
+
+  /** After a failure, the pin must be entered again before it is relied on. */
+  void doubtPin() {
+    pin = null;
+    scope = 0;
+  }
+
+  /** Follows SQL whose report, if it has one, is of no use. It may have changed the scope. */
+  void onUntrackedSql(boolean mayHaveRead) {
+    borrowed.source().takeReport();
+    scope = 0;
+    state = mayHaveRead ? state.onUnreportedRead() : state;
+  }
+
+  <T> @Nullable T runUntracked(boolean mayRead, SqlAction<T> action) throws SQLException {
+    try {
+      return action.run();
+    } finally {
+      onUntrackedSql(mayRead);
+    }
+  }
+
+  /** Returns whether the snapshot may differ from the one that PostgreSQL would have taken. */
+  boolean hasOurSnapshot() {
+    return state.isUpgraded() || (state.isPinned() && !(reads != null && isPinOptional(reads)));
+  }
+
+  /**
+   * Returns whether the transaction has one snapshot anyway, and has made no cacheable call. A pin
+   * then only serves the calls that may follow.
+   */
+  boolean isPinOptional(ReadTransaction of) {
+    return !of.hasMadeCall() && isolation.level() == Connection.TRANSACTION_REPEATABLE_READ;
+  }
+
+  /**
+   * Gives a READ COMMITTED transaction one snapshot while the database has no pins, by running it
+   * as REPEATABLE READ. To show a commit of its own thread it then begins again, if that would lose
+   * nothing.
+   */
+  void upgradeIsolation(ThreadState thread) throws SQLException {
+    PostgresConnection postgres = borrowed.postgres();
+    if (state == SnapshotState.UPGRADED
+        && thread.possibleCommits() != commitsAtUpgrade
+        && postgres.isOpen()
+        && !postgres.commitUnlessWritten()) {
+      onStateGained();
+    }
+    if (postgres.isIdle()) {
+      postgres.setIsolationOfTransaction("REPEATABLE READ");
+      state = SnapshotState.UPGRADED;
+      commitsAtUpgrade = thread.possibleCommits();
+    }
+  }
+
+  // Pins.
+
+  /** Returns whether the next SQL can run in a pin. If the database has none, gives them up. */
+  boolean prepareForPin(ReadTransaction of, ThreadState thread) throws SQLException {
+    withSqlErrors(of::checkNotFailed);
+    // A pin forbids writes, which pgjdbc can be set to allow in a read-only transaction.
+    if (!of.hasMadeCall() && !borrowed.postgres().enforcesReadOnly()) {
+      return false;
+    }
+    of.prepareSnapshot(thread);
+    if (of.usesPins() && borrowed.source().askScope() == 0) {
+      withSqlErrors(() -> of.onPinRefused(Reason.OTHER_DATABASE));
+    }
+    return of.usesPins();
+  }
+
+  boolean isInPinOf(ReadTransaction of) {
+    return pin != null && of.isFixedAt(pin.era(), pin.pin());
+  }
+
+  /** Returns the pin that the server is known to be in, or zero. */
+  long pinNumber() {
+    return pin == null ? 0 : pin.pin();
+  }
+
+  /** Enters the read transaction's pin, and runs the statement in that round trip if given one. */
+  void enterPin(ReadTransaction of, @Nullable Prefixable statement) throws SQLException {
+    SnapshotState before = state;
+    ReadTransaction.PinEntry<SQLException> entry =
+        request -> {
+          doubtPin();
+          state = before.onPinRequested();
+          SourceConnection.Reply reply =
+              statement == null
+                  ? borrowed.source().enter(request)
+                  : borrowed.source().enterAndRun(request, statement);
+          state = reply instanceof SourceConnection.Refused ? before.onUnreportedRead() : state;
+          return reply;
+        };
+    withSqlErrors(() -> pin = of.enterPin(before.isUntouched(), entry));
+    scope = pin == null ? 0 : pin.scope();
+  }
+
+  /** Gives what a statement or fetch has read to the read transaction and the running frame. */
+  void recordReads(
+      SourceConnection.@Nullable Report report, ReadTransaction of, ThreadState thread) {
+    if (report != null && pin != null && report.era() == pin.era() && report.pin() == pin.pin()) {
+      scope = report.scope();
+      of.onStatementRead(thread, scope, report.reads());
+    } else {
+      doubtPin();
+      of.onStatementRead(thread, scope, new ReadSet.Uncacheable(Reason.UNTRACKED_SQL));
+    }
+  }
+
+  /** Returns the scope of the next statement. In mid-transaction only entering the pin tells it. */
+  long askScope(ThreadState thread) throws SQLException {
+    if (borrowed.mayHaveReadUnseen()) {
+      onUnreportedRead();
+    }
+    // What an unwrapped object reads after a hit must be of the same snapshot.
+    if (reads == null || (!borrowed.isInTransaction() && !borrowed.isUnwrapped())) {
+      return borrowed.isInTransaction() ? 0 : borrowed.source().askScope();
+    }
+    if (scope == 0 && prepareForPin(reads, thread)) {
+      enterPin(reads, null);
+    }
+    return scope;
+  }
+}

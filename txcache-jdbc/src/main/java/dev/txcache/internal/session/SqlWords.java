@@ -1,0 +1,64 @@
+package dev.txcache.internal.session;
+
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.postgresql.core.Parser;
+
+/** Finds the first words of each statement in SQL text, with pgjdbc's parser. */
+final class SqlWords {
+  /** Enough for any statement that sets a transaction up. */
+  private static final int MAX_WORDS = 16;
+
+  private SqlWords() {}
+
+  /** Returns the word that the text begins with, in lower case. It is empty after a comment. */
+  static String first(String sql) {
+    int start = 0;
+    while (start < sql.length() && Parser.isSpace(sql.charAt(start))) {
+      start++;
+    }
+    return sql.substring(start, endOfWord(sql, start)).toLowerCase(Locale.ROOT);
+  }
+
+  /** Splits the text as pgjdbc will. A comment after the last semicolon is a statement too. */
+  static List<List<String>> ofStatements(String sql) throws SQLException {
+    return Parser.parseJdbcSql(sql, true, false, true, false, false).stream()
+        .map(statement -> of(statement.nativeSql))
+        .toList();
+  }
+
+  /** The words are in lower case. Quoted text is one word, without its quotes. */
+  private static List<String> of(String statement) {
+    char[] text = statement.toCharArray();
+    List<String> words = new ArrayList<>();
+    for (int at = 0; at < text.length && words.size() < MAX_WORDS; ) {
+      int last =
+          switch (text[at]) {
+            case '-' -> Parser.parseLineComment(text, at);
+            case '/' -> Parser.parseBlockComment(text, at);
+            case '\'' -> Parser.parseSingleQuotes(text, at, true);
+            case '"' -> Parser.parseDoubleQuotes(text, at);
+            case '$' -> Parser.parseDollarQuotes(text, at);
+            default -> Math.max(at, endOfWord(statement, at) - 1);
+          };
+      int end = Math.min(last + 1, text.length);
+      if (Parser.isIdentifierContChar(text[at])) {
+        words.add(statement.substring(at, end).toLowerCase(Locale.ROOT));
+      } else if ((text[at] == '\'' || text[at] == '"') && end > at + 1) {
+        words.add(statement.substring(at + 1, end - 1).toLowerCase(Locale.ROOT));
+      }
+      at = end;
+    }
+    return words;
+  }
+
+  private static int endOfWord(String sql, int at) {
+    int end = at;
+    while (end < sql.length() && Parser.isIdentifierContChar(sql.charAt(end))) {
+      end++;
+    }
+    return end;
+  }
+}

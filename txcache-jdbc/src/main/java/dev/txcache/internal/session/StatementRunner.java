@@ -1,0 +1,224 @@
+package dev.txcache.internal.session;
+
+import static dev.txcache.internal.session.SessionTransaction.withSqlErrors;
+
+import dev.txcache.internal.call.ReadTransaction;
+import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.session.SqlSummary.Effect;
+import dev.txcache.internal.session.SqlSummary.Kind;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which snapshot one connection's SQL is owed, and runs it there. {@link #route} has the
+ * cases. SQL that belongs in a pin goes on to {@link PinnedExecution}.
+ */
+final class StatementRunner {
+  private final JdbcSession session;
+  private final BorrowedConnection borrowed;
+  private final SessionTransaction transaction;
+  private final SqlEffects effects;
+
+  StatementRunner(JdbcSession session) {
+    this.session = session;
+    this.borrowed = session.borrowed;
+    this.transaction = session.transaction;
+    this.effects = new SqlEffects(session);
+  }
+
+  /** Returns what the plain statement returned, or null if it ran after a prefix instead. */
+  <T> @Nullable T run(Execution<T> execution) throws SQLException {
+    session.checkOpen();
+    ThreadState thread = session.bindToThread();
+    session.observeHiddenCommit(thread);
+    SqlSummary sql = SqlSummary.of(execution.bound().sql());
+    return runAndFollow(
+        sql,
+        thread,
+        session.isInOuterPool() ? execution.plain() : () -> route(execution, sql, thread));
+  }
+
+  /** Runs something that may read or write in ways that the source does not report on. */
+  <T> @Nullable T runUntracked(Explanation why, SqlAction<T> action) throws SQLException {
+    session.physical();
+    ThreadState thread = session.bindToThread();
+    return runAndFollow(
+        SqlSummary.UNKNOWN,
+        thread,
+        session.isInOuterPool() ? action : () -> routeUntracked(why, action, thread));
+  }
+
+  /** Runs SQL, and then follows what it has done to the transaction. */
+  private <T> @Nullable T runAndFollow(SqlSummary sql, ThreadState thread, SqlAction<T> action)
+      throws SQLException {
+    boolean wasOpen = borrowed.isInTransaction();
+    boolean succeeded = false;
+    try {
+      T result = action.run();
+      succeeded = true;
+      return result;
+    } catch (SQLException e) {
+      if (borrowed.isBroken()) {
+        session.onDeath();
+      }
+      throw borrowed.onError(e, thread);
+    } finally {
+      effects.follow(sql, wasOpen, succeeded, thread);
+    }
+  }
+
+  private <T> @Nullable T route(Execution<T> execution, SqlSummary sql, ThreadState thread)
+      throws SQLException {
+    ReadTransaction reads = joinReadTransaction(thread);
+    if (reads == null || thread.isInAnotherEnginesFrame(session.engine())) {
+      withSqlErrors(() -> thread.onSqlOutsideSnapshot(session.engine()));
+    }
+    if (reads == null) {
+      if (sql.kind() != Kind.SESSION) {
+        transaction.onUnreportedRead();
+      }
+      return execution.plain().run();
+    }
+    if (borrowed.isUnwrapped()) {
+      thread.markUncacheable(Reason.UNWRAPPED);
+    }
+    if (borrowed.mayHaveReadUnseen()) {
+      transaction.onUnreportedRead();
+    }
+    borrowed.beforeStatement();
+    if (sql.readsRows()
+        && (sql.has(Effect.BEGINS_TRANSACTION) || sql.has(Effect.ENDS_TRANSACTION))) {
+      // Part of it may commit, so it is never run twice.
+      return routeUntracked(Reason.SESSION_STATE, execution.plain(), thread);
+    }
+    if (setsDeclaredSetting(thread, execution.bound().sql())) {
+      transaction.onStateGained();
+      return transaction.runUntracked(false, execution.plain());
+    }
+    if (!sql.readsRows()) {
+      return runSessionStatement(execution.plain(), sql, reads, thread);
+    }
+    if (needsNoPinAfterFailure(reads)) {
+      return routeUntracked(Reason.SESSION_STATE, execution.plain(), thread);
+    }
+    if (!reads.beginStatement(thread, sql.kind() == Kind.QUERY)) {
+      return transaction.runUntracked(true, execution.plain());
+    }
+    if (preparePin(reads, sql.kind(), thread)) {
+      return new PinnedExecution<>(session, execution, reads, thread).run(sql.kind() == Kind.QUERY);
+    }
+    return runWithoutPins(execution, sql, reads, thread);
+  }
+
+  /** Returns the read transaction that the next SQL belongs to, if it belongs to any. */
+  private @Nullable ReadTransaction joinReadTransaction(ThreadState thread) {
+    ReadTransaction reads =
+        session.inTransaction()
+            ? transaction.join(thread)
+            : thread.enclosingTransaction(session.engine());
+    return borrowed.isPostgres() ? reads : null;
+  }
+
+  /** Returns whether the next SQL runs in a pin. */
+  private boolean preparePin(ReadTransaction reads, Kind kind, ThreadState thread)
+      throws SQLException {
+    return !skipOptionalPin(reads, kind, thread) && transaction.prepareForPin(reads, thread);
+  }
+
+  /** An optional pin is entered only where PostgreSQL itself would take the snapshot. */
+  private boolean skipOptionalPin(ReadTransaction reads, Kind kind, ThreadState thread) {
+    if (transaction.state().isPinned() || reads.hasMadeCall()) {
+      return false;
+    }
+    return session.askIsolation(thread) == Connection.TRANSACTION_REPEATABLE_READ
+        && !(kind == Kind.QUERY
+            && transaction.state() == SnapshotState.NONE
+            && session.pool.isCacheInUse());
+  }
+
+  /** In a failed transaction entering a pin would fail, where the statement may roll back. */
+  private boolean needsNoPinAfterFailure(ReadTransaction reads) throws SQLException {
+    if (!borrowed.postgres().hasFailed()) {
+      return false;
+    }
+    withSqlErrors(reads::checkNotFailed);
+    return transaction.state().isPinned() || !reads.hasMadeCall();
+  }
+
+  /** Reads of the setting are checked against the declared value, so setting it hides nothing. */
+  private static boolean setsDeclaredSetting(ThreadState thread, String sql) {
+    String setting = thread.hasTenant() ? SqlSummary.customSettingSetBy(sql) : null;
+    return setting != null && thread.declaredValueOf(setting) != null;
+  }
+
+  private <T> @Nullable T runSessionStatement(
+      SqlAction<T> plain, SqlSummary sql, ReadTransaction reads, ThreadState thread)
+      throws SQLException {
+    thread.markUncacheable(Reason.SESSION_STATE);
+    transaction.onStateGained();
+    boolean isUnpinnable = sql.kind() == Kind.UNPINNABLE;
+    // Once a pin is in, the server refuses such a statement as it would after any query.
+    if (isUnpinnable && !transaction.state().isPinned()) {
+      withSqlErrors(
+          () ->
+              reads.onPinRefused(
+                  Reason.NO_SNAPSHOT.with("the transaction has been set up by SQL")));
+    }
+    try {
+      return transaction.runUntracked(isUnpinnable, plain);
+    } finally {
+      if (isUnpinnable && transaction.state().isPinned()) {
+        reads.onUntaggedRead();
+      }
+    }
+  }
+
+  private <T> @Nullable T runWithoutPins(
+      Execution<T> execution, SqlSummary sql, ReadTransaction reads, ThreadState thread)
+      throws SQLException {
+    thread.markUncacheable(reads.whyNoPins());
+    if (reads.wantsSnapshot()
+        && !session.autoCommit()
+        && session.readOnly()
+        && session.askIsolation(thread) < Connection.TRANSACTION_REPEATABLE_READ) {
+      transaction.upgradeIsolation(thread);
+    }
+    if (transaction.state() == SnapshotState.UPGRADED
+        && (sql.kind() != Kind.QUERY
+            || execution.statement().delegate().getFetchSize() != 0
+            || SqlSummary.mayCallStatefulFunction(execution.bound().sql()))) {
+      transaction.onStateGained();
+    }
+    return transaction.runUntracked(true, execution.plain());
+  }
+
+  /** Such SQL still runs in the transaction's pin, though nothing that it has read is cached. */
+  private <T> @Nullable T routeUntracked(Explanation why, SqlAction<T> action, ThreadState thread)
+      throws SQLException {
+    ReadTransaction reads = joinReadTransaction(thread);
+    thread.markUncacheable(why);
+    transaction.onStateGained();
+    try {
+      if (reads == null) {
+        withSqlErrors(() -> thread.onSqlOutsideSnapshot(session.engine()));
+      } else if (session.autoCommit()) {
+        withSqlErrors(() -> thread.onPossibleWrite(why));
+      } else if (!skipOptionalPin(reads, Kind.OTHER, thread)) {
+        if (!needsNoPinAfterFailure(reads)
+            && transaction.prepareForPin(reads, thread)
+            && !transaction.isInPinOf(reads)) {
+          transaction.enterPin(reads, null);
+        }
+        reads.onUntaggedRead();
+      }
+      return action.run();
+    } finally {
+      if (borrowed.isInTransaction()) {
+        transaction.onUntrackedSql(true);
+      }
+    }
+  }
+}

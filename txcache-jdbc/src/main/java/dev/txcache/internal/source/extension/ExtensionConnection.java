@@ -1,0 +1,184 @@
+package dev.txcache.internal.source.extension;
+
+import dev.txcache.internal.pgjdbc.PostgresConnection;
+import dev.txcache.internal.reason.Reason;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.Token;
+import dev.txcache.internal.statement.Prefixable;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+
+/**
+ * The extension's side of one borrowed connection. Not thread-safe.
+ *
+ * <p>The extension sends reports, tokens and the scope as parameter statuses, along with the
+ * replies to the application's own SQL. pgjdbc keeps only the last of each name, as a new string,
+ * so identity tells what is new. Reports are numbered, and a gap shows that one was overwritten.
+ */
+@SuppressWarnings("ReferenceEquality")
+final class ExtensionConnection implements SourceConnection<Prefixable, SQLException> {
+  private static final String TOKEN = "txcache.token";
+  private static final String SCOPE = "txcache.scope";
+
+  private final PostgresConnection connection;
+  private final BaseConnection pgjdbc;
+  private final long subscriber;
+  private @Nullable String lastReport;
+  private @Nullable String lastToken;
+
+  /** The number of the last report that has been accounted for. */
+  private long sequence;
+
+  ExtensionConnection(PostgresConnection connection, long subscriber) {
+    this.connection = connection;
+    this.pgjdbc = connection.pgjdbc();
+    this.subscriber = subscriber;
+    this.lastReport = pgjdbc.getParameterStatus(ReadReport.FIRST_PIECE);
+    this.lastToken = pgjdbc.getParameterStatus(TOKEN);
+  }
+
+  @Override
+  public boolean can(Capability capability) {
+    return switch (capability) {
+      case ENTER_WITH_STATEMENT -> connection.canJoinStatements();
+      case ANNOUNCE_COMMITS -> lastToken != null;
+    };
+  }
+
+  @Override
+  public long knownScope() {
+    String scope = pgjdbc.getParameterStatus(SCOPE);
+    return scope == null ? 0 : HexFormat.fromHexDigitsToLong(scope);
+  }
+
+  @Override
+  public long askScope() throws SQLException {
+    if (knownScope() == 0 && connection.isIdle()) {
+      pgjdbc
+          .execSQLQuery("SELECT pg_catalog.current_setting('txcache.resend_scope', true)")
+          .close();
+    }
+    return knownScope();
+  }
+
+  @Override
+  public Reply enter(Request request) throws SQLException {
+    boolean wasIdle = connection.isIdle();
+    String sql = new EnterCall(subscriber, request).literalSql();
+    boolean needsBegin = wasIdle && pgjdbc.getAutoCommit();
+    boolean joinsBegin = needsBegin && connection.canJoinStatements();
+    if (needsBegin && !joinsBegin) {
+      pgjdbc.execSQLUpdate("BEGIN");
+    }
+    lastReport = pgjdbc.getParameterStatus(ReadReport.FIRST_PIECE);
+    // Not prepared, since a stale statement would abort a transaction that is not ours to repeat.
+    try (Statement statement = pgjdbc.createStatement()) {
+      if (!connection.withoutResultLimit(
+          () -> statement.execute(joinsBegin ? "BEGIN;" + sql : sql))) {
+        statement.getMoreResults();
+      }
+      return readReply(statement.getResultSet());
+    } catch (SQLException e) {
+      String refusal = ExtensionErrors.refusal(e);
+      if (refusal == null || !wasIdle) {
+        throw e;
+      }
+      connection.rollBack();
+      return new Refused(refusal);
+    }
+  }
+
+  @Override
+  public Reply enterAndRun(Request request, Prefixable statement) throws SQLException {
+    lastReport = pgjdbc.getParameterStatus(ReadReport.FIRST_PIECE);
+    return statement.executeAfter(new EnterCall(subscriber, request), this::readReply);
+  }
+
+  private Reply readReply(ResultSet row) throws SQLException {
+    row.next();
+    return Replies.ofEnter(row.getBytes(1), last -> sequence = last);
+  }
+
+  @Override
+  public boolean isRefusal(SQLException error) {
+    return ExtensionErrors.refusal(error) != null;
+  }
+
+  /**
+   * Passes over the statements by which pgjdbc has looked up types and columns since the last
+   * report. It keeps the answers for the life of the connection, so they belong to no snapshot.
+   * They read the catalogs, and so have no tags: a report that has any is of something else, and
+   * leaves a gap in the sequence.
+   */
+  @Override
+  public void beforeStatement() {
+    ReadReport report = takeNewReport();
+    if (report != null && report.reads() instanceof ReadSet.Uncacheable) {
+      sequence = report.sequence();
+    }
+  }
+
+  @Override
+  public @Nullable Report takeReport() {
+    ReadReport report = takeNewReport();
+    if (report == null) {
+      return null;
+    }
+    ReadSet reads = report.reads();
+    if (report.sequence() != sequence + 1
+        && !reads.isUncacheableFor(Reason.DDL)
+        && !reads.isUncacheableFor(Reason.WRITES)) {
+      boolean mayBeOfLookup = report.sequence() > sequence && reads instanceof ReadSet.Uncacheable;
+      reads = new ReadSet.Uncacheable(mayBeOfLookup ? Reason.TYPE_LOOKUP : Reason.UNTRACKED_SQL);
+    }
+    sequence = report.sequence();
+    return new Report(report.era(), report.pin(), report.scope(), reads);
+  }
+
+  private @Nullable ReadReport takeNewReport() {
+    String report = pgjdbc.getParameterStatus(ReadReport.FIRST_PIECE);
+    if (report == null || report == lastReport) {
+      return null;
+    }
+    lastReport = report;
+    return ReadReport.last(pgjdbc);
+  }
+
+  @Override
+  public @Nullable Token takeCommitToken() {
+    String token = pgjdbc.getParameterStatus(TOKEN);
+    if (token == null || token == lastToken) {
+      return null;
+    }
+    lastToken = token;
+    int space = token.indexOf(' ');
+    return new Token(
+        HexFormat.fromHexDigitsToLong(token, 0, space),
+        HexFormat.fromHexDigitsToLong(token, space + 1, token.lastIndexOf(' ')));
+  }
+
+  @Override
+  public boolean evict(long[] changes) throws SQLException {
+    return evict(connection.pooled(), changes);
+  }
+
+  /** The extension takes none on a standby, or from a role that lacks the grant. */
+  static boolean evict(Connection connection, long[] changes) throws SQLException {
+    ByteBuffer words = ByteBuffer.allocate(Long.BYTES * changes.length);
+    words.asLongBuffer().put(changes);
+    try (PreparedStatement statement = connection.prepareStatement("SELECT txcache.evict(?)")) {
+      statement.setBytes(1, words.array());
+      try (ResultSet row = statement.executeQuery()) {
+        return row.next() && row.getBoolean(1);
+      }
+    }
+  }
+}

@@ -1,0 +1,90 @@
+package dev.txcache.internal.source.extension;
+
+import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.pgjdbc.Connector;
+import dev.txcache.internal.session.JdbcSource;
+import dev.txcache.internal.source.TagLayout;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads tables and columns from the extension's tags, for statistics. See docs/protocol.md. */
+public final class ExtensionTags implements TagLayout {
+  /** A mask's bits below this one stand for columns. */
+  private static final int ROWS_BIT = 63;
+
+  private record Table(String name, SortedMap<Integer, String> columns) {}
+
+  /** A key tag names a table and the columns, if any, that a read looked rows up by. */
+  @Override
+  public boolean describesRead(long tag) {
+    return (tag & 3) == 2;
+  }
+
+  /** Returns the low 16 bits of the table's OID, which is all that a value's tag has of it. */
+  @Override
+  public int tableOf(long tag) {
+    if ((tag & 3) == 0 || Tags.isOfCache(tag) || Tags.isOfDefinition(tag)) {
+      return NO_TABLE;
+    }
+    return (int) (tag >>> ((tag & 3) == 3 ? 48 : 32)) & 0xFFFF;
+  }
+
+  static JdbcSource.TagNames namesOf(Set<Long> keyTags, @Nullable Connector connector) {
+    Map<Long, Table> tables = new HashMap<>();
+    if (connector != null && !keyTags.isEmpty()) {
+      try (Connection connection = connector.connect()) {
+        readTables(
+            connection, keyTags.stream().map(tag -> tag >>> 32).distinct().toArray(), tables);
+      } catch (SQLException e) {
+        tables.clear();
+      }
+    }
+    return (tag, mask) -> {
+      Table table =
+          tables.getOrDefault(tag >>> 32, new Table("table " + (tag >>> 32), new TreeMap<>()));
+      return new JdbcSource.TableRead(
+          table.name,
+          new ExtensionTags().tableOf(tag),
+          IntStream.of(2, 12, 22)
+              .map(at -> (int) (tag >>> at) & 1023)
+              .filter(number -> number > 0)
+              .mapToObj(number -> table.columns.getOrDefault(number, "column " + number))
+              .toList(),
+          table.columns.entrySet().stream()
+              .filter(column -> ((mask >>> ((column.getKey() - 1) % ROWS_BIT)) & 1) != 0)
+              .map(Map.Entry::getValue)
+              .toList());
+    };
+  }
+
+  private static void readTables(Connection connection, Object[] oids, Map<Long, Table> tables)
+      throws SQLException {
+    try (PreparedStatement statement =
+        connection.prepareStatement(
+            """
+            SELECT attrelid::int8, attrelid::regclass::text, attnum, attname
+            FROM pg_catalog.pg_attribute
+            WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND NOT attisdropped
+            """)) {
+      statement.setArray(1, connection.createArrayOf("int8", oids));
+      try (ResultSet rows = statement.executeQuery()) {
+        while (rows.next()) {
+          String name = rows.getString(2);
+          tables
+              .computeIfAbsent(rows.getLong(1), oid -> new Table(name, new TreeMap<>()))
+              .columns
+              .put(rows.getInt(3), rows.getString(4));
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,334 @@
+package dev.txcache.internal.wrapper;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.txcache.internal.session.JdbcSession;
+import java.sql.CallableStatement;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.PreparedStatement;
+import java.sql.SQLClientInfoException;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Savepoint;
+import java.sql.Statement;
+import java.sql.Wrapper;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** The application's connection. It borrows a real one only when it needs the database. */
+public final class LazyConnection extends ForwardingConnection {
+  private final JdbcSession session;
+
+  /** What the application holds: this, or a proxy that adds pgjdbc's interfaces. */
+  private final Connection outermost;
+
+  private LazyConnection(JdbcSession session) {
+    this.session = session;
+
+    this.outermost = session.isPgjdbc() ? PgjdbcConnection.of(this) : this;
+  }
+
+  /**
+   * Returns the pool's own connection behind one of ours, borrowing it if need be, or any other
+   * connection as it is. It is for handing to the pool, which knows no other.
+   */
+  public static Connection pooledBehind(Connection connection) throws SQLException {
+    LazyConnection ours =
+        connection instanceof LazyConnection lazy ? lazy : PgjdbcConnection.behind(connection);
+    if (ours == null) {
+      return connection;
+    }
+    Connection held = ours.session.held();
+    return held != null ? held : ours.isClosed() ? connection : ours.delegate();
+  }
+
+  /** Returns the connection that an application gets for a session. */
+  public static Connection of(JdbcSession session) {
+    return new LazyConnection(session).outermost;
+  }
+
+  Connection outermost() {
+    return outermost;
+  }
+
+  JdbcSession session() {
+    return session;
+  }
+
+  @Override
+  Connection delegate() throws SQLException {
+    return session.physical();
+  }
+
+  /** Returns what has been borrowed, if anything has. */
+  private @Nullable Connection held() throws SQLException {
+    session.checkOpen();
+    return session.held();
+  }
+
+  // What needs no database.
+
+  @Override
+  public boolean getAutoCommit() throws SQLException {
+    Connection held = held();
+    return held == null ? session.autoCommit() : held.getAutoCommit();
+  }
+
+  @Override
+  public void setAutoCommit(boolean autoCommit) throws SQLException {
+    session.setAutoCommit(autoCommit);
+  }
+
+  @Override
+  public boolean isReadOnly() throws SQLException {
+    Connection held = held();
+    return held == null ? session.readOnly() : held.isReadOnly();
+  }
+
+  @Override
+  public void setReadOnly(boolean readOnly) throws SQLException {
+    session.setReadOnly(readOnly);
+  }
+
+  @Override
+  public int getTransactionIsolation() throws SQLException {
+    return session.getIsolation();
+  }
+
+  @Override
+  public void setTransactionIsolation(int level) throws SQLException {
+    session.setIsolation(level);
+  }
+
+  @Override
+  public @Nullable SQLWarning getWarnings() throws SQLException {
+    session.checkOpen();
+    return session.hasPhysical() ? super.getWarnings() : null;
+  }
+
+  @Override
+  public void clearWarnings() throws SQLException {
+    session.checkOpen();
+    if (session.hasPhysical()) {
+      super.clearWarnings();
+      session.outerPool().onWarningsCleared();
+    }
+  }
+
+  @Override
+  public void beginRequest() throws SQLException {
+    session.outerPool().onRequestBegin();
+    super.beginRequest();
+  }
+
+  @Override
+  public void endRequest() throws SQLException {
+    if (session.hasPhysical() && !session.isClosed()) {
+      requireNonNull(session.held()).endRequest();
+      session.outerPool().onRequestEnd();
+    }
+  }
+
+  @Override
+  public boolean isValid(int seconds) throws SQLException {
+    return !isClosed() && super.isValid(seconds);
+  }
+
+  @Override
+  public boolean isClosed() throws SQLException {
+    return session.isClosed();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    session.close();
+  }
+
+  @Override
+  public void abort(Executor executor) throws SQLException {
+    session.abort(executor);
+  }
+
+  // Transactions.
+
+  @Override
+  public void commit() throws SQLException {
+    session.commit();
+  }
+
+  @Override
+  public void rollback() throws SQLException {
+    session.rollBack();
+  }
+
+  @Override
+  public Savepoint setSavepoint() throws SQLException {
+    return onSavepoint(super.setSavepoint());
+  }
+
+  @Override
+  public Savepoint setSavepoint(String name) throws SQLException {
+    return onSavepoint(super.setSavepoint(name));
+  }
+
+  private Savepoint onSavepoint(Savepoint savepoint) {
+    session.onSavepoint();
+    return savepoint;
+  }
+
+  /** pgjdbc runs a query for this. */
+  @Override
+  public @Nullable String getSchema() throws SQLException {
+    String schema = super.getSchema();
+    session.onDriversQuery();
+    return schema;
+  }
+
+  @Override
+  public void rollback(Savepoint savepoint) throws SQLException {
+    super.rollback(savepoint);
+    session.onSettingsChanged();
+  }
+
+  @Override
+  public void setSchema(String schema) throws SQLException {
+    super.setSchema(schema);
+    session.onSchemaSet();
+  }
+
+  // Statements.
+
+  @Override
+  public Statement createStatement() throws SQLException {
+    return PgjdbcStatements.wrap(this, delegate().createStatement());
+  }
+
+  @Override
+  public Statement createStatement(int type, int concurrency) throws SQLException {
+    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency));
+  }
+
+  @Override
+  public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
+    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency, holdability));
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql) throws SQLException {
+    return PgjdbcStatements.wrapPrepared(this, delegate().prepareStatement(sql), sql);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int type, int concurrency)
+      throws SQLException {
+    return PgjdbcStatements.wrapPrepared(
+        this, delegate().prepareStatement(sql, type, concurrency), sql);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
+      throws SQLException {
+    return PgjdbcStatements.wrapPrepared(
+        this, delegate().prepareStatement(sql, type, concurrency, holdability), sql);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int keys) throws SQLException {
+    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int[] keys) throws SQLException {
+    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, String[] keys) throws SQLException {
+    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
+  }
+
+  /** Generated keys are read from the delegate, so that must be what runs. */
+  private PreparedStatement wrapWithKeys(PreparedStatement statement, String sql) {
+    TrackedPreparedStatement<?> wrapped = PgjdbcStatements.wrapPrepared(this, statement, sql);
+    wrapped.open.onUnknownSetting();
+    return wrapped;
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql) throws SQLException {
+    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql), sql);
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
+    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql, type, concurrency), sql);
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability)
+      throws SQLException {
+    return PgjdbcStatements.wrapCall(
+        this, delegate().prepareCall(sql, type, concurrency, holdability), sql);
+  }
+
+  @Override
+  public DatabaseMetaData getMetaData() throws SQLException {
+    return TrackedMetaData.of(this, delegate().getMetaData());
+  }
+
+  @Override
+  public <T> T unwrap(Class<T> type) throws SQLException {
+    if (type == JdbcSession.class) {
+      return type.cast(session);
+    } else if (type.isInstance(outermost)) {
+      return type.cast(outermost);
+    }
+    return type.isInstance(this) ? type.cast(this) : unwrap(this, delegate(), type);
+  }
+
+  /** Unwraps this connection or one of its objects, and tells the session if that leaves ours. */
+  <T> T unwrap(Object wrapper, Wrapper delegate, Class<T> type) throws SQLException {
+    if (type.isInstance(wrapper)) {
+      return type.cast(wrapper);
+    }
+    T unwrapped = type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+    session.onUnwrapped();
+    return unwrapped;
+  }
+
+  @Override
+  public boolean isWrapperFor(Class<?> type) throws SQLException {
+    return type.isInstance(this)
+        || type == JdbcSession.class
+        || type.isInstance(outermost)
+        || type.isInstance(delegate())
+        || delegate().isWrapperFor(type);
+  }
+
+  @Override
+  public void setClientInfo(String name, String value) throws SQLClientInfoException {
+    forClientInfo().setClientInfo(name, value);
+  }
+
+  @Override
+  public void setClientInfo(Properties properties) throws SQLClientInfoException {
+    forClientInfo().setClientInfo(properties);
+  }
+
+  private Connection forClientInfo() throws SQLClientInfoException {
+    try {
+      return delegate();
+    } catch (SQLException e) {
+      throw new SQLClientInfoException(e.getMessage(), e.getSQLState(), Map.of(), e);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "TxCache connection over " + Objects.toString(session.held(), "none yet");
+  }
+}

@@ -1,0 +1,217 @@
+package dev.txcache.source;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.txcache.internal.log.ChangeLog;
+import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.PinSource.Poll;
+import dev.txcache.internal.source.ReadSet;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.source.SourceConnection.Capability;
+import dev.txcache.internal.source.SourceConnection.Entered;
+import dev.txcache.internal.source.SourceConnection.Report;
+import dev.txcache.internal.source.SourceConnection.Request;
+import dev.txcache.internal.source.Token;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntConsumer;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/**
+ * What the core relies on from every source, through its two interfaces alone. The database has
+ * rows 1 and 2, and each write gives a row a value that it has never had.
+ */
+public abstract class SourceContract<S> {
+  /** A connection with autocommit off. */
+  protected interface Link<S> {
+    SourceConnection<S, SQLException> source();
+
+    int read(int row) throws SQLException;
+
+    /** Returns the same read as a statement that has yet to run. */
+    S statement(int row, IntConsumer result) throws SQLException;
+
+    void writeAndCommit(int row) throws SQLException;
+
+    void commit() throws SQLException;
+
+    void rollBack() throws SQLException;
+  }
+
+  private long era;
+  private ChangeLog log;
+  private Link<S> link;
+
+  protected abstract PinSource pins();
+
+  protected abstract Link<S> connect() throws SQLException;
+
+  /** Commits through a connection that the source does not know. */
+  protected abstract void writeElsewhere(int row);
+
+  protected abstract void restart();
+
+  @BeforeEach
+  void subscribe() throws Exception {
+    pins().prepare();
+    Poll first = pins().poll(0, 0, 0);
+    era = first.era();
+    log = new ChangeLog(1024, first.pin());
+    link = connect();
+  }
+
+  /** Returns a pin of the present, and leases from the given one. */
+  private long poll(long leaseFrom) throws Exception {
+    pins().prepare();
+    Poll poll = pins().poll(era, log.head(), leaseFrom);
+    assertThat(poll.era()).isEqualTo(era);
+    assertThat(poll.changes().from()).as("no gap").isEqualTo(log.head());
+    assertThat(poll.changes().through()).isEqualTo(poll.pin());
+    log.apply(poll.changes());
+    return poll.pin();
+  }
+
+  private Entered enter(Link<S> on, long pin) throws SQLException {
+    return (Entered) on.source().enter(new Request(era, log.head(), pin, true));
+  }
+
+  private long[] tagsOf(int row) throws SQLException {
+    link.source().beforeStatement();
+    link.read(row);
+    return ((ReadSet.Tagged) link.source().takeReport().reads()).tags();
+  }
+
+  @Test
+  void aWriteEndsTheReadsOfItsRowAtTheFirstPinThatSeesItAndNoOthers() throws Exception {
+    poll(0);
+    long before = enter(link, 0).pin();
+    long[] written = tagsOf(1);
+    long[] other = tagsOf(2);
+    link.rollBack();
+    writeElsewhere(1);
+    long after = poll(0);
+    assertThat(after).isGreaterThan(before);
+    assertThat(log.validThrough(written, before, after)).isEqualTo(after - 1);
+    assertThat(log.validThrough(other, before, after)).isEqualTo(after);
+  }
+
+  @Test
+  void aLeasedPinShowsItsOwnStateOnEveryConnectionWhateverCommitsLater() throws Exception {
+    poll(log.head());
+    long pin = enter(link, 0).pin();
+    int old = link.read(1);
+    writeElsewhere(1);
+    poll(pin);
+    assertThat(link.read(1)).isEqualTo(old);
+    link.rollBack();
+
+    Link<S> second = connect();
+    assertThat(enter(second, pin).pin()).isEqualTo(pin);
+    assertThat(second.read(1)).isEqualTo(old);
+    assertThat(enter(link, 0).pin()).isGreaterThan(pin);
+    assertThat(link.read(1)).isNotEqualTo(old);
+  }
+
+  @Test
+  void aNewPinComesWithTheChangesSinceTheKnownOne() throws Exception {
+    poll(0);
+    long before = enter(link, 0).pin();
+    long[] tags = tagsOf(1);
+    link.rollBack();
+    writeElsewhere(1);
+    Entered entered = enter(link, 0);
+    log.apply(entered.changes());
+    assertThat(log.head()).isEqualTo(entered.pin());
+    assertThat(log.validThrough(tags, before, entered.pin())).isLessThan(entered.pin());
+  }
+
+  @Test
+  void aPinOfAnotherEraOrOfTheFutureIsAnsweredWithOneOfThePresent() throws Exception {
+    writeElsewhere(1);
+    long present = poll(0);
+    assertThat(enter(link, present + 1000).pin()).isBetween(present, present + 999);
+    link.rollBack();
+    Entered entered = (Entered) link.source().enter(new Request(era + 1, 0, 1, true));
+    assertThat(entered.era()).isEqualTo(era);
+    assertThat(entered.pin()).isGreaterThanOrEqualTo(present);
+  }
+
+  @Test
+  void eachStatementInAPinIsReportedOnOnceAndNoneOutside() throws Exception {
+    link.read(1);
+    assertThat(link.source().takeReport()).isNull();
+    link.rollBack();
+    long scope = link.source().askScope();
+    link.rollBack();
+    Entered entered = enter(link, 0);
+    link.read(1);
+    Report report = link.source().takeReport();
+    assertThat(report.era()).isEqualTo(era);
+    assertThat(report.pin()).isEqualTo(entered.pin());
+    assertThat(report.scope()).isNotZero().isEqualTo(scope).isEqualTo(entered.scope());
+    assertThat(Tags.namesData(((ReadSet.Tagged) report.reads()).tags())).isTrue();
+    assertThat(link.source().takeReport()).isNull();
+  }
+
+  @Test
+  void aSourceThatCanEnterWithAStatementRunsItInThatPin() throws Exception {
+    assumeTrue(link.source().can(Capability.ENTER_WITH_STATEMENT));
+    poll(log.head());
+    long pin = enter(link, 0).pin();
+    int old = link.read(1);
+    link.rollBack();
+    writeElsewhere(1);
+    poll(pin);
+    List<Integer> seen = new ArrayList<>();
+    Request request = new Request(era, log.head(), pin, true);
+    assertThat(((Entered) link.source().enterAndRun(request, link.statement(1, seen::add))).pin())
+        .isEqualTo(pin);
+    assertThat(seen).containsExactly(old);
+    assertThat(link.source().takeReport().reads()).isInstanceOf(ReadSet.Tagged.class);
+  }
+
+  @Test
+  void aCommitsTokenNamesAPinThatHoldsIt() throws Exception {
+    long before = poll(0);
+    link.writeAndCommit(1);
+    Token token = link.source().takeCommitToken();
+    assertThat(link.source().can(Capability.ANNOUNCE_COMMITS)).isTrue();
+    assertThat(token.era()).isEqualTo(era);
+    assertThat(token.pin()).isGreaterThan(before).isLessThanOrEqualTo(poll(0));
+    assertThat(link.source().takeCommitToken()).isNull();
+  }
+
+  @Test
+  void anEvictionBecomesAChangeIfItsTransactionCommits() throws Exception {
+    long[] entry = Tags.ofEntry("prices", new byte[] {1});
+    long[] eviction = Tags.ofEviction("prices", new byte[] {1});
+    long before = poll(0);
+    assertThat(link.source().evict(eviction)).isTrue();
+    link.rollBack();
+    poll(0);
+    assertThat(log.hasChanged(entry, before)).isFalse();
+
+    link.source().evict(eviction);
+    link.commit();
+    long after = poll(0);
+    assertThat(log.hasChanged(entry, before)).isTrue();
+    assertThat(log.hasChanged(Tags.ofEntry("prices", new byte[] {2}), before)).isFalse();
+
+    assertThat(pins().commitEvictions(eviction)).isTrue();
+    poll(0);
+    assertThat(log.hasChanged(entry, after)).isTrue();
+  }
+
+  @Test
+  @org.junit.jupiter.api.Tag("slow")
+  void aRestartBeginsAnotherEra() throws Exception {
+    restart();
+    pins().close();
+    pins().prepare();
+    assertThat(pins().poll(era, log.head(), 0).era()).isNotEqualTo(era).isNotZero();
+  }
+}
