@@ -23,9 +23,12 @@
 
 #include "compat.h"
 #include "pins/defaults.h"
+#include "pins/enter.h"
+#include "pins/era.h"
 #include "pins/exclusive.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
+#include "pins/pin.h"
 #include "pins/scope.h"
 #include "reads/executor.h"
 #include "writes/capture.h"

@@ -5,11 +5,17 @@
  * Catalogs are read as of now whatever the snapshot, and TRUNCATE or a rewrite
  * leaves nothing for an old snapshot to see.  So a statement must not be trusted
  * if DDL on what it reads has committed since its pin.  Changes are logged while
- * their transaction still holds its locks, and a reader looks once it holds its own.
+ * their transaction still holds its locks, and a reader looks once it holds its own:
+ * see missed_ddl.c.
  *
  * The log is a ring, and appending never fails.  An overwritten change leaves its
  * position under a hash of its tag, so that it troubles few but its own readers.  A
  * transaction that is still open by then stays, as one change to everything.
+ *
+ * One lock guards the log, and the functions here take it themselves.  A caller may hold
+ * an era's lock, but none is taken under the log's.  The head and the count of prepared
+ * transactions change only under the lock, and are atomic so that a reader with nothing
+ * new to read can skip it.  The generations need no lock.
  */
 #include "postgres.h"
 
@@ -22,7 +28,7 @@
 
 #include "compat.h"
 #include "pins/ddl_log.h"
-#include "tags/object.h"
+#include "tags/tag.h"
 
 #define FORGOTTEN_BUCKETS	16384
 #define GENERATION_BUCKETS	256
@@ -58,17 +64,6 @@ typedef struct DdlLog
 } DdlLog;
 
 static DdlLog *ddl_log;
-
-/* What the entered pin does not see, of the DDL that has ended. */
-static struct
-{
-	uint64		era_id;
-	uint64		pin;
-	uint64		position;		/* all before it has been looked at, and has ended */
-	uint64		gap;			/* the first position that was gone by then */
-	bool		has_gap;
-	TagSet		changes;
-}			missed;
 
 static int
 capacity(void)
@@ -315,8 +310,9 @@ txc_ddl_log_first_unseen(uint64 from, const WideSnapshot *view)
 	return from;
 }
 
+/* The caller holds the lock. */
 static void
-collect_missed(void)
+collect_unseen(UnseenDdl *unseen, const WideSnapshot *view)
 {
 	uint64		head = pg_atomic_read_u64(&ddl_log->head);
 	FullTransactionId xid = InvalidFullTransactionId;
@@ -324,14 +320,14 @@ collect_missed(void)
 	bool		open = false;
 	bool		settled = true;
 
-	if (missed.position < txc_ddl_log_oldest())
+	if (unseen->position < txc_ddl_log_oldest())
 	{
-		if (!missed.has_gap)
-			missed.gap = missed.position;
-		missed.has_gap = true;
-		missed.position = txc_ddl_log_oldest();
+		if (!unseen->has_gap)
+			unseen->gap = unseen->position;
+		unseen->has_gap = true;
+		unseen->position = txc_ddl_log_oldest();
 	}
-	for (uint64 position = missed.position; position < head; position++)
+	for (uint64 position = unseen->position; position < head; position++)
 	{
 		LoggedChange *change = change_at(position);
 
@@ -340,97 +336,38 @@ collect_missed(void)
 			if (!FullTransactionIdEquals(change->xid, xid))
 			{
 				xid = change->xid;
-				seen = txc_snapshot_sees(&txc_entered.view, xid);
+				seen = txc_snapshot_sees(view, xid);
 				open = !seen && in_progress(xid);
 			}
 			if (!seen && !open)
-				txc_tag_set_add(&missed.changes, change->tag, change->mask);
+				txc_tag_set_add(&unseen->changes, change->tag, change->mask);
 			settled &= !open;
 		}
 		if (settled)
-			missed.position = position + 1;
+			unseen->position = position + 1;
 	}
 }
 
-/* Looks for DDL that has ended since the entered pin.  False if there is none. */
+/* Adds the DDL that has ended since the last call, and that the snapshot does not see. */
+void
+txc_ddl_log_collect_unseen(UnseenDdl *unseen, const WideSnapshot *view)
+{
+	if (unseen->position == pg_atomic_read_u64(&ddl_log->head))
+		return;
+
+	LWLockAcquire(ddl_log->lock, LW_SHARED);
+	collect_unseen(unseen, view);
+	LWLockRelease(ddl_log->lock);
+}
+
+/* May a change to this tag, at this position or a later one, have been overwritten? */
 bool
-txc_ddl_log_catch_up(void)
+txc_ddl_log_may_have_forgotten(uint64 tag, uint64 from)
 {
-	if (missed.era_id != txc_entered.era_id || missed.pin != txc_entered.number)
-	{
-		missed.era_id = txc_entered.era_id;
-		missed.pin = txc_entered.number;
-		missed.position = txc_entered.ddl_from;
-		missed.has_gap = false;
-		txc_tag_set_clear(&missed.changes);
-	}
-	if (missed.position != pg_atomic_read_u64(&ddl_log->head))
-	{
-		LWLockAcquire(ddl_log->lock, LW_SHARED);
-		collect_missed();
-		LWLockRelease(ddl_log->lock);
-	}
-	return missed.has_gap || missed.changes.count > 0;
-}
+	bool		result;
 
-/* The mask of that DDL's changes to a tag, as of the last txc_ddl_log_catch_up. */
-uint64
-txc_ddl_log_missed(uint64 tag)
-{
-	bool		unknown = missed.changes.overflowed;
-
-	if (missed.has_gap)
-	{
-		LWLockAcquire(ddl_log->lock, LW_SHARED);
-		unknown |= Max(*forgotten(MyDatabaseId, tag), *forgotten(InvalidOid, tag)) > missed.gap;
-		LWLockRelease(ddl_log->lock);
-	}
-	return unknown ? MASK_ALL : txc_tag_set_mask(&missed.changes, tag);
-}
-
-/*
- * The changes that end an entry, but do not make a read at an older pin wrong.  A lost
- * privilege makes a query fail or leaves it as it was, unless it decides which rows or
- * which schema the query gets.  Such a query depends on gains as well.
- */
-static uint64
-harmless_changes(const TagEntry *definition)
-{
-	switch (txc_tag_class(definition->tag))
-	{
-		case CLASS_CONSTRAINTS:
-			return MASK_HAS_NEW_PARTITION;
-		case CLASS_GRANTS:
-			return MASK_ALL;
-		case CLASS_FUNCTION:
-			return MASK_ANY_GRANTEE;
-		case CLASS_ROLE:
-			return (definition->mask & MASK_MEMBERSHIP_GAINED) != 0 ? 0 : MASK_MEMBERSHIP_LOST;
-		default:
-			return 0;
-	}
-}
-
-/* Is a read of this wrong at the entered pin, as of the last txc_ddl_log_catch_up? */
-bool
-txc_ddl_log_conflicts_with(const TagEntry *definition)
-{
-	if (txc_tag_class(definition->tag) == CLASS_RELATION &&
-		(txc_ddl_log_missed(txc_object_tag(CLASS_CONSTRAINTS, definition->tag >> 32)) & MASK_REWRITTEN) != 0)
-		return true;
-	return (txc_ddl_log_missed(definition->tag) & definition->mask & ~harmless_changes(definition)) != 0;
-}
-
-/* Has DDL on one of these TagEntries, or on everything, ended since the entered pin? */
-bool
-txc_ddl_log_conflicts(List *definitions)
-{
-	ListCell   *cell;
-
-	if (!txc_ddl_log_catch_up())
-		return false;
-	foreach(cell, definitions)
-		if (txc_ddl_log_conflicts_with(lfirst(cell)))
-			return true;
-	return txc_ddl_log_missed(TAG_EVERYTHING) != 0;
+	LWLockAcquire(ddl_log->lock, LW_SHARED);
+	result = Max(*forgotten(MyDatabaseId, tag), *forgotten(InvalidOid, tag)) > from;
+	LWLockRelease(ddl_log->lock);
+	return result;
 }

@@ -5,13 +5,22 @@
 #ifndef TXCACHE_DDL_LOG_H
 #define TXCACHE_DDL_LOG_H
 
-#include "nodes/pg_list.h"
+#include "storage/lwlock.h"
 
-#include "pins/pin.h"
+#include "pins/snapshot.h"
 #include "tags/tag_set.h"
 
 /* The note of a change that holds in every database. */
 #define NOTE_EVERYWHERE 1
+
+/* What one snapshot does not see, of the DDL that has ended.  In a backend's own memory. */
+typedef struct UnseenDdl
+{
+	uint64		position;		/* all before it has been looked at, and has ended */
+	uint64		gap;			/* the first position that was gone by then */
+	bool		has_gap;
+	TagSet		changes;
+} UnseenDdl;
 
 extern Size txc_ddl_log_size(void);
 extern void txc_ddl_log_attach(LWLock *lock);
@@ -28,9 +37,7 @@ extern uint64 txc_ddl_log_first_unseen(uint64 from, const WideSnapshot *view);
 
 /* For those who are in one */
 extern uint64 txc_ddl_log_generation(void);
-extern bool txc_ddl_log_catch_up(void);
-extern uint64 txc_ddl_log_missed(uint64 tag);
-extern bool txc_ddl_log_conflicts_with(const TagEntry *definition);
-extern bool txc_ddl_log_conflicts(List *definitions);
+extern void txc_ddl_log_collect_unseen(UnseenDdl *unseen, const WideSnapshot *view);
+extern bool txc_ddl_log_may_have_forgotten(uint64 tag, uint64 from);
 
 #endif

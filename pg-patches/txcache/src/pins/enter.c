@@ -6,6 +6,10 @@
  * to do it from a function with bound parameters, inside savepoints, and more than
  * once, so we overwrite the transaction's snapshot and raise the isolation level
  * to keep it.  Cursors that are already open have copies, and keep theirs.
+ *
+ * All state here is the backend's own, and ends with the transaction.  The era's lock is
+ * needed only while the pin is copied.  From then on this backend's xmin protects the
+ * snapshot, even if the pin expires.
  */
 #include "postgres.h"
 
@@ -14,6 +18,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "pins/enter.h"
 #include "pins/pin.h"
 
 EnteredPin	txc_entered;

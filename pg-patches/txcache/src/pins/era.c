@@ -17,8 +17,8 @@
 #include "pins/era.h"
 #include "pins/feed.h"
 #include "pins/lease.h"
-#include "pins/pin.h"
 #include "pins/settings.h"
+#include "pins/snapshot.h"
 
 #define TRANCHE "txcache"
 
@@ -37,13 +37,6 @@ int			txc_max_pin_age_ms;
 static Directory *directory;
 static shmem_request_hook_type next_shmem_request;
 static shmem_startup_hook_type next_shmem_startup;
-
-/* How many transactions can be running at once, prepared ones included. */
-int
-txc_max_transactions(void)
-{
-	return MaxBackends + max_prepared_xacts;
-}
 
 /* Monotonic, so that setting the clock neither ends nor prolongs a lease. */
 int64

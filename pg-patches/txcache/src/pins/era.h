@@ -100,7 +100,6 @@ extern int	txc_lease_timeout_ms;
 extern int	txc_max_pin_age_ms;
 
 extern void txc_era_init(void);
-extern int	txc_max_transactions(void);
 extern int64 txc_now_ms(void);
 
 extern Era *txc_era_at(int index);

@@ -8,7 +8,8 @@
 
 #include "lib/stringinfo.h"
 
-#include "pins/pin.h"
+#include "pins/era.h"
+#include "pins/snapshot.h"
 #include "tags/tag_set.h"
 
 extern int	txc_pending_capacity(void);

@@ -12,57 +12,23 @@
  *
  * Both rings overwrite their oldest pins, which then expire.  So that the ring of pins
  * lasts five minutes at any rate, its last 300,000 are rationed to one a millisecond.
+ *
+ * Only pins in [oldest_pin, next_pin) may be loaded, under the era's lock in either mode.
+ * Taking one also moves the changes that it sees to the feed, and notes how much of the
+ * DDL log it sees.  What keeps its rows from VACUUM afterwards is a lease: see lease.c.
  */
 #include "postgres.h"
 
 #include "lib/qunique.h"
-#include "storage/procarray.h"
 #include "utils/builtins.h"
 
 #include "pins/ddl_log.h"
 #include "pins/feed.h"
 #include "pins/pin.h"
+#include "pins/snapshot.h"
 
 #define UNRATIONED_PINS (PIN_RING_SIZE - 300000)
 #define RATION_WAIT_US	200
-
-/* Adds the epoch to an xid that is at most 2^32 before "later". */
-FullTransactionId
-txc_widen_xid(TransactionId xid, FullTransactionId later)
-{
-	uint32		distance = XidFromFullTransactionId(later) - xid;
-
-	return FullTransactionIdFromU64(U64FromFullTransactionId(later) - distance);
-}
-
-/* Valid until the next call. */
-WideSnapshot
-txc_snapshot_now(void)
-{
-	static SnapshotData storage = {SNAPSHOT_MVCC};
-	WideSnapshot view;
-
-	view.snapshot = GetSnapshotData(&storage);
-	view.xmin = txc_widen_xid(storage.xmin, ReadNextFullTransactionId());
-	return view;
-}
-
-/* Had this top-level transaction ended when the snapshot was taken? */
-bool
-txc_snapshot_sees(const WideSnapshot *view, FullTransactionId xid)
-{
-	Snapshot	snapshot = view->snapshot;
-
-	if (FullTransactionIdPrecedes(xid, view->xmin))
-		return true;
-	if (U64FromFullTransactionId(xid) - U64FromFullTransactionId(view->xmin) >=
-		(uint32) (snapshot->xmax - snapshot->xmin))
-		return false;
-	for (uint32 i = 0; i < snapshot->xcnt; i++)
-		if (snapshot->xip[i] == XidFromFullTransactionId(xid))
-			return false;
-	return true;
-}
 
 static void
 store_running(Era *era, Snapshot snapshot)

@@ -20,7 +20,8 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "pins/ddl_log.h"
+#include "pins/enter.h"
+#include "pins/missed_ddl.h"
 #include "reads/constraints.h"
 #include "reads/definitions.h"
 
@@ -51,10 +52,10 @@ hide_newer_than_pin(PlannerInfo *root, Oid relid, bool inherited, RelOptInfo *re
 
 	if (next_relation_info)
 		next_relation_info(root, relid, inherited, rel);
-	if (!txc_is_pinned() || !txc_ddl_log_catch_up())
+	if (!txc_is_pinned() || !txc_missed_ddl_catch_up())
 		return;
 
-	missed = txc_ddl_log_missed(txc_object_tag(CLASS_CONSTRAINTS, relid));
+	missed = txc_missed_ddl_mask(txc_object_tag(CLASS_CONSTRAINTS, relid));
 	if ((missed & MASK_NOT_NULL_GAINED) != 0)
 		forget_not_null_columns(rel);
 	if ((missed & MASK_INDEX_GAINED) != 0)
@@ -91,7 +92,7 @@ void
 txc_constraints_enter(void)
 {
 	discard_hampered_plans();
-	if (txc_ddl_log_catch_up() && (txc_ddl_log_missed(TAG_ANY) & MASK_ANY_GAIN) != 0)
+	if (txc_missed_ddl_catch_up() && (txc_missed_ddl_mask(TAG_ANY) & MASK_ANY_GAIN) != 0)
 		ResetPlanCache();
 }
 

@@ -12,7 +12,7 @@
 #include "tcop/utility.h"
 
 #include "compat.h"
-#include "pins/pin.h"
+#include "pins/enter.h"
 #include "reads/executor.h"
 #include "reads/plan_notes.h"
 #include "reads/query.h"

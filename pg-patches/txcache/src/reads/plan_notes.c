@@ -24,6 +24,7 @@
 #include "utils/syscache.h"
 
 #include "pins/ddl_log.h"
+#include "pins/enter.h"
 #include "reads/clock.h"
 #include "reads/constraints.h"
 #include "reads/definitions.h"

@@ -14,7 +14,8 @@
 #include "utils/guc.h"
 
 #include "client.h"
-#include "pins/ddl_log.h"
+#include "pins/enter.h"
+#include "pins/missed_ddl.h"
 #include "pins/scope.h"
 #include "pins/settings.h"
 #include "reads/report.h"
@@ -193,7 +194,7 @@ finish(uint64 scope)
 		txc_spoil("reads too many tables");
 
 	/* A function can be replaced while the statement runs. */
-	conflict = conflict || txc_ddl_log_conflicts(NIL);
+	conflict = conflict || txc_missed_ddl_conflicts(NIL);
 	if (conflict)
 		send_report(STATUS_CONFLICT, scope);
 	else if (refused_write)

@@ -8,7 +8,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
-#include "pins/ddl_log.h"
+#include "pins/missed_ddl.h"
 #include "reads/clock.h"
 #include "reads/definitions.h"
 #include "reads/plan_notes.h"
@@ -39,7 +39,7 @@ void
 txc_statement_begin_query(Verdict *verdict)
 {
 	depend_on_session(verdict);
-	if (txc_ddl_log_conflicts(verdict->definitions))
+	if (txc_missed_ddl_conflicts(verdict->definitions))
 		txc_report_conflict();
 }
 
@@ -132,10 +132,10 @@ add_grantees(void)
 static bool
 has_conflict(void)
 {
-	if (!txc_ddl_log_catch_up())
+	if (!txc_missed_ddl_catch_up())
 		return false;
 	for (int i = 0; i < unlocked.count; i++)
-		if (txc_ddl_log_conflicts_with(&unlocked.entries[i]))
+		if (txc_missed_ddl_conflicts_with(&unlocked.entries[i]))
 			return true;
 	return unlocked.overflowed;
 }

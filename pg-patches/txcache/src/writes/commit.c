@@ -11,7 +11,8 @@
 #include "utils/memutils.h"
 
 #include "client.h"
-#include "pins/pin.h"
+#include "pins/enter.h"
+#include "pins/era.h"
 #include "pins/scope.h"
 #include "writes/commit.h"
 #include "writes/ddl.h"
