@@ -25,10 +25,13 @@
 #include "pins/defaults.h"
 #include "pins/enter.h"
 #include "pins/era.h"
+#include "pins/era_lifecycle.h"
 #include "pins/exclusive.h"
 #include "pins/feed.h"
+#include "pins/holder.h"
 #include "pins/lease.h"
 #include "pins/pin.h"
+#include "pins/reload.h"
 #include "pins/scope.h"
 #include "reads/executor.h"
 #include "writes/capture.h"
@@ -130,7 +133,7 @@ txcache_feed(PG_FUNCTION_ARGS)
 	if (era == NULL)
 		return refuse(REPLY_NO_ERA);
 
-	txc_holder_cover_reloads(era);
+	txc_reload_check_without_holder(era);
 	pin = txc_pin_take(era);
 	if (pin == 0)
 	{

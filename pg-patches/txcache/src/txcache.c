@@ -8,6 +8,17 @@
  * reads/	what a pinned statement read, reported to its client
  *
  * Each folder depends only on those above it.  functions.c is the SQL surface.
+ *
+ * No files depend on one another in a cycle, and each declares what it exports in the
+ * header of its own name.  In pins/, a file uses only those on earlier lines:
+ *
+ *		snapshot, era, prefixes
+ *		ddl_log, feed, settings
+ *		pin, reload, defaults, scope
+ *		enter, lease
+ *		missed_ddl, holder
+ *		era_lifecycle
+ *		exclusive, shmem
  */
 #include "postgres.h"
 
@@ -18,7 +29,10 @@
 #include "pins/defaults.h"
 #include "pins/era.h"
 #include "pins/exclusive.h"
+#include "pins/feed.h"
+#include "pins/lease.h"
 #include "pins/settings.h"
+#include "pins/shmem.h"
 #include "reads/executor.h"
 #include "reads/plan_notes.h"
 #include "writes/capture.h"
@@ -64,7 +78,7 @@ _PG_init(void)
 
 	define_settings();
 	txc_settings_init();
-	txc_era_init();
+	txc_shmem_init();
 	txc_defaults_init();
 	txc_exclusive_init();
 	txc_capture_init();

@@ -6,6 +6,9 @@
  * sessions unseen, and a client that has only hits would keep their scope for ever.  So a
  * session that has been in a pin, and is older than such a change, invalidates everything
  * as it exits.  The miss that follows tells the client the new scope.
+ *
+ * Shared memory has the time of the last such change, by a hash of role and database.  The
+ * times are atomic, and need no lock.  The era's is taken only to publish, at exit.
  */
 #include "postgres.h"
 
@@ -20,6 +23,7 @@
 #include "utils/timestamp.h"
 
 #include "pins/defaults.h"
+#include "pins/era.h"
 #include "pins/feed.h"
 #include "pins/settings.h"
 

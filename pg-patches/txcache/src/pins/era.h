@@ -2,10 +2,9 @@
  * era.h
  *		The shared memory of one database: its pins, leases and feed.
  *
- * An era begins with the database's first subscriber, and lasts until the server
- * stops, the database is dropped, or another database needs the memory while this
- * one has no subscriber.  Its lock guards every field but the watches.  Locks are
- * taken in this order: directory, era, DDL log, PostgreSQL's own.
+ * An era is one life of that memory: see era_lifecycle.c.  Its lock guards every field
+ * but the watches.  Locks are taken in this order: directory, era, DDL log, PostgreSQL's
+ * own.
  */
 #ifndef TXCACHE_ERA_H
 #define TXCACHE_ERA_H
@@ -94,18 +93,22 @@ typedef struct Era
 	Pin			pins[PIN_RING_SIZE];
 } Era;
 
-extern int	txc_max_databases;
-extern int	txc_feed_size;
-extern int	txc_lease_timeout_ms;
-extern int	txc_max_pin_age_ms;
+/* All of the eras, used or not.  Nothing here changes once the server has started. */
+typedef struct EraDirectory
+{
+	LWLock	   *lock;			/* held to begin or end an era */
+	uint64		secret[2];		/* the key of the tags' hashes */
+	Era		   *eras[FLEXIBLE_ARRAY_MEMBER];	/* txc_max_databases of them */
+} EraDirectory;
 
-extern void txc_era_init(void);
+extern int	txc_max_databases;
+extern EraDirectory *txc_directory;
+
 extern int64 txc_now_ms(void);
+extern void txc_draw_random(void *target, size_t size);
 
 extern Era *txc_era_at(int index);
 extern Era *txc_era_find(Oid database);
 extern Era *txc_era_lock(Oid database, LWLockMode mode);
-extern Era *txc_era_begin(void);
-extern void txc_era_end(Oid database);
 
 #endif

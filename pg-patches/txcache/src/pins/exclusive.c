@@ -7,6 +7,9 @@
  * would be there without TxCache.  So while such a command runs, the holders belong to no
  * database (see holder.c), and feeds leave if nobody else is in the way.  A command that
  * fails has cost no pin, so it does not matter who may try one.
+ *
+ * Each era counts the commands under way.  A backend adds itself to every count, holding
+ * one era's lock at a time, and takes itself off when the command or its transaction ends.
  */
 #include "postgres.h"
 
@@ -18,8 +21,10 @@
 #include "storage/procarray.h"
 #include "tcop/utility.h"
 
+#include "pins/era.h"
+#include "pins/era_lifecycle.h"
 #include "pins/exclusive.h"
-#include "pins/lease.h"
+#include "pins/holder.h"
 
 static ProcessUtility_hook_type next_utility;
 static object_access_hook_type next_object_access;

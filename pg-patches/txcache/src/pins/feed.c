@@ -5,6 +5,10 @@
  * A transaction publishes its changes just before it commits or prepares, and they
  * wait under its xid.  Once it has ended they move to the feed, under the number of
  * the next pin.  One that aborts that late costs its readers a miss.
+ *
+ * The feed is a ring in order of pin, and appending overwrites its oldest change.  It has
+ * every change after the pin feed_floor, and a subscriber that is further behind is told
+ * of the gap.  The era's lock guards the ring and the pending changes alike.
  */
 #include "postgres.h"
 
@@ -13,6 +17,8 @@
 #include "pins/feed.h"
 
 #define PENDING_BULK (4 * TAG_SET_CAPACITY)
+
+int			txc_feed_size;
 
 /*
  * Past the bulk, a transaction gets room for one change: everything.  It can

@@ -12,6 +12,8 @@
 #include "pins/snapshot.h"
 #include "tags/tag_set.h"
 
+extern int	txc_feed_size;
+
 extern int	txc_pending_capacity(void);
 
 extern void txc_feed_publish(Era *era, FullTransactionId xid, const TagEntry *tags, int count);

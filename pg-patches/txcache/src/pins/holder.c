@@ -8,6 +8,10 @@
  *
  * It connects to no database, and only names one in its PGPROC.  So it is not among the
  * sessions that an owner lists and ends, and its settings are the server's own.
+ *
+ * A worker is the holder for as long as Era.holder points to its PGPROC.  Others write to
+ * that PGPROC only under the era's lock and then ProcArrayLock, and the worker clears the
+ * pointer under the era's lock before it exits.
  */
 #include "postgres.h"
 
@@ -18,12 +22,11 @@
 #include "storage/latch.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
-#include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "pins/feed.h"
+#include "pins/holder.h"
 #include "pins/lease.h"
-#include "pins/settings.h"
+#include "pins/reload.h"
 
 #define TICK_MS			100
 #define LINGER_MS		1500
@@ -90,31 +93,6 @@ resign(int code, Datum argument)
 	LWLockRelease(era->lock);
 }
 
-/*
- * A client learns of a session's new scope only when it runs SQL, which it need not do
- * while it has hits.  So a reload that changes a setting that matters ends every entry.
- */
-static void
-check_settings(Era *era)
-{
-	uint64		settings = txc_settings_hash(true) | 1;
-
-	if (era->settings != 0 && era->settings != settings)
-		txc_feed_publish_everything(era, InvalidFullTransactionId);
-	era->settings = settings;
-	era->reloads_seen_at = GetCurrentTimestamp();
-}
-
-/* Called by each poll.  With no holder to tell what a reload has changed, any one counts. */
-void
-txc_holder_cover_reloads(Era *era)
-{
-	if (era->holder != NULL || PgReloadTime <= era->reloads_seen_at)
-		return;
-	txc_feed_publish_everything(era, InvalidFullTransactionId);
-	era->reloads_seen_at = GetCurrentTimestamp();
-}
-
 void
 txcache_holder_main(Datum database)
 {
@@ -136,7 +114,7 @@ txcache_holder_main(Datum database)
 		before_shmem_exit(resign, PointerGetDatum(era));
 		era->holder = MyProc;
 		txc_holder_place(era);
-		check_settings(era);
+		txc_reload_check_settings(era);
 	}
 	LWLockRelease(era->lock);
 
@@ -156,7 +134,7 @@ txcache_holder_main(Datum database)
 		if (needed)
 		{
 			if (reloading)
-				check_settings(era);
+				txc_reload_check_settings(era);
 			txc_lease_settle(era);
 			needed = era->nleases > 0 || txc_now_ms() - era->subscribed_at_ms < LINGER_MS;
 		}

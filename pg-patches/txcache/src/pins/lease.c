@@ -5,6 +5,10 @@
  * Old snapshots keep hot rows from being pruned, so a pin lasts only while some
  * lease reaches back to it.  A lease ends when it is not renewed in time, or soon
  * after its backend exits.  A subscriber past MAX_SUBSCRIBERS gets the feed but no lease.
+ *
+ * After txc_lease_settle, the holder's xmin is that of the oldest pin that can be entered,
+ * and with no holder there is no such pin.  That xmin is set under the era's lock and then
+ * ProcArrayLock, both exclusive, which enter.c relies on.
  */
 #include "postgres.h"
 
@@ -16,6 +20,9 @@
 
 /* Time for a feed to connect again.  Pools and poolers close backends as a matter of course. */
 #define RECONNECT_MS 2000
+
+int			txc_lease_timeout_ms;
+int			txc_max_pin_age_ms;
 
 static void
 leave_leases(int code, Datum unused)

@@ -20,7 +20,7 @@
 #include "port/atomics.h"
 #include "storage/shmem.h"
 
-#include "pins/settings.h"
+#include "pins/prefixes.h"
 
 #define SLOTS 1024
 

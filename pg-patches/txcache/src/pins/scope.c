@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "pins/prefixes.h"
 #include "pins/scope.h"
 #include "pins/settings.h"
 #include "tags/tag.h"

@@ -7,7 +7,8 @@
  * a scan of its table.  One that has its built-in value adds nothing, so that loading
  * a library does not by itself change the hash.
  *
- * The hash is taken after every commit, so it must be cheap, and must not fail.
+ * The hash is taken after every commit, so it must be cheap, and must not fail.  It
+ * reads the backend's own settings and the shared prefixes, and takes no lock.
  */
 #include "postgres.h"
 
@@ -17,6 +18,7 @@
 #include "utils/builtins.h"
 
 #include "compat.h"
+#include "pins/prefixes.h"
 #include "pins/settings.h"
 
 typedef struct config_generic Setting;

@@ -12,11 +12,4 @@ extern uint64 txc_settings_hash(bool with_every_placeholder);
 extern bool txc_setting_matters(const char *name);
 extern void txc_settings_announce_libraries(void);
 
-/* prefixes.c */
-extern Size txc_prefixes_size(void);
-extern void txc_prefixes_attach(void);
-extern bool txc_prefix_is_of_library(const char *setting);
-extern void txc_prefix_claim_for_library(const char *setting);
-extern uint32 txc_prefixes_generation(void);
-
 #endif
