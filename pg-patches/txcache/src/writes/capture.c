@@ -17,7 +17,7 @@
 #include "compat.h"
 #include "constant.h"
 #include "writes/capture.h"
-#include "writes/ddl.h"
+#include "writes/ddl_changes.h"
 #include "writes/rows.h"
 
 static TableAmRoutine heap;

@@ -1,6 +1,6 @@
 /*
  * ddl.c
- *		Collects the definitions that a transaction has changed, and publishes them.
+ *		Publishes a transaction's changes to definitions, in the DDL log and the feeds.
  *
  * DDL is published twice.  A commit becomes visible a moment before other backends
  * are told to reload their catalogs, and DDL that takes no lock (a replaced
@@ -18,48 +18,24 @@
 #include "utils/lsyscache.h"
 
 #include "pins/ddl_log.h"
+#include "pins/era.h"
 #include "pins/feed.h"
 #include "tags/object.h"
 #include "writes/ddl.h"
+#include "writes/ddl_alter.h"
 #include "writes/ddl_catalog.h"
+#include "writes/ddl_changes.h"
+#include "writes/ddl_temporary.h"
 
 static ProcessUtility_hook_type next_utility;
 static object_access_hook_type next_object_access;
 
-static TagSet changes;
-static bool everything_here;
-static bool everything_everywhere;
 static bool finished_prepared;
-static bool published;
+static const TagSet *published;	/* to be published again after commit, or NULL */
 
 /* VACUUM and CLUSTER, which may commit midway, copy rows in a way that old snapshots can see. */
 static bool reorganizing;
 static bool only_reorganized;
-
-void
-txc_ddl_touch_everything(bool in_every_database)
-{
-	everything_here = true;
-	everything_everywhere |= in_every_database;
-}
-
-void
-txc_ddl_change(uint64 tag, uint64 mask)
-{
-	bool		shared = txc_tag_class(tag) == CLASS_ROLE;
-
-	txc_tag_set_add(&changes, tag, mask)->note = shared ? NOTE_EVERYWHERE : 0;
-	if (changes.overflowed)
-		txc_ddl_touch_everything(shared);
-}
-
-/* Records DDL that concerns all who read a relation. */
-void
-txc_ddl_touch(Oid relid)
-{
-	if (txc_is_lasting_relation(relid))
-		txc_ddl_change(txc_relation_tag(relid), MASK_DDL);
-}
 
 /* NO INHERIT need not send an invalidation message for either table.  ATTACH and DETACH do. */
 static void
@@ -185,39 +161,30 @@ txc_ddl_init(void)
 	txc_temporary_init();
 }
 
-static void
-collapse_to_everything(void)
-{
-	for (int i = 0; i < changes.count; i++)
-		everything_everywhere |= changes.entries[i].note == NOTE_EVERYWHERE;
-	txc_tag_set_clear(&changes);
-	txc_tag_set_add(&changes, TAG_EVERYTHING, MASK_ALL)->note =
-		everything_everywhere ? NOTE_EVERYWHERE : 0;
-}
-
 /* Called just before commit or prepare, with the transaction's locks still held. */
 void
 txc_ddl_publish(FullTransactionId xid, bool preparing)
 {
+	const TagSet *changes;
+
 	txc_compare_catalogs(reorganizing || only_reorganized);
-	if (everything_here)
-		collapse_to_everything();
-	if (changes.count == 0)
+	changes = txc_ddl_changes_finish();
+	if (changes->count == 0)
 		return;
 
 	if (preparing)
 		announce_finished_prepared();
-	txc_ddl_log_append(xid, &changes, preparing);
-	announce(MyDatabaseId, &changes, xid);
-	published = !preparing;
+	txc_ddl_log_append(xid, changes, preparing);
+	announce(MyDatabaseId, changes, xid);
+	published = preparing ? NULL : changes;
 }
 
 /* Called after commit, once other backends have been told.  Cannot fail. */
 void
 txc_ddl_publish_again(void)
 {
-	if (published)
-		announce_again(MyDatabaseId, &changes);
+	if (published != NULL)
+		announce_again(MyDatabaseId, published);
 }
 
 /* Did this transaction run COMMIT PREPARED or ROLLBACK PREPARED? */
@@ -230,7 +197,7 @@ txc_ddl_finished_prepared(void)
 void
 txc_ddl_forget(void)
 {
-	txc_tag_set_clear(&changes);
-	everything_here = everything_everywhere = false;
-	only_reorganized = finished_prepared = published = false;
+	txc_ddl_changes_forget();
+	only_reorganized = finished_prepared = false;
+	published = NULL;
 }

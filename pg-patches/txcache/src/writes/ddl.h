@@ -1,6 +1,6 @@
 /*
  * ddl.h
- *		The changes that this transaction has made to definitions.
+ *		Publishes a transaction's changes to definitions.
  */
 #ifndef TXCACHE_DDL_H
 #define TXCACHE_DDL_H
@@ -8,9 +8,6 @@
 #include "access/transam.h"
 
 extern void txc_ddl_init(void);
-extern void txc_ddl_change(uint64 tag, uint64 mask);
-extern void txc_ddl_touch(Oid relid);
-extern void txc_ddl_touch_everything(bool in_every_database);
 
 extern void txc_ddl_publish(FullTransactionId xid, bool preparing);
 extern void txc_ddl_publish_again(void);

@@ -11,8 +11,9 @@
 
 #include "compat.h"
 #include "tags/object.h"
-#include "writes/ddl.h"
-#include "writes/ddl_catalog.h"
+#include "writes/ddl_access.h"
+#include "writes/ddl_changes.h"
+#include "writes/ddl_rows.h"
 
 /* By name, since a search path can list a schema that does not exist yet. */
 static void

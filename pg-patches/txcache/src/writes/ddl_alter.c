@@ -16,8 +16,8 @@
 
 #include "compat.h"
 #include "tags/object.h"
-#include "writes/ddl.h"
-#include "writes/ddl_catalog.h"
+#include "writes/ddl_alter.h"
+#include "writes/ddl_changes.h"
 
 /* What the running statement does to a table, from least to most. */
 typedef enum Alteration

@@ -19,8 +19,12 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "writes/ddl.h"
+#include "writes/ddl_access.h"
 #include "writes/ddl_catalog.h"
+#include "writes/ddl_changes.h"
+#include "writes/ddl_object.h"
+#include "writes/ddl_relation.h"
+#include "writes/ddl_rows.h"
 
 #define RELATION_CACHE (-1)
 

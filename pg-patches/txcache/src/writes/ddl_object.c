@@ -36,8 +36,10 @@
 #include "utils/syscache.h"
 
 #include "tags/object.h"
-#include "writes/ddl.h"
-#include "writes/ddl_catalog.h"
+#include "writes/ddl_changes.h"
+#include "writes/ddl_object.h"
+#include "writes/ddl_rows.h"
+#include "writes/ddl_temporary.h"
 
 static void
 change_object(TagClass class, Oid object, uint64 mask)

@@ -23,15 +23,11 @@
 
 #include "compat.h"
 #include "tags/object.h"
-#include "writes/ddl.h"
-#include "writes/ddl_catalog.h"
-
-/* Is it there, and not temporary? */
-bool
-txc_is_lasting_relation(Oid relid)
-{
-	return get_rel_relkind(relid) != '\0' && get_rel_persistence(relid) != RELPERSISTENCE_TEMP;
-}
+#include "writes/ddl_alter.h"
+#include "writes/ddl_changes.h"
+#include "writes/ddl_object.h"
+#include "writes/ddl_relation.h"
+#include "writes/ddl_rows.h"
 
 static void
 change_relation(Oid relid)
@@ -54,13 +50,6 @@ change_constraints(Oid relid, uint64 mask)
 	txc_ddl_change(txc_object_tag(CLASS_CONSTRAINTS, relid), mask);
 	if ((mask & ~MASK_LOSSES) != 0)
 		txc_ddl_change(TAG_ANY, MASK_ANY_GAIN);
-}
-
-void
-txc_change_column(Oid relid, AttrNumber attnum)
-{
-	txc_ddl_change(txc_columns_tag(relid, attnum), MASK_COLUMN(attnum));
-	txc_ddl_change(txc_columns_tag(relid, 1), MASK_WHOLE_ROW);
 }
 
 static void

@@ -19,7 +19,7 @@
 #include "utils/snapmgr.h"
 
 #include "tags/object.h"
-#include "writes/ddl_catalog.h"
+#include "writes/ddl_rows.h"
 
 static Snapshot without_us;
 static Snapshot with_us;

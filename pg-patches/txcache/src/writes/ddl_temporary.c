@@ -17,7 +17,8 @@
 #include "utils/memutils.h"
 
 #include "pins/scope.h"
-#include "writes/ddl_catalog.h"
+#include "writes/ddl_rows.h"
+#include "writes/ddl_temporary.h"
 
 static object_access_hook_type next_object_access;
 

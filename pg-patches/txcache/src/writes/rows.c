@@ -18,8 +18,9 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "pins/era.h"
 #include "pins/feed.h"
-#include "writes/ddl.h"
+#include "writes/ddl_changes.h"
 #include "writes/direct.h"
 #include "writes/rows.h"
 
