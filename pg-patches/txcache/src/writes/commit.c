@@ -16,6 +16,7 @@
 #include "pins/scope.h"
 #include "writes/commit.h"
 #include "writes/ddl.h"
+#include "writes/ddl_statement.h"
 #include "writes/rows.h"
 
 static bool token_due;

@@ -8,10 +8,8 @@
 #include "access/transam.h"
 
 extern void txc_ddl_init(void);
-
 extern void txc_ddl_publish(FullTransactionId xid, bool preparing);
 extern void txc_ddl_publish_again(void);
-extern bool txc_ddl_finished_prepared(void);
 extern void txc_ddl_forget(void);
 
 #endif

@@ -23,11 +23,11 @@
 
 #include "compat.h"
 #include "tags/object.h"
-#include "writes/ddl_alter.h"
 #include "writes/ddl_changes.h"
 #include "writes/ddl_object.h"
 #include "writes/ddl_relation.h"
 #include "writes/ddl_rows.h"
+#include "writes/ddl_statement.h"
 
 static void
 change_relation(Oid relid)
