@@ -23,7 +23,7 @@
 #include "pins/enter.h"
 #include "pins/missed_ddl.h"
 #include "reads/constraints.h"
-#include "reads/definitions.h"
+#include "tags/object.h"
 
 static get_relation_info_hook_type next_relation_info;
 

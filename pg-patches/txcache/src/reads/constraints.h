@@ -7,7 +7,7 @@
 
 #include "nodes/pathnodes.h"
 
-#include "reads/cacheable.h"
+#include "reads/verdict.h"
 
 extern void txc_constraints_init(void);
 extern void txc_constraints_enter(void);

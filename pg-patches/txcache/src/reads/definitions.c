@@ -37,6 +37,9 @@
 
 #include "compat.h"
 #include "reads/definitions.h"
+#include "reads/names.h"
+#include "reads/relations.h"
+#include "tags/object.h"
 
 /* A value that is only read is not checked against its domain. */
 #define READ_VALUE	MASK_DEFINITION
@@ -55,41 +58,12 @@ typedef struct Walk
 static bool walk_node(Node *node, void *context);
 static void use_type(Oid type, uint64 mask, Walk *walk);
 
-/* False if the list had all of the mask already. */
-static bool
-add_to(List **entries, uint64 tag, uint64 mask)
-{
-	TagEntry   *entry;
-
-	/* Backwards, since a tag mostly comes again at once. */
-	for (int i = list_length(*entries) - 1; i >= 0; i--)
-	{
-		entry = list_nth(*entries, i);
-		if (entry->tag == tag)
-		{
-			bool		grows = (mask & ~entry->mask) != 0;
-
-			entry->mask |= mask;
-			return grows;
-		}
-	}
-	entry = palloc(sizeof(TagEntry));
-	*entry = (TagEntry) {tag, mask};
-	*entries = lappend(*entries, entry);
-	return true;
-}
-
-void
-txc_depend(uint64 tag, uint64 mask, Verdict *verdict)
-{
-	(void) add_to(&verdict->definitions, tag, mask);
-}
-
 static bool
 visit(TagClass class, Oid object, uint64 mask, Walk *walk)
 {
 	check_stack_depth();
-	if (object < FirstNormalObjectId || !add_to(&walk->visited, txc_object_tag(class, object), mask))
+	if (object < FirstNormalObjectId ||
+		!txc_tag_list_add(&walk->visited, txc_object_tag(class, object), mask))
 		return false;
 	txc_depend(txc_object_tag(class, object), mask, walk->verdict);
 	return true;
@@ -640,41 +614,27 @@ txc_depend_on_variable(Oid type, Verdict *verdict)
 }
 
 /*
- * For functions that the planner has inlined, or has called to fold a constant.
- * Returns whether it called any that is not built in.
+ * For functions whose calls are no longer in the query.  With maybe_in_body, an inlined
+ * body may have made these calls, with constants that we never saw.
  */
-bool
-txc_depend_on_vanished(List *inlined, List *folded, Verdict *verdict)
+void
+txc_depend_on_functions(List *functions, bool maybe_in_body, Verdict *verdict)
 {
 	Walk		walk = {verdict};
-	bool		has_inlined = false;
-	bool		has_called = false;
 	ListCell   *cell;
 
-	foreach(cell, inlined)
-		if (lfirst_oid(cell) >= FirstNormalObjectId)
-		{
-			has_inlined = true;
-			txc_depend_on_body(lfirst_oid(cell), verdict);
-		}
-	foreach(cell, folded)
-		has_called |= lfirst_oid(cell) >= FirstNormalObjectId;
-	foreach(cell, list_concat_unique_oid(list_copy(inlined), folded))
+	foreach(cell, functions)
 	{
 		Oid		   *types;
 		int			count = 0;
 
 		use_function(lfirst_oid(cell), &walk);
-		if (!has_inlined || !SearchSysCacheExists1(PROCOID, ObjectIdGetDatum(lfirst_oid(cell))))
+		if (!maybe_in_body || !SearchSysCacheExists1(PROCOID, ObjectIdGetDatum(lfirst_oid(cell))))
 			continue;
 
-		/* An inlined body may have made this call, with constants that we never saw. */
 		use_function_name(lfirst_oid(cell), NIL, &walk);
 		(void) get_func_signature(lfirst_oid(cell), &types, &count);
 		for (int i = 0; i < count; i++)
 			use_type(types[i], MAKE_VALUE, &walk);
 	}
-	if (has_inlined && folded != NIL)
-		txc_depend(TAG_ANY, MASK_ANY_OPERATOR | MASK_ANY_LABEL, verdict);
-	return has_called;
 }

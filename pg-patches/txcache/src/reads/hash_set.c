@@ -6,6 +6,7 @@
 
 #include "lib/qunique.h"
 
+#include "reads/hash_set.h"
 #include "reads/tracking.h"
 
 #define MAX_PAIRS (8 * MAX_SCAN_VALUES)

@@ -1,8 +1,8 @@
 /*
  * inlined.c
- *		The types and operators in the body of a function that may have been inlined.
+ *		What a query depends on through calls that the planner has inlined or folded.
  *
- * The planner parses and simplifies such a body with no hook between, and a cast or an
+ * The planner parses and simplifies an inlined body with no hook between, and a cast or an
  * operator may leave no trace.  Parsing it again could fail, so we look through its words.
  * One that is taken for a type by mistake costs only precision.
  */
@@ -20,6 +20,10 @@
 #include "utils/syscache.h"
 
 #include "reads/definitions.h"
+#include "reads/inlined.h"
+#include "reads/names.h"
+#include "reads/relations.h"
+#include "tags/object.h"
 
 #define OPERATOR_CHARS "+-*/<>=~!@#%^&|`?"
 
@@ -86,8 +90,8 @@ depend_on_words(const char *at, Verdict *verdict)
 	}
 }
 
-void
-txc_depend_on_body(Oid function, Verdict *verdict)
+static void
+depend_on_body(Oid function, Verdict *verdict)
 {
 	HeapTuple	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
 	Datum		body;
@@ -105,4 +109,29 @@ txc_depend_on_body(Oid function, Verdict *verdict)
 							verdict);
 	}
 	ReleaseSysCache(tuple);
+}
+
+/*
+ * For functions that the planner has inlined, or has called to fold a constant.
+ * Returns whether it called any that is not built in.
+ */
+bool
+txc_depend_on_vanished(List *inlined, List *folded, Verdict *verdict)
+{
+	bool		has_inlined = false;
+	bool		has_called = false;
+	ListCell   *cell;
+
+	foreach(cell, inlined)
+		if (lfirst_oid(cell) >= FirstNormalObjectId)
+		{
+			has_inlined = true;
+			depend_on_body(lfirst_oid(cell), verdict);
+		}
+	foreach(cell, folded)
+		has_called |= lfirst_oid(cell) >= FirstNormalObjectId;
+	txc_depend_on_functions(list_concat_unique_oid(list_copy(inlined), folded), has_inlined, verdict);
+	if (has_inlined && folded != NIL)
+		txc_depend(TAG_ANY, MASK_ANY_OPERATOR | MASK_ANY_LABEL, verdict);
+	return has_called;
 }

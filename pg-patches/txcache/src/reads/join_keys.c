@@ -22,8 +22,10 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "reads/hash_set.h"
+#include "reads/join_keys.h"
 #include "reads/report.h"
-#include "reads/tracking.h"
+#include "reads/scan_keys.h"
 
 struct Link
 {

@@ -15,7 +15,8 @@
 #include "utils/varlena.h"
 
 #include "compat.h"
-#include "reads/definitions.h"
+#include "reads/names.h"
+#include "tags/object.h"
 
 /* A role that inherits from more than this many depends on every role. */
 #define MAX_ROLES 32

@@ -25,11 +25,16 @@
 
 #include "pins/ddl_log.h"
 #include "pins/enter.h"
+#include "reads/cacheable.h"
 #include "reads/clock.h"
 #include "reads/constraints.h"
 #include "reads/definitions.h"
+#include "reads/inlined.h"
+#include "reads/names.h"
 #include "reads/plan_notes.h"
 #include "reads/procedural.h"
+#include "reads/relations.h"
+#include "tags/tag_set.h"
 
 typedef enum NoteKind
 {

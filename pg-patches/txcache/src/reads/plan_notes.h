@@ -7,7 +7,7 @@
 
 #include "nodes/plannodes.h"
 
-#include "reads/cacheable.h"
+#include "reads/verdict.h"
 
 extern void txc_plan_notes_init(void);
 extern void txc_plan_notes_enter(void);

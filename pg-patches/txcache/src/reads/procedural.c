@@ -26,6 +26,7 @@
 #include "compat.h"
 #include "reads/definitions.h"
 #include "reads/procedural.h"
+#include "tags/object.h"
 
 /* Lives in the compiled function's own memory, and leaves the list with it. */
 typedef struct Compiled

@@ -7,7 +7,7 @@
 
 #include "parser/parse_node.h"
 
-#include "reads/cacheable.h"
+#include "reads/verdict.h"
 
 extern void txc_procedural_parsed(ParseState *parser);
 extern List *txc_procedural_plans(List *called, Verdict *variables);

@@ -16,9 +16,11 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "reads/join_keys.h"
 #include "reads/plan_notes.h"
 #include "reads/query.h"
 #include "reads/report.h"
+#include "reads/scan_keys.h"
 #include "reads/statement.h"
 #include "reads/tracking.h"
 

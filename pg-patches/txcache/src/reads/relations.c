@@ -17,7 +17,9 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "reads/definitions.h"
+#include "reads/names.h"
+#include "reads/relations.h"
+#include "tags/object.h"
 
 struct Wording
 {

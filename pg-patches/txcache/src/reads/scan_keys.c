@@ -17,8 +17,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "reads/hash_set.h"
 #include "reads/report.h"
-#include "reads/tracking.h"
+#include "reads/scan_keys.h"
 
 /* column = operand, column = ANY (operand), or column IS NULL */
 typedef struct Equality

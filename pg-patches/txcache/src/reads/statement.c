@@ -9,12 +9,15 @@
 #include "utils/lsyscache.h"
 
 #include "pins/missed_ddl.h"
+#include "reads/cacheable.h"
 #include "reads/clock.h"
-#include "reads/definitions.h"
+#include "reads/names.h"
 #include "reads/plan_notes.h"
 #include "reads/procedural.h"
 #include "reads/report.h"
 #include "reads/statement.h"
+#include "tags/object.h"
+#include "tags/tag_set.h"
 
 /* The definitions that DDL can change under a running query.  Its relations are locked. */
 static TagSet unlocked;

@@ -5,7 +5,7 @@
 #ifndef TXCACHE_STATEMENT_H
 #define TXCACHE_STATEMENT_H
 
-#include "reads/cacheable.h"
+#include "reads/verdict.h"
 
 extern void txc_statement_begin_query(Verdict *verdict);
 extern void txc_statement_add(const Verdict *verdict);

@@ -11,31 +11,11 @@
 
 #include "executor/execdesc.h"
 
-#include "reads/cacheable.h"
+#include "reads/verdict.h"
 #include "tags/tag.h"
 
 /* A scan that needs more values than this gets its table's tag. */
 #define MAX_SCAN_VALUES 1024
-
-/* A bounded set of pairs of hashes. */
-typedef struct HashPair
-{
-	uint64		value;
-	uint64		guard;
-} HashPair;
-
-typedef struct HashSet
-{
-	HashPair   *pairs;
-	int			count;
-	int			allocated;
-	bool		overflowed;
-} HashSet;
-
-/* hash_set.c */
-extern void txc_hash_set_add(HashSet *set, uint64 value, uint64 guard, MemoryContext memory);
-extern void txc_hash_set_sort(HashSet *set);
-extern bool txc_hash_set_contains(const HashSet *sorted, uint64 value);
 
 typedef struct ScanKeys ScanKeys;
 typedef struct Link Link;
@@ -95,17 +75,5 @@ txc_without_relabel(Expr *expr)
 		expr = ((RelabelType *) expr)->arg;
 	return expr;
 }
-
-/* scan_keys.c */
-extern Var *txc_scan_column(PlanState *scan, Expr *expr);
-extern ScanKeys *txc_scan_keys_find(PlanState *scan, Relation table);
-extern bool txc_scan_keys_are_unique(const ScanKeys *keys);
-extern void txc_scan_keys_observe(ScanKeys *keys, bool returned_row);
-extern bool txc_scan_keys_report(ScanKeys *keys, uint64 columns);
-
-/* join_keys.c */
-extern void txc_link_join(TrackedQuery *query, PlanState *join);
-extern void txc_link_observe(Link *link, TupleTableSlot *row);
-extern bool txc_link_report(Tracked *scan);
 
 #endif
