@@ -8,13 +8,16 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
-#include "pins/ddl_log.h"
+#include "pins/missed_ddl.h"
+#include "reads/cacheable.h"
 #include "reads/clock.h"
-#include "reads/definitions.h"
+#include "reads/names.h"
 #include "reads/plan_notes.h"
 #include "reads/procedural.h"
 #include "reads/report.h"
 #include "reads/statement.h"
+#include "tags/object.h"
+#include "tags/tag_set.h"
 
 /* The definitions that DDL can change under a running query.  Its relations are locked. */
 static TagSet unlocked;
@@ -39,7 +42,7 @@ void
 txc_statement_begin_query(Verdict *verdict)
 {
 	depend_on_session(verdict);
-	if (txc_ddl_log_conflicts(verdict->definitions))
+	if (txc_missed_ddl_conflicts(verdict->definitions))
 		txc_report_conflict();
 }
 
@@ -132,10 +135,10 @@ add_grantees(void)
 static bool
 has_conflict(void)
 {
-	if (!txc_ddl_log_catch_up())
+	if (!txc_missed_ddl_catch_up())
 		return false;
 	for (int i = 0; i < unlocked.count; i++)
-		if (txc_ddl_log_conflicts_with(&unlocked.entries[i]))
+		if (txc_missed_ddl_conflicts_with(&unlocked.entries[i]))
 			return true;
 	return unlocked.overflowed;
 }

@@ -11,10 +11,12 @@
 #include "utils/memutils.h"
 
 #include "client.h"
-#include "pins/pin.h"
+#include "pins/enter.h"
+#include "pins/era.h"
 #include "pins/scope.h"
 #include "writes/commit.h"
 #include "writes/ddl.h"
+#include "writes/ddl_statement.h"
 #include "writes/rows.h"
 
 static bool token_due;
