@@ -25,7 +25,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.annotation.Transactional;
 
-/** The examples of the README and of docs/spring.md. */
+/** The examples of the README, docs/start.md and docs/spring.md. */
 class SpringExamplesTest {
   private static final ThreadLocal<String> CURRENT_TENANT = new ThreadLocal<>();
 
@@ -97,12 +97,12 @@ class SpringExamplesTest {
 
       assertMiss(() -> accounts.balance(1));
       assertHit(() -> accounts.balance(1));
-      jdbc.sql("UPDATE account SET balance = 5 WHERE id = 1").update();
+      jdbc.sql("UPDATE account SET balance = balance + 5 WHERE id = 1").update();
       assertInvalidated(() -> accounts.balance(1));
 
-      assertThat(context.getBean(Reports.class).total()).isEqualTo(105);
+      assertThat(context.getBean(Reports.class).total()).isEqualTo(205);
       assertMiss(() -> accounts.label(1));
-      assertThat(assertHit(() -> accounts.label(1))).hasToString("#5");
+      assertThat(assertHit(() -> accounts.label(1))).hasToString("#105");
       CURRENT_TENANT.set("b");
       assertMiss(() -> accounts.balance(1));
     } finally {
