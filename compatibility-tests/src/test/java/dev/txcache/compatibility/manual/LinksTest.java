@@ -39,6 +39,13 @@ class LinksTest {
         pages.add(page);
       }
     }
+    Stream.of(
+            "pg-patches/txcache/PROTOCOL.md",
+            "pg-patches/mip/PROTOCOL.md",
+            "txcache-server/PROTOCOL.md",
+            "tpcw-harness/RESULTS.md")
+        .map(Cluster.CHECKOUT::resolve)
+        .forEach(pages::add);
     for (Path page : pages) {
       for (MatchResult link : LINK.matcher(Files.readString(page)).results().toList()) {
         Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
