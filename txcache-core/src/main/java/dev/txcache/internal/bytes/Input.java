@@ -27,7 +27,7 @@ public final class Input {
     return bytes[position++] & 0xFF;
   }
 
-  /** Reads so many bytes as a big-endian number. */
+  /** Reads {@code length} bytes as a big-endian number. */
   public long fixed(int length) {
     long number = 0;
     for (int i = 0; i < length; i++) {
@@ -48,7 +48,7 @@ public final class Input {
     throw new MalformedException("a number is too long");
   }
 
-  /** Reads a number of things that take a byte or more each, so it is safe to allocate by it. */
+  /** Reads a count of items that cannot exceed the remaining bytes, so it is safe to allocate. */
   public int count() {
     long count = varint();
     if (count < 0 || count > remaining()) {

@@ -11,7 +11,7 @@ public final class Output {
     return length;
   }
 
-  /** Forgets all that was written after this length was reached. */
+  /** Discards everything after the first {@code earlier} bytes. */
   public void rewind(int earlier) {
     length = earlier;
   }
@@ -22,7 +22,7 @@ public final class Output {
     return this;
   }
 
-  /** Writes the number's low bytes, big-endian. */
+  /** Writes the low {@code count} bytes of the number, big-endian. */
   public Output fixed(long number, int count) {
     for (int i = count - 1; i >= 0; i--) {
       octet((int) (number >>> (8 * i)));
@@ -30,7 +30,7 @@ public final class Output {
     return this;
   }
 
-  /** Writes seven bits a byte, lowest first. */
+  /** Writes seven bits per byte, lowest first. A set high bit means that more bytes follow. */
   public Output varint(long number) {
     long rest = number;
     for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
@@ -50,7 +50,7 @@ public final class Output {
     return varint(more.length).raw(more);
   }
 
-  /** By UTF-16 unit, because UTF-8 would merge the unpaired surrogates. */
+  /** Writes UTF-16 units, because UTF-8 would encode all unpaired surrogates alike. */
   public Output text(String text) {
     varint(text.length());
     for (int i = 0; i < text.length(); i++) {

@@ -3,22 +3,24 @@ package dev.txcache.internal.log;
 import java.util.concurrent.locks.StampedLock;
 
 /**
- * A bounded memory of the feed: for each tag, the pins at which it changed. Thread-safe.
+ * A bounded record of the feed: for each tag, the pins at which it changed. Thread-safe: updates
+ * take the write lock, and queries the read lock.
  *
- * <p>The log holds every change of the pins after its floor, through its head. A change at pin p
- * separates p - 1 from p. Forgetting a change, or meeting a gap, raises the floor, and no interval
- * grows across the floor; so the log can lose hits but never a change.
+ * <p>The log holds every change at pins after its <em>floor</em>, up to and including its
+ * <em>head</em>. A change at pin p means that a read at p - 1 may differ from one at p. Overwriting
+ * an old change, or a gap in the feed, raises the floor. No validity interval is extended across
+ * the floor, so forgetting costs hits but never hides a change.
  *
- * <p>Changes lie in a ring, in order of pin, and are named by ever-growing sequence numbers. The
- * changes with one tag and one mask form a lane, linked from newest to oldest. Each hash bucket
- * chains only the newest change of its lanes, again newest first. A probe therefore skips a busy
- * table's changes to other columns in one step, and stops at the first lane that is old enough.
+ * <p>Changes are stored in a ring in pin order, and identified by increasing sequence numbers.
+ * Those with the same tag and mask form a <em>chain</em>, linked from newest to oldest. A hash
+ * bucket links only the newest change of each of its chains, again newest first. So a query skips a
+ * busy table's changes to other columns in one step, and stops at the first chain that is too old.
  */
 public final class ChangeLog {
   private static final int TAG = 0;
   private static final int MASK = 1;
   private static final int PIN = 2;
-  private static final int NEXT_LANE = 3;
+  private static final int NEXT_CHAIN = 3;
   private static final int EARLIER = 4;
   private static final int FIELDS = 5;
 
@@ -27,7 +29,7 @@ public final class ChangeLog {
   private long[] ring;
   private long[] buckets;
 
-  /** Starts at the capacity, so that the zeros in new arrays name forgotten changes. */
+  /** The newest sequence number. Starts at the capacity, so that 0 refers to a forgotten change. */
   private long newest;
 
   private long floor;
@@ -36,7 +38,7 @@ public final class ChangeLog {
   private volatile long head;
   private volatile long appended;
 
-  /** Makes a log that starts at the given pin. The capacity is a power of two. */
+  /** Creates an empty log with its floor and head at the pin. The capacity is a power of two. */
   public ChangeLog(int capacity, long pin) {
     this.floor = pin;
     this.head = pin;
@@ -47,7 +49,7 @@ public final class ChangeLog {
     if (Integer.bitCount(capacity) != 1) {
       throw new IllegalArgumentException("capacity must be a power of two: " + capacity);
     }
-    // The feed outlives a lack of memory, so nothing changes until both arrays are there.
+    // The feed survives an OutOfMemoryError, so no field changes until both arrays exist.
     long[] newRing = new long[capacity * FIELDS];
     this.buckets = new long[capacity];
     this.ring = newRing;
@@ -79,7 +81,7 @@ public final class ChangeLog {
     return head;
   }
 
-  /** Returns the oldest pin from which an interval can still grow. */
+  /** Returns the oldest pin from which a validity interval can still be extended. */
   public long floor() {
     long stamp = lock.readLock();
     try {
@@ -93,38 +95,38 @@ public final class ChangeLog {
     return capacity;
   }
 
-  /** Returns how many changes the log has ever taken in. */
+  /** Returns how many changes have been appended since the log was created. */
   public long appended() {
     return appended;
   }
 
-  /** Takes in what is new in a batch. Batches may overlap and arrive out of order. */
+  /** Appends the batch's changes after the head. Batches may overlap or arrive out of order. */
   public void apply(Changes changes) {
     if (changes.through() <= head) {
       return;
     }
     long stamp = lock.writeLock();
     try {
-      long known = head;
-      long uncounted = newest - appended;
-      if (changes.from() > known) {
+      long oldHead = head;
+      long sequenceOffset = newest - appended;
+      if (changes.from() > oldHead) {
         floor = changes.from();
       }
       for (int i = 0; i < changes.size(); i++) {
-        if (changes.pin(i) > known) {
+        if (changes.pin(i) > oldHead) {
           append(changes.pin(i), changes.tag(i), changes.mask(i));
         }
       }
-      appended = newest - uncounted;
-      head = Math.max(known, changes.through());
+      appended = newest - sequenceOffset;
+      head = Math.max(oldHead, changes.through());
     } finally {
       lock.unlockWrite(stamp);
     }
   }
 
   /**
-   * Returns the last pin, up to {@code limit}, through which a read that was valid at {@code pin}
-   * is known to stay valid. The limit is at most the head.
+   * Returns the last pin, at most {@code limit}, through which a read of these tags that was valid
+   * at {@code pin} is known to stay valid. The limit must not exceed the head.
    */
   public long validThrough(long[] tags, long pin, long limit) {
     long stamp = lock.readLock();
@@ -149,8 +151,8 @@ public final class ChangeLog {
   }
 
   /**
-   * Returns whether the log has a change to one of these very tags after the pin. Unlike {@link
-   * #validThrough}, it counts neither what it has forgotten nor a change of everything.
+   * Returns whether the log holds a change to one of these tags after the pin. Unlike {@link
+   * #validThrough}, it ignores forgotten changes and {@link Changes#EVERYTHING}.
    */
   public boolean hasChanged(long[] tags, long pin) {
     long stamp = lock.readLock();
@@ -166,7 +168,7 @@ public final class ChangeLog {
     }
   }
 
-  /** Returns the first pin from which a read that is valid at {@code pin} is known to be valid. */
+  /** Returns the earliest pin since which a read valid at {@code pin} is known to be valid. */
   public long validFrom(long[] tags, long pin) {
     long stamp = lock.readLock();
     try {
@@ -183,7 +185,7 @@ public final class ChangeLog {
     }
   }
 
-  /** Returns the tag that changed just after the pin, or {@link Changes#EVERYTHING} if none did. */
+  /** Returns a given tag that changed at {@code pin + 1}, or else {@link Changes#EVERYTHING}. */
   public long culprit(long[] tags, long pin) {
     long stamp = lock.readLock();
     try {
@@ -200,9 +202,9 @@ public final class ChangeLog {
 
   private long firstChangeAfter(long tag, long mask, long pin) {
     long first = Long.MAX_VALUE;
-    for (long lane = buckets[bucket(tag)]; isAfter(lane, pin); lane = get(lane, NEXT_LANE)) {
-      if (matches(lane, tag, mask)) {
-        for (long change = lane; isAfter(change, pin); change = get(change, EARLIER)) {
+    for (long chain = buckets[bucket(tag)]; isAfter(chain, pin); chain = get(chain, NEXT_CHAIN)) {
+      if (matches(chain, tag, mask)) {
+        for (long change = chain; isAfter(change, pin); change = get(change, EARLIER)) {
           first = Math.min(first, get(change, PIN));
         }
       }
@@ -212,9 +214,9 @@ public final class ChangeLog {
 
   private long lastChangeThrough(long tag, long mask, long pin, long atLeast) {
     long last = atLeast;
-    for (long lane = buckets[bucket(tag)]; isAfter(lane, last); lane = get(lane, NEXT_LANE)) {
-      if (matches(lane, tag, mask)) {
-        long change = lane;
+    for (long chain = buckets[bucket(tag)]; isAfter(chain, last); chain = get(chain, NEXT_CHAIN)) {
+      if (matches(chain, tag, mask)) {
+        long change = chain;
         while (isAfter(change, pin)) {
           change = get(change, EARLIER);
         }
@@ -228,20 +230,20 @@ public final class ChangeLog {
 
   private void append(long pin, long tag, long mask) {
     int bucket = bucket(tag);
-    long before = 0;
-    long lane = buckets[bucket];
-    while (isRemembered(lane) && !(get(lane, TAG) == tag && get(lane, MASK) == mask)) {
-      before = lane;
-      lane = get(lane, NEXT_LANE);
+    long previous = 0;
+    long chain = buckets[bucket];
+    while (isRemembered(chain) && !(get(chain, TAG) == tag && get(chain, MASK) == mask)) {
+      previous = chain;
+      chain = get(chain, NEXT_CHAIN);
     }
-    if (isRemembered(lane)) {
-      if (get(lane, PIN) == pin) {
+    if (isRemembered(chain)) {
+      if (get(chain, PIN) == pin) {
         return;
       }
-      if (before == 0) {
-        buckets[bucket] = get(lane, NEXT_LANE);
+      if (previous == 0) {
+        buckets[bucket] = get(chain, NEXT_CHAIN);
       } else {
-        ring[offset(before) + NEXT_LANE] = get(lane, NEXT_LANE);
+        ring[offset(previous) + NEXT_CHAIN] = get(chain, NEXT_CHAIN);
       }
     }
 
@@ -250,8 +252,8 @@ public final class ChangeLog {
     ring[at + TAG] = tag;
     ring[at + MASK] = mask;
     ring[at + PIN] = pin;
-    ring[at + NEXT_LANE] = buckets[bucket];
-    ring[at + EARLIER] = lane;
+    ring[at + NEXT_CHAIN] = buckets[bucket];
+    ring[at + EARLIER] = chain;
     buckets[bucket] = newest;
 
     lastChangedPin = pin;

@@ -1,8 +1,6 @@
 package dev.txcache.internal.log;
 
-/**
- * Every change that belongs to the pins after {@link #from} up to and including {@link #through}.
- */
+/** All changes at the pins from {@link #from}, exclusive, to {@link #through}, inclusive. */
 public final class Changes {
   /** The tag of a change that matches every read. */
   public static final long EVERYTHING = 0;

@@ -3,42 +3,42 @@ package dev.txcache.internal.log;
 /**
  * Collects the tags of several reads. Not thread-safe.
  *
- * <p>Everywhere else, tags are a {@code long[]} of tag and mask pairs that nobody modifies. Past
- * {@link #MAX_TAGS} the set keeps only each table's relation tag, with a full mask, which any write
- * to that table matches. So it grows with the number of tables at most.
+ * <p>Everywhere else, tags are a {@code long[]} of tag and mask pairs that nobody modifies. Beyond
+ * {@link #MAX_TAGS} the set becomes coarse: it keeps only each table's relation tag, with a full
+ * mask, which any write to that table matches. It then grows only with the number of tables.
  */
 public final class TagSet {
   public static final int MAX_TAGS = 4096;
 
   private static final long[] NONE = {};
 
-  /** The only tags so far. Most frames run one statement, and never build a table. */
-  private long[] only = NONE;
+  /** The first array added, until a second comes. Most frames run one query and need no table. */
+  private long[] firstTags = NONE;
 
-  /** Open addressing over pairs. A read never has the tag zero. */
+  /** An open-addressed table of tag and mask pairs. Zero, which no read has, marks a free slot. */
   private long[] table = NONE;
 
   private int count;
-  private boolean coarse;
+  private boolean isCoarse;
 
   public void addAll(long[] tags) {
     if (isEmpty() && tags.length <= 2 * MAX_TAGS) {
-      only = tags;
+      firstTags = tags;
       return;
     }
-    long[] earlier = only;
-    only = NONE;
+    long[] earlier = firstTags;
+    firstTags = NONE;
     insertAll(earlier);
     insertAll(tags);
   }
 
   public boolean isEmpty() {
-    return only.length == 0 && count == 0;
+    return firstTags.length == 0 && count == 0;
   }
 
   public long[] toArray() {
     if (count == 0) {
-      return only;
+      return firstTags;
     }
     long[] tags = new long[2 * count];
     int length = 0;
@@ -56,17 +56,17 @@ public final class TagSet {
       if (tags[i] == 0) {
         continue;
       }
-      if (count == MAX_TAGS && !coarse) {
-        coarse = true;
-        rebuild(table.length);
+      if (count == MAX_TAGS && !isCoarse) {
+        isCoarse = true;
+        rehash(table.length);
       } else if (4 * count >= table.length) {
-        rebuild(Math.max(32, 2 * table.length));
+        rehash(Math.max(32, 2 * table.length));
       }
       insert(tags[i], tags[i + 1]);
     }
   }
 
-  private void rebuild(int length) {
+  private void rehash(int length) {
     long[] old = table;
     table = new long[length];
     count = 0;
@@ -78,7 +78,7 @@ public final class TagSet {
   }
 
   private void insert(long tag, long mask) {
-    if (coarse && !Tags.isWhole(tag)) {
+    if (isCoarse && !Tags.isWhole(tag)) {
       return;
     }
     int at = Tags.spread(tag) & (table.length - 2);
@@ -89,6 +89,6 @@ public final class TagSet {
       table[at] = tag;
       count++;
     }
-    table[at + 1] |= coarse ? -1L : mask;
+    table[at + 1] |= isCoarse ? -1L : mask;
   }
 }

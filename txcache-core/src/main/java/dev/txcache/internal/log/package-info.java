@@ -1,4 +1,4 @@
-/** Tags, and a bounded memory of when each changed. Not public API. */
+/** Tags, and a bounded log of the pins at which each changed. Not public API. */
 @NullMarked
 package dev.txcache.internal.log;
 

@@ -18,11 +18,11 @@ import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 
 /**
- * Turns the entries of one key into versions and back. Thread-safe.
+ * Encrypts the entries of one key as {@link Version}s, and decrypts them. Thread-safe.
  *
- * <p>A value names the classes to build, so it must not be forged. It is encrypted, and bound to
- * its key and tags, under a secret that only the database gives out. One digest yields both the key
- * that the tier sees and the key of the cipher.
+ * <p>A serialized value names classes to instantiate, so it must not be forgeable. AES-GCM encrypts
+ * it and binds it to its key and tags, under a secret that only the database gives out. One digest
+ * yields both the key that the shared tier sees and the cipher's key.
  */
 public final class Seal {
   /** Part of every digest, so that another format's entries are never found. */
@@ -36,8 +36,8 @@ public final class Seal {
   private final SharedKey key;
   private final SecretKeySpec secret;
 
-  /** The function's name covers the application's build. */
-  public Seal(Era era, byte[] function, Key near) {
+  /** The bytes of {@code function} identify both the function and the application's build. */
+  public Seal(Era era, byte[] function, Key localKey) {
     byte[] digest =
         digest(
             new Output()
@@ -45,16 +45,16 @@ public final class Seal {
                 .fixed(era.common().sealHigh(), 8)
                 .fixed(era.common().sealLow(), 8)
                 .fixed(era.id(), 8)
-                .fixed(near.scope(), 8)
+                .fixed(localKey.scope(), 8)
                 .sized(function)
-                .raw(near.arguments())
+                .raw(localKey.arguments())
                 .toArray());
     this.era = era;
     this.key = SharedKey.read(ByteBuffer.wrap(digest));
     this.secret = new SecretKeySpec(digest, 32, 32, "AES");
   }
 
-  /** Returns 64 bytes. */
+  /** Returns the SHA-512 digest, of 64 bytes. */
   public static byte[] digest(byte[] bytes) {
     try {
       return MessageDigest.getInstance("SHA-512").digest(bytes);
@@ -67,6 +67,7 @@ public final class Seal {
     return key;
   }
 
+  /** Serializes and encrypts the entry. Throws if it is too large or cannot be serialized. */
   public byte[] close(Entry entry, ValueFormat format) throws UnfitException {
     if (entry.tags().length > 2 * TagSet.MAX_TAGS) {
       throw new UnfitException("has more than " + TagSet.MAX_TAGS + " tags");
@@ -96,18 +97,18 @@ public final class Seal {
   }
 
   /**
-   * Returns the entry, as valid no further than the log's head, which must have reached its first
-   * pin. So a transaction never meets a pin that its process does not know.
+   * Decrypts a version whose first pin the log's head must have reached. The entry's interval is
+   * cut off at the head, so a transaction never meets a pin that its process does not know.
    */
   public Entry open(byte[] version, ValueFormat format) throws UnfitException {
     int valueAt = Version.valueAt(version);
-    int sealedAt = valueAt + NONCE_BYTES;
+    int ciphertextAt = valueAt + NONCE_BYTES;
     Input in;
     try {
       in =
           new Input(
               cipher(Cipher.DECRYPT_MODE, version, valueAt)
-                  .doFinal(version, sealedAt, version.length - sealedAt),
+                  .doFinal(version, ciphertextAt, version.length - ciphertextAt),
               0);
     } catch (GeneralSecurityException | RuntimeException e) {
       throw new MalformedException("its seal is broken");

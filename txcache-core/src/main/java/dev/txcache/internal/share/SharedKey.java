@@ -2,7 +2,7 @@ package dev.txcache.internal.share;
 
 import java.nio.ByteBuffer;
 
-/** The first 160 bits of a digest of a key. With its header it fills 32 bytes of heap exactly. */
+/** A key in the shared tier: the first 160 bits of a digest. An instance takes exactly 32 bytes. */
 public record SharedKey(long high, long middle, int low) {
   public static final int BYTES = 20;
 

@@ -9,10 +9,12 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /**
- * One entry as one array, the same in a server's memory, on the wire, in Redis and in a saved file:
- * its span, its first pin, its tags and its value. See docs/protocol.md.
+ * Reads and writes a <em>version</em>: an entry serialized as one array, the same in a server's
+ * memory, on the wire, in Redis and in a saved file. See docs/protocol.md.
  *
- * <p>Only the span ever changes. It is one aligned word, so racing checks each leave a true one.
+ * <p>The array holds the span, the first pin, the tags and the value. The span is the last valid
+ * pin minus the first, with the sign bit set once the interval is closed. Only the span ever
+ * changes. It is one aligned word, so racing updates each leave a correct interval.
  */
 public final class Version {
   public static final int MAX_BYTES = 1 << 20;
@@ -26,7 +28,7 @@ public final class Version {
 
   private Version() {}
 
-  /** Writes all that comes before the value. */
+  /** Returns a buffer with the span, first pin and tags, to which the caller appends the value. */
   public static Output begin(long from, long through, long[] tags) {
     long first = Math.max(from, through - MAX_SPAN / 2);
     Output out = new Output().fixed(through - first, SPAN_BYTES).varint(first);
@@ -34,7 +36,7 @@ public final class Version {
     return out;
   }
 
-  /** Returns bytes from elsewhere if the other methods can rely on them, and otherwise throws. */
+  /** Validates and returns bytes from outside the process. Throws if they are malformed. */
   public static byte[] checked(byte[] version) {
     long from = from(version);
     if (version.length > MAX_BYTES || from < 0 || from > MAX_PIN) {
@@ -77,7 +79,7 @@ public final class Version {
     return in.position();
   }
 
-  /** Checks it through the log's head. A version that is ahead of the log is left as it is. */
+  /** Extends the interval to the log's head or closes it, unless it is ahead of the log. */
   public static void advance(byte[] version, ChangeLog log) {
     int span = span(version);
     Input in = new Input(version, SPAN_BYTES);

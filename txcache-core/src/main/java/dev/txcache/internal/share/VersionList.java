@@ -9,26 +9,27 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link Version}s of one key, as an array with the newest first that nobody modifies. */
+/** Operates on one key's {@link Version}s: an array, newest first, that is never modified. */
 public final class VersionList {
   public static final byte[][] EMPTY = {};
 
   private VersionList() {}
 
   /**
-   * Returns the newest version that may be valid at any of these pins. The asker's log can be ahead
-   * of this one, so a version that has not closed counts as lasting, and the asker decides.
+   * Returns the newest version that may be valid at a pin in the range, or null. The client's log
+   * can be ahead of this one, so an open version counts as still valid, and the client checks it.
    */
   public static byte @Nullable [] find(byte[][] versions, ChangeLog log, long oldest, long newest) {
     for (byte[] version : versions) {
-      if (mayOverlap(version, log, oldest, newest)) {
+      if (validate(version, log, oldest, newest)) {
         return version;
       }
     }
     return null;
   }
 
-  private static boolean mayOverlap(byte[] version, ChangeLog log, long oldest, long newest) {
+  /** Advances the version, and returns whether it may be valid at a pin in the range. */
+  private static boolean validate(byte[] version, ChangeLog log, long oldest, long newest) {
     if (Version.from(version) > newest) {
       return false;
     }
@@ -36,12 +37,12 @@ public final class VersionList {
     return !Version.isClosed(version) || Version.through(version) >= oldest;
   }
 
-  /** Says why none of a key's versions, of which there is at least one, was found. */
+  /** Returns why {@link #find} found nothing in a non-empty array. */
   public static Miss missAmong(byte[][] versions, long newest) {
     return Version.from(versions[0]) > newest ? Miss.CONSISTENCY : Miss.STALENESS;
   }
 
-  /** Adds a version in place of those that it overlaps, whose maximum age may have run out. */
+  /** Returns an array in which the version replaces those it overlaps, which may have expired. */
   public static byte[][] with(byte[][] versions, byte[] added, ChangeLog log) {
     Version.advance(added, log);
     if (versions.length == 0) {
@@ -62,12 +63,12 @@ public final class VersionList {
         .toArray(byte[][]::new);
   }
 
-  /** Checks each version, and returns those that a reader at the pin or later could use. */
+  /** Advances each version, and returns those that a reader at the pin or later could use. */
   public static byte[][] usableSince(byte[][] versions, ChangeLog log, long pin) {
     byte[][] kept = new byte[versions.length][];
     int count = 0;
     for (byte[] version : versions) {
-      if (mayOverlap(version, log, pin, Long.MAX_VALUE)) {
+      if (validate(version, log, pin, Long.MAX_VALUE)) {
         kept[count++] = version;
       }
     }

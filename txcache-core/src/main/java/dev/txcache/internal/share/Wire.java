@@ -10,15 +10,15 @@ import java.util.List;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** The numbers of the cache server's protocol, which docs/protocol.md describes. */
+/** The constants of the cache server's protocol, which docs/protocol.md describes. */
 public final class Wire {
   public static final int VERSION = 1;
   public static final int DEFAULT_PORT = 7411;
 
-  /** "TxCa". */
+  /** The ASCII bytes of "TxCa". */
   public static final int MAGIC = 0x54784361;
 
-  /** Of what follows a frame's length. */
+  /** The most bytes that may follow a frame's length field. */
   public static final int MAX_FRAME = Version.MAX_BYTES + 4096;
 
   public static final int MAX_BATCH = 256;
@@ -35,7 +35,7 @@ public final class Wire {
   public static final byte SAVE = 5;
   public static final byte REFUSAL = 127;
 
-  // What became of a lookup or a put. Misses are 1 to 4.
+  // The status of a lookup or a put. Statuses 1 to 4 are the kinds of miss.
   public static final byte DONE = 0;
   public static final byte OTHER_ERA = 5;
   public static final byte NO_ROOM = 6;
@@ -56,7 +56,7 @@ public final class Wire {
     return MISSES.get(status - 1);
   }
 
-  /** Returns what shows that one side knows the secret, which is empty if there is none. */
+  /** Returns the HMAC by which one side proves that it knows the secret, which may be empty. */
   public static byte[] proof(
       String secret, boolean ofServer, byte[] clientNonce, byte[] serverNonce) {
     try {

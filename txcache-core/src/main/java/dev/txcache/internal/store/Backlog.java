@@ -1,8 +1,8 @@
 package dev.txcache.internal.store;
 
 /**
- * Counts the bytes in one queue to the shared tier, against its own bound and that of all such
- * queues. Thread-safe.
+ * Counts the bytes in one queue to the shared tier, against the queue's own limit and the limit
+ * that {@link HeapBudget} sets for all queues together. Thread-safe.
  */
 public final class Backlog implements AutoCloseable {
   private final HeapBudget budget;
@@ -15,9 +15,9 @@ public final class Backlog implements AutoCloseable {
     this.maxBytes = maxBytes;
   }
 
-  /** Returns false if there is no room. An empty queue is held only to the common bound. */
+  /** Reserves the bytes, or returns false if they do not fit. If empty, ignores its own limit. */
   public synchronized boolean tryAcquire(long bytes) {
-    if (isClosed || (queued > 0 && queued + bytes > maxBytes) || !budget.tryQueue(bytes)) {
+    if (isClosed || (queued > 0 && queued + bytes > maxBytes) || !budget.tryReserveQueued(bytes)) {
       return false;
     }
     queued += bytes;
@@ -27,11 +27,11 @@ public final class Backlog implements AutoCloseable {
   public synchronized void release(long bytes) {
     if (!isClosed) {
       queued -= bytes;
-      budget.dequeue(bytes);
+      budget.releaseQueued(bytes);
     }
   }
 
-  /** Releases all that is still counted, since nobody will send it. */
+  /** Releases all reserved bytes, since a closed queue will never send them. */
   @Override
   public synchronized void close() {
     release(queued);

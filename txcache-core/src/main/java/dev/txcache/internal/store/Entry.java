@@ -5,12 +5,12 @@ import dev.txcache.internal.value.Value;
 import java.util.function.LongSupplier;
 
 /**
- * A result, its tags, and the pins at which it is known to be valid: from one through another, both
- * included. Thread-safe.
+ * A cached result, its tags, and the interval of pins at which it is known to be valid: {@link
+ * #from} to {@link #through}, both inclusive. Thread-safe.
  *
- * <p>Nothing invalidates an entry. Whoever wants it at a later pin checks its tags against the
- * change log, and so a slow fill cannot overtake a change. Two such checks may race; either leaves
- * a true interval.
+ * <p>A write never touches an entry. A reader at a later pin checks the tags against the change
+ * log, which extends the interval or closes it, so a slow load cannot miss a change. These checks
+ * take no lock on the entry: if two race, either one leaves a correct interval.
  */
 public final class Entry {
   public static final long NEVER = Long.MAX_VALUE;
@@ -27,12 +27,12 @@ public final class Entry {
    * A computed result.
    *
    * @param expiresAtNanos when its maximum age runs out, on the feed's clock, or {@link #NEVER}
-   * @param loadNanos how long it took
+   * @param loadNanos how long it took to compute
    */
   @SuppressWarnings("ArrayRecordComponent") // nobody modifies tags
   public record Result(Value value, long[] tags, long expiresAtNanos, long loadNanos) {}
 
-  /** Makes the entry of a result that is valid over the given pins, and as far back as it can. */
+  /** Creates an entry for these pins, and extends its interval as far back as the log allows. */
   public Entry(Result result, long from, long through, ChangeLog log) {
     this.value = result.value;
     this.tags = result.tags;
@@ -70,13 +70,13 @@ public final class Entry {
     return through;
   }
 
-  /** Returns whether the interval is known to have ended. */
+  /** Returns whether the interval is final, so that the entry is of no use at any later pin. */
   public boolean isClosed() {
     return closed;
   }
 
-  /** Returns whether the entry is valid at any of these pins. */
-  boolean overlaps(ChangeLog log, long oldest, long newest) {
+  /** Extends the interval if needed, and returns whether it includes a pin of the given range. */
+  boolean validate(ChangeLog log, long oldest, long newest) {
     if (from > newest) {
       return false;
     }
@@ -86,6 +86,7 @@ public final class Entry {
     return through >= oldest;
   }
 
+  /** Extends the interval to the log's head, or closes it at the last pin known to be valid. */
   void advance(ChangeLog log) {
     long checked = through;
     long head = log.head();

@@ -10,12 +10,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Holds all the near caches of a process to one bound, which is the largest of their own.
- * Thread-safe.
+ * Limits the heap that all near caches of a process take together. Thread-safe.
  *
- * <p>Their entries together keep within the bound. A cache may take what the others leave unused,
- * and gives it back when they need it, down to an equal share. Their change logs together take a
- * quarter as much again, and so do their queues to the shared tier; under a small bound, more.
+ * <p>Their entries share one bound: the largest of the caches' own maximum sizes. A cache may use
+ * what the others leave unused, and gives it back when they need it, down to an equal share. The
+ * change logs together get a further quarter of the bound, and so do the queues to the shared tier.
+ * Both get more than a quarter if the bound is small.
  */
 public final class HeapBudget {
   public static final HeapBudget PROCESS = new HeapBudget();
@@ -24,17 +24,17 @@ public final class HeapBudget {
   private static final int MIN_LOG_CAPACITY = 1 << 11;
 
   /** Enough for one data source to hold the feed's whole history. */
-  private static final long BYTES_OF_HISTORY = (long) BYTES_PER_CHANGE << 17;
+  private static final long HISTORY_BYTES = (long) BYTES_PER_CHANGE << 17;
 
-  private static final long MIN_BYTES_OF_QUEUES = 4 << 20;
+  private static final long MIN_QUEUE_BYTES = 4 << 20;
 
-  /** What each data source takes whatever the bound, mostly to remember when pins were taken. */
+  /** Each data source's overhead at any bound, mostly its record of when pins were taken. */
   private static final long FIXED_BYTES_PER_CACHE = 320 << 10;
 
   private record Demand(NearCache cache, long bytes) {}
 
-  /** A key's hash depends on its function, so the caches can share these. */
-  final EvictedKeys ghosts = new EvictedKeys(1 << 18);
+  /** A key's hash depends on its function, so all caches can share one table. */
+  final EvictedKeys evictedKeys = new EvictedKeys(1 << 18);
 
   private final ReentrantLock lock = new ReentrantLock();
   private final Set<NearCache> caches = Collections.newSetFromMap(new WeakHashMap<>());
@@ -45,47 +45,47 @@ public final class HeapBudget {
   public HeapBudget() {}
 
   void add(NearCache cache) {
-    changeAndDivide(() -> caches.add(cache), cache, 0);
+    updateAndRebalance(() -> caches.add(cache), cache, 0);
   }
 
   void remove(NearCache cache) {
-    changeAndDivide(() -> caches.remove(cache), cache, 0);
+    updateAndRebalance(() -> caches.remove(cache), cache, 0);
   }
 
-  /** Lets a cache grow by so many bytes, if it is due them. */
-  void makeRoom(NearCache cache, long bytes) {
-    changeAndDivide(() -> {}, cache, bytes);
+  /** Divides the bound again, giving the cache room for {@code bytes} more if its share allows. */
+  void requestBytes(NearCache cache, long bytes) {
+    updateAndRebalance(() -> {}, cache, bytes);
   }
 
-  /** Returns how many changes each cache's log may hold at present: a power of two. */
+  /** Returns how many changes each cache's log may currently hold, which is a power of two. */
   int logCapacity() {
     return logCapacity;
   }
 
-  boolean tryQueue(long bytes) {
-    if (queuedBytes.addAndGet(bytes) > Math.max(bound / 4, MIN_BYTES_OF_QUEUES)) {
+  boolean tryReserveQueued(long bytes) {
+    if (queuedBytes.addAndGet(bytes) > Math.max(bound / 4, MIN_QUEUE_BYTES)) {
       queuedBytes.addAndGet(-bytes);
       return false;
     }
     return true;
   }
 
-  void dequeue(long bytes) {
+  void releaseQueued(long bytes) {
     queuedBytes.addAndGet(-bytes);
   }
 
-  private void changeAndDivide(Runnable change, NearCache growing, long incoming) {
+  private void updateAndRebalance(Runnable change, NearCache growing, long incoming) {
     lock.lock();
     try {
       change.run();
       List<NearCache> open = new ArrayList<>(caches);
       bound = open.stream().mapToLong(NearCache::maxBytes).max().orElse(0);
       if (!open.isEmpty()) {
-        long bytesOfLogs = Math.max(bound / 4, Math.min(BYTES_OF_HISTORY, bound / 2));
-        long changes = bytesOfLogs / BYTES_PER_CHANGE / open.size();
+        long logBytes = Math.max(bound / 4, Math.min(HISTORY_BYTES, bound / 2));
+        long changes = logBytes / BYTES_PER_CHANGE / open.size();
         logCapacity =
             Math.max(MIN_LOG_CAPACITY, Integer.highestOneBit((int) Math.min(changes, 1 << 30)));
-        divideAmong(open, growing, incoming);
+        rebalance(open, growing, incoming);
       }
     } finally {
       lock.unlock();
@@ -93,12 +93,12 @@ public final class HeapBudget {
   }
 
   /** Meets the smallest demands first, and splits what is left evenly. */
-  private void divideAmong(List<NearCache> open, NearCache growing, long incoming) {
-    long left = Math.max(bound - (open.size() - 1) * FIXED_BYTES_PER_CACHE, bound / 2);
-    // So that a cache that is filling need not ask again at every entry.
-    long headroom = left / 16 / open.size();
+  private void rebalance(List<NearCache> open, NearCache growing, long incoming) {
+    long remaining = Math.max(bound - (open.size() - 1) * FIXED_BYTES_PER_CACHE, bound / 2);
+    // Headroom saves a growing cache from asking again for every entry.
+    long headroom = remaining / 16 / open.size();
     List<Demand> demands = new ArrayList<>();
-    long spare = left;
+    long spare = remaining;
     for (NearCache cache : open) {
       long wanted = cache.usedBytes() + headroom + (cache == growing ? incoming : 0);
       Demand demand = new Demand(cache, Math.min(wanted, cache.maxBytes()));
@@ -110,9 +110,9 @@ public final class HeapBudget {
     for (int i = 0; i < demands.size(); i++) {
       Demand demand = demands.get(i);
       long wanted = Math.min(demand.bytes + bonus, demand.cache.maxBytes());
-      long granted = Math.min(wanted, left / (demands.size() - i));
-      demand.cache.allow(granted);
-      left -= granted;
+      long granted = Math.min(wanted, remaining / (demands.size() - i));
+      demand.cache.setAllowedBytes(granted);
+      remaining -= granted;
     }
   }
 }

@@ -3,9 +3,9 @@ package dev.txcache.internal.store;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Names the results of one function, for equal arguments, in one era and scope. */
+/** The cache key of a call: its function, encoded arguments, era and scope. Immutable. */
 public final class Key {
-  /** A function, which is told how many bytes its entries take. */
+  /** The cached function. It is notified of each change in the bytes that its entries take. */
   public interface Owner {
     void addBytes(long bytes);
   }
@@ -22,11 +22,10 @@ public final class Key {
     this.scope = scope;
     this.function = function;
     this.arguments = arguments;
-
     this.hash = hash(era, scope, function, arguments, arguments.length);
   }
 
-  /** Arrays.hashCode would make small numbers collide. */
+  /** Mixes every byte, because {@code Arrays.hashCode} would make small numbers collide. */
   static int hash(long era, long scope, Owner function, byte[] arguments, int length) {
     long mixed = era + scope + System.identityHashCode(function);
     for (int i = 0; i < length; i++) {
@@ -43,7 +42,7 @@ public final class Key {
     return scope;
   }
 
-  /** Nobody may modify them. */
+  /** Returns the encoded arguments, which the caller must not modify. */
   public byte[] arguments() {
     return arguments;
   }

@@ -4,8 +4,8 @@ import dev.txcache.internal.value.ArgumentEncoder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands for a {@link Key} in a lookup, and is used again for the next, so that a hit allocates
- * nothing. It belongs to one thread.
+ * A mutable substitute for a {@link Key}, reused from one lookup to the next so that a hit
+ * allocates nothing. Not thread-safe: each thread has its own.
  */
 public final class KeyProbe {
   private final ArgumentEncoder arguments = new ArgumentEncoder();
@@ -14,8 +14,8 @@ public final class KeyProbe {
   private Key.@Nullable Owner function;
   private int hash;
 
-  /** Returns false unless the arguments are simple. */
-  boolean aim(long era, long scope, Key.Owner function, @Nullable Object[] simpleArguments) {
+  /** Makes this probe equal to the given key. Returns false if the arguments are not simple. */
+  boolean trySet(long era, long scope, Key.Owner function, @Nullable Object[] simpleArguments) {
     if (!arguments.encodeIfSimple(simpleArguments)) {
       return false;
     }
@@ -26,12 +26,12 @@ public final class KeyProbe {
     return true;
   }
 
-  /** A thread can outlive the cache, and must not keep it. */
+  /** Drops the function, so that a thread that outlives the cache does not keep it reachable. */
   void clear() {
     function = null;
   }
 
-  /** A map asks the key that is sought, so this need only work one way. */
+  /** Not symmetric, which is safe because a map calls {@code equals} on the key being sought. */
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof Key key
@@ -43,9 +43,9 @@ public final class KeyProbe {
 
   /** For so few bytes a loop is faster than {@code Arrays.equals}. */
   private boolean hasArguments(byte[] theirs) {
-    byte[] own = arguments.buffer();
+    byte[] ours = arguments.buffer();
     int same = 0;
-    while (same < theirs.length && same < arguments.length() && own[same] == theirs[same]) {
+    while (same < theirs.length && same < arguments.length() && ours[same] == theirs[same]) {
       same++;
     }
     return same == theirs.length && same == arguments.length();

@@ -8,6 +8,6 @@ public enum Miss {
   STALENESS,
   /** The key was evicted to make room. */
   CAPACITY,
-  /** A version is fresh enough, but not valid at the pins that the transaction has settled on. */
+  /** A version is fresh enough, but not valid at the pins that the transaction is limited to. */
   CONSISTENCY
 }

@@ -12,13 +12,16 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The entries of one data source, within its own bound and its share of a {@link HeapBudget}.
- * Thread-safe, except for {@link #sweep}.
+ * The in-process cache of one data source. Thread-safe, but only one thread may {@link #sweep}.
+ *
+ * <p>A Caffeine cache maps each key to its immutable {@link Versions}. Its size is limited by its
+ * own maximum and by its share of the {@link HeapBudget}, which other caches can shrink at any
+ * time. An entry found here may be out of date: the caller checks it against the change log.
  */
 public final class NearCache implements AutoCloseable {
   private static final int CAFFEINE_BYTES_PER_KEY = 96;
-  private static final int SWEEP_SLICE = 4096;
-  private static final int USES_TO_A_RECORD = 16;
+  private static final int SWEEP_BATCH = 4096;
+  private static final int ACCESS_SAMPLE_INTERVAL = 16;
 
   private final Cache<Key, Versions> cache;
   private final Cache<Object, Versions> byProbe;
@@ -27,16 +30,11 @@ public final class NearCache implements AutoCloseable {
   private final HeapBudget budget;
   private final AtomicLong usedBytes = new AtomicLong();
   private volatile long allowedBytes;
-  private volatile boolean hasRoom;
+  private volatile boolean isUnderHalfFull;
 
   private Iterator<Map.Entry<Key, Versions>> unswept = Collections.emptyIterator();
   private long sweptEra;
-  private long sweptAt;
-
-  /** Makes a cache that shares its bound with no other. */
-  public NearCache(long maxBytes) {
-    this(maxBytes, new HeapBudget());
-  }
+  private long appendedAtSweep;
 
   @SuppressWarnings("unchecked") // a probe equals its key, and is never stored
   public NearCache(long maxBytes, HeapBudget budget) {
@@ -56,7 +54,7 @@ public final class NearCache implements AutoCloseable {
     budget.add(this);
   }
 
-  /** Returns how many changes its log may hold at present. Both are powers of two. */
+  /** Returns the change log's capacity: {@code wanted} or the budget's limit, both powers of 2. */
   public int logCapacity(int wanted) {
     return Math.min(wanted, budget.logCapacity());
   }
@@ -69,8 +67,8 @@ public final class NearCache implements AutoCloseable {
     return usedBytes.get();
   }
 
-  /** Evicts at once whatever no longer fits. */
-  void allow(long bytes) {
+  /** Sets this cache's share of the budget, and immediately evicts whatever no longer fits. */
+  void setAllowedBytes(long bytes) {
     if (bytes != allowedBytes) {
       allowedBytes = bytes;
       cache.policy().eviction().orElseThrow().setMaximum(bytes);
@@ -86,15 +84,15 @@ public final class NearCache implements AutoCloseable {
     return cache.getIfPresent(key);
   }
 
-  /** Returns the same without making a key, or null if the arguments are not simple. */
+  /** Looks up without allocating a key. Returns null if absent or the arguments are not simple. */
   public @Nullable Versions get(
       KeyProbe probe, long era, long scope, Key.Owner function, @Nullable Object[] arguments) {
-    if (!probe.aim(era, scope, function, arguments)) {
+    if (!probe.trySet(era, scope, function, arguments)) {
       return null;
     }
-    // Recording a use costs more than finding the entry, and matters little until some must go.
+    // Recording an access costs more than the lookup, so it is sampled while eviction is far off.
     Versions found =
-        hasRoom && ThreadLocalRandom.current().nextInt(USES_TO_A_RECORD) != 0
+        isUnderHalfFull && ThreadLocalRandom.current().nextInt(ACCESS_SAMPLE_INTERVAL) != 0
             ? byProbe.policy().getIfPresentQuietly(probe)
             : byProbe.getIfPresent(probe);
     probe.clear();
@@ -104,15 +102,15 @@ public final class NearCache implements AutoCloseable {
   public void put(Key key, Entry entry) {
     int incoming = bytesOf(key, entry);
     if (allowedBytes < maxBytes && usedBytes.get() + incoming > allowedBytes) {
-      budget.makeRoom(this, incoming);
+      budget.requestBytes(this, incoming);
     }
     cache
         .asMap()
         .compute(
             key,
             (same, old) -> {
-              Versions versions = old == null ? new Versions(entry, null) : old.with(entry);
-              count(key, (long) weigh(key, versions) - (old == null ? 0 : weigh(key, old)));
+              Versions versions = old == null ? Versions.of(entry) : old.with(entry);
+              addUsedBytes(key, (long) weigh(key, versions) - (old == null ? 0 : weigh(key, old)));
               return versions;
             });
   }
@@ -120,16 +118,16 @@ public final class NearCache implements AutoCloseable {
   public void remove(Key key) {
     Versions removed = cache.asMap().remove(key);
     if (removed != null) {
-      count(key, -weigh(key, removed));
+      addUsedBytes(key, -weigh(key, removed));
     }
   }
 
-  /** Classifies the miss of a key that has no versions. */
+  /** Returns why a key has no versions: it was either evicted or never stored. */
   public Miss missOfAbsent(Key key) {
-    return budget.ghosts.missOf(key.hashCode());
+    return budget.evictedKeys.missOf(key.hashCode());
   }
 
-  /** Returns the keys that are used most. */
+  /** Returns the most frequently used keys. */
   public Set<Key> hottest(int limit) {
     return cache.policy().eviction().orElseThrow().hottest(limit).keySet();
   }
@@ -138,12 +136,12 @@ public final class NearCache implements AutoCloseable {
     cache.asMap().keySet().forEach(this::remove);
   }
 
-  /** Drops the entries, and leaves its share to the other caches. */
+  /** Drops all entries, and returns this cache's share of the budget to the others. */
   @Override
   public void close() {
     clear();
     budget.remove(this);
-    allow(0);
+    setAllowedBytes(0);
   }
 
   public long bytes() {
@@ -152,20 +150,19 @@ public final class NearCache implements AutoCloseable {
   }
 
   /**
-   * Does one slice of upkeep: advances entries that nobody reads, before the log forgets the
-   * changes that they would be checked against, and drops those of past eras. Returns whether there
-   * is more to do.
+   * Visits one batch of keys, and returns whether more remain. Advances entries that nobody reads
+   * before the log forgets the changes they must be checked against, and drops those of past eras.
    */
   public boolean sweep(Era era) {
-    hasRoom = usedBytes.get() < allowedBytes / 2;
+    isUnderHalfFull = usedBytes.get() < allowedBytes / 2;
     long appended = era.log().appended();
     if (era.id() != sweptEra
-        || (!unswept.hasNext() && appended - sweptAt >= era.log().capacity() / 4)) {
+        || (!unswept.hasNext() && appended - appendedAtSweep >= era.log().capacity() / 4)) {
       unswept = cache.asMap().entrySet().iterator();
       sweptEra = era.id();
-      sweptAt = appended;
+      appendedAtSweep = appended;
     }
-    for (int i = 0; i < SWEEP_SLICE && unswept.hasNext(); i++) {
+    for (int i = 0; i < SWEEP_BATCH && unswept.hasNext(); i++) {
       Map.Entry<Key, Versions> next = unswept.next();
       if (next.getKey().era() == era.id()) {
         next.getValue().newest().advance(era.log());
@@ -181,7 +178,7 @@ public final class NearCache implements AutoCloseable {
     return weigh(key, Versions.of(entry));
   }
 
-  private void count(Key key, long bytes) {
+  private void addUsedBytes(Key key, long bytes) {
     usedBytes.addAndGet(bytes);
     key.owner().addBytes(bytes);
   }
@@ -192,8 +189,8 @@ public final class NearCache implements AutoCloseable {
 
   private void onEviction(@Nullable Key key, @Nullable Versions versions) {
     if (key != null && versions != null) {
-      count(key, -weigh(key, versions));
-      budget.ghosts.add(key.hashCode(), Miss.CAPACITY);
+      addUsedBytes(key, -weigh(key, versions));
+      budget.evictedKeys.add(key.hashCode(), Miss.CAPACITY);
     }
   }
 }

@@ -8,36 +8,36 @@ import org.jspecify.annotations.Nullable;
 
 /** The entries of one key, newest first, as an immutable list. */
 public final class Versions {
-  /** Older ones serve only transactions that are under way, or that accept stale results. */
+  /** Older versions serve only transactions that are under way, or that accept stale results. */
   public static final int MAX_VERSIONS = 3;
 
   private final Entry entry;
   private final @Nullable Versions older;
 
-  Versions(Entry entry, @Nullable Versions older) {
+  private Versions(Entry entry, @Nullable Versions older) {
     this.entry = entry;
     this.older = older;
   }
 
-  public static Versions of(Entry only) {
-    return new Versions(only, null);
+  public static Versions of(Entry entry) {
+    return new Versions(entry, null);
   }
 
   public Entry newest() {
     return entry;
   }
 
-  /** Returns the newest entry that is valid at any of these pins. */
+  /** Returns the newest unexpired entry valid at a pin in the range, or null. Advances entries. */
   public @Nullable Entry find(ChangeLog log, long oldest, long newest, LongSupplier clock) {
     for (Versions version = this; version != null; version = version.older) {
-      if (version.entry.overlaps(log, oldest, newest) && !version.entry.hasExpired(clock)) {
+      if (version.entry.validate(log, oldest, newest) && !version.entry.hasExpired(clock)) {
         return version.entry;
       }
     }
     return null;
   }
 
-  /** Adds an entry, unless one that is there already covers its pins for good. */
+  /** Returns a list with the entry added, or this list if an open entry already covers its pins. */
   Versions with(Entry added) {
     List<Entry> entries = new ArrayList<>(MAX_VERSIONS + 1);
     for (Versions version = this; version != null; version = version.older) {
@@ -52,11 +52,11 @@ public final class Versions {
         entries.add(kept);
       }
     }
-    int place = 0;
-    while (place < entries.size() && entries.get(place).through() > added.through()) {
-      place++;
+    int index = 0;
+    while (index < entries.size() && entries.get(index).through() > added.through()) {
+      index++;
     }
-    entries.add(place, added);
+    entries.add(index, added);
 
     Versions result = null;
     for (int i = Math.min(entries.size(), MAX_VERSIONS) - 1; i > 0; i--) {

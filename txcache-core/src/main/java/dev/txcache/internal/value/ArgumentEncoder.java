@@ -19,10 +19,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encodes arguments as bytes that are the same on every JVM.
+ * Encodes method arguments as bytes that are the same on every JVM. Not thread-safe.
  *
  * <p>Every value starts with its kind and every sequence with its length, so different arguments
- * never share an encoding. The bytes are a copy: a method may alter its arguments afterwards.
+ * never share an encoding. The bytes are a copy, so a method may alter its arguments afterwards.
  */
 public final class ArgumentEncoder {
   private static final int MAX_BYTES = 64 * 1024;
@@ -38,18 +38,18 @@ public final class ArgumentEncoder {
     ArgumentEncoder encoder = new ArgumentEncoder();
     if (!tenant.isEmpty()) {
       encoder.put('T');
-      encoder.value(tenant, 0);
+      encoder.writeValue(tenant, 0);
     }
     for (Object argument : arguments) {
-      encoder.value(argument, 0);
+      encoder.writeValue(argument, 0);
     }
     return Arrays.copyOf(encoder.bytes, encoder.length);
   }
 
   /**
-   * Replaces what this holds with a few numbers and short strings, as they would be encoded without
-   * a tenant. Returns false for anything else, whose encoding could be large or run the caller's
-   * code.
+   * Overwrites the buffer with the arguments' encoding, without a tenant, if they are a few
+   * numbers, short strings or the like. Returns false for other arguments, whose encoding could be
+   * large or run application code.
    */
   public boolean encodeIfSimple(@Nullable Object[] arguments) {
     length = 0;
@@ -66,7 +66,7 @@ public final class ArgumentEncoder {
         if (!isSimple || length > MAX_SIMPLE_LENGTH) {
           return false;
         }
-        value(argument, 0);
+        writeValue(argument, 0);
       }
       return true;
     } catch (UnfitException e) {
@@ -74,7 +74,7 @@ public final class ArgumentEncoder {
     }
   }
 
-  /** Only its first {@link #length} bytes count. */
+  /** Returns the internal buffer, whose first {@link #length} bytes are the encoding. */
   public byte[] buffer() {
     return bytes;
   }
@@ -83,7 +83,7 @@ public final class ArgumentEncoder {
     return length;
   }
 
-  private void value(@Nullable Object value, int depth) throws UnfitException {
+  private void writeValue(@Nullable Object value, int depth) throws UnfitException {
     if (value instanceof Integer number) {
       header('i', number);
     } else if (value instanceof Long number) {
@@ -95,64 +95,63 @@ public final class ArgumentEncoder {
     } else if (depth == MAX_DEPTH) {
       throw UnfitException.ofType(value.getClass(), "is cyclic or nested too deeply");
     } else {
-      other(value, depth + 1);
+      writeOther(value, depth + 1);
     }
   }
 
-  private void other(Object value, int depth) throws UnfitException {
-    Shape shape = Shape.of(value.getClass());
-    Object viewed = shape.isAtom || !Shape.isJdk(value.getClass()) ? null : Views.original(value);
-    if (viewed != null) {
+  private void writeOther(Object value, int depth) throws UnfitException {
+    ClassInfo info = ClassInfo.of(value.getClass());
+    Object wrapped =
+        info.isScalar || !ClassInfo.isJdk(value.getClass()) ? null : CollectionViews.unwrap(value);
+    if (wrapped != null) {
       text('v', value.getClass().getName());
-      value(viewed, depth);
+      writeValue(wrapped, depth);
     } else if (value instanceof Enum<?> constant) {
       text('e', constant.getDeclaringClass().getName());
       text('s', constant.name());
-    } else if (shape.isAtom) {
+    } else if (info.isScalar) {
       text('a', value.getClass().getName());
       text('s', value.toString());
     } else if (value.getClass().isArray()) {
       text('[', value.getClass().getName());
       header('#', Array.getLength(value));
       for (int i = 0; i < Array.getLength(value); i++) {
-        value(Array.get(value, i), depth);
+        writeValue(Array.get(value, i), depth);
       }
     } else if (value instanceof Optional<?> optional) {
       put('?');
-      value(optional.orElse(null), depth);
-    } else if (value instanceof Collection<?> elements && !shape.isLazy) {
-      // In order of iteration even for sets, since the method's result may depend on it.
+      writeValue(optional.orElse(null), depth);
+    } else if (value instanceof Collection<?> elements && !info.isLazy) {
+      // Even sets are written in iteration order, since the method's result may depend on it.
       if (value instanceof SortedSet<?> sorted) {
-        order(sorted.comparator());
+        writeOrder(sorted.comparator());
       }
       header(value instanceof List ? 'L' : value instanceof Set ? 'S' : 'C', elements.size());
       for (Object element : elements) {
-        value(element, depth);
+        writeValue(element, depth);
       }
-      extraFields(value, shape, depth);
-    } else if (value instanceof Map<?, ?> map && !shape.isLazy) {
+      writeExtraFields(value, info, depth);
+    } else if (value instanceof Map<?, ?> map && !info.isLazy) {
       if (value instanceof SortedMap<?, ?> sorted) {
-        order(sorted.comparator());
+        writeOrder(sorted.comparator());
       }
       header('M', map.size());
       for (Map.Entry<?, ?> entry : map.entrySet()) {
-        value(entry.getKey(), depth);
-        value(entry.getValue(), depth);
+        writeValue(entry.getKey(), depth);
+        writeValue(entry.getValue(), depth);
       }
-      extraFields(value, shape, depth);
-    } else if (value instanceof Date date && Shape.isJdk(value.getClass())) {
-      date(date);
+      writeExtraFields(value, info, depth);
+    } else if (value instanceof Date date && ClassInfo.isJdk(value.getClass())) {
+      writeDate(date);
     } else {
-      fields(value, shape, depth);
+      writeFields(value, info, depth);
     }
   }
 
-  /**
-   * It decides what a sorted collection contains. The JDK's that have no state are known by name.
-   */
-  private void order(@Nullable Comparator<?> comparator) throws UnfitException {
+  /** A comparator decides what a collection contains. Only the JDK's stateless ones are allowed. */
+  private void writeOrder(@Nullable Comparator<?> comparator) throws UnfitException {
     Class<?> type = comparator == null ? Comparable.class : comparator.getClass();
-    if (!Shape.isJdk(type)
+    if (!ClassInfo.isJdk(type)
         || type.isHidden()
         || !Stream.of(type.getDeclaredFields())
             .allMatch(field -> Modifier.isStatic(field.getModifiers()))) {
@@ -162,47 +161,47 @@ public final class ArgumentEncoder {
   }
 
   @SuppressWarnings("JavaUtilDate") // the caller's choice of type
-  private void date(Date date) throws UnfitException {
+  private void writeDate(Date date) throws UnfitException {
     text('d', date.getClass().getName());
     header('l', date.getTime());
     header('i', date instanceof Timestamp timestamp ? timestamp.getNanos() : 0);
   }
 
-  private void fields(Object value, Shape shape, int depth) throws UnfitException {
-    List<Field> fields = shape.fields();
-    if (!shape.hasOwnEquals) {
+  private void writeFields(Object value, ClassInfo info, int depth) throws UnfitException {
+    List<Field> fields = info.fields();
+    if (!info.overridesEquals) {
       throw UnfitException.ofType(value.getClass(), "does not override equals");
     }
     text('o', value.getClass().getName());
     for (Field field : fields) {
-      // Other transient fields can hold all of a class's state, as in Guava's multimaps.
-      if (!isTransient(field) || !isHashCode(field)) {
-        field(field, value, depth);
+      // Transient fields count too: they can hold all the state, as in Guava's multimaps.
+      if (!isTransient(field) || !isCachedHash(field)) {
+        writeField(field, value, depth);
       }
     }
   }
 
-  /** An application's own collection can hold more than its elements. */
-  private void extraFields(Object container, Shape shape, int depth) throws UnfitException {
-    if (!Shape.isJdk(container.getClass())) {
+  /** Writes the fields of an application's collection, which can hold more than its elements. */
+  private void writeExtraFields(Object container, ClassInfo info, int depth) throws UnfitException {
+    if (!ClassInfo.isJdk(container.getClass())) {
       text('o', container.getClass().getName());
-      for (Field field : shape.openFields()) {
+      for (Field field : info.accessibleFields()) {
         if (!isTransient(field)) {
-          field(field, container, depth);
+          writeField(field, container, depth);
         }
       }
     }
   }
 
-  private void field(Field field, Object owner, int depth) throws UnfitException {
+  private void writeField(Field field, Object owner, int depth) throws UnfitException {
     try {
-      value(Shape.read(field, owner), depth);
+      writeValue(ClassInfo.read(field, owner), depth);
     } catch (UnfitException e) {
-      throw e.in(field);
+      throw e.inField(field);
     }
   }
 
-  private static boolean isHashCode(Field field) {
+  private static boolean isCachedHash(Field field) {
     return field.getName().startsWith("hash")
         && (field.getType() == int.class || field.getType() == Integer.class);
   }
@@ -211,7 +210,7 @@ public final class ArgumentEncoder {
     return Modifier.isTransient(field.getModifiers());
   }
 
-  /** By UTF-16 unit, because UTF-8 would merge the unpaired surrogates. */
+  /** Writes UTF-16 units, because UTF-8 would encode all unpaired surrogates alike. */
   private void text(char kind, String text) throws UnfitException {
     header(kind, text.length());
     for (int i = 0; i < text.length(); i++) {

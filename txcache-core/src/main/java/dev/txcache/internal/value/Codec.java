@@ -3,7 +3,7 @@ package dev.txcache.internal.value;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Turns objects that cannot be copied field by field into plain data, and back. Thread-safe. */
+/** Converts objects that cannot be copied field by field to plain data and back. Thread-safe. */
 public interface Codec {
   /** Returns a codec for one type and its subtypes. */
   static <T, D> Codec of(Class<T> handled, Function<T, D> encoder, Function<D, T> decoder) {
@@ -19,7 +19,7 @@ public interface Codec {
       }
 
       @Override
-      @SuppressWarnings("unchecked") // it is a copy of what encode returned
+      @SuppressWarnings("unchecked") // encoded is a copy of what encode returned
       public Object decode(Object encoded, Class<?> type) {
         return decoder.apply((D) encoded);
       }
@@ -28,17 +28,17 @@ public interface Codec {
 
   boolean handles(Class<?> type);
 
-  /** Returns whether to use it only for an object that has turned out to be unfit. */
+  /** Returns whether this codec applies only after copying an object's fields has failed. */
   default boolean isLastResort() {
     return false;
   }
 
-  /** Returns why no object of a type that it handles can be cached, or null if they can. */
+  /** Returns why objects of a handled type cannot be cached, or null if they can be. */
   default @Nullable String obstacle(Class<?> type) {
     return null;
   }
 
-  /** Throws if the object could not be made again from what this would return. */
+  /** Returns the value as plain data. Throws if {@link #decode} could not restore the value. */
   Object encode(Object value);
 
   Object decode(Object encoded, Class<?> type);

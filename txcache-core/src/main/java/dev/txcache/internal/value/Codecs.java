@@ -11,22 +11,22 @@ import org.jspecify.annotations.Nullable;
 /** An application's codecs, by the class that they handle. Thread-safe. */
 public final class Codecs {
   private final List<Codec> all;
-  private final Map<Class<?>, Optional<Codec>> firstChoices = new ConcurrentHashMap<>();
+  private final Map<Class<?>, Optional<Codec>> preferredByType = new ConcurrentHashMap<>();
   private final List<Predicate<Class<?>>> entityTypes = new CopyOnWriteArrayList<>();
 
   public Codecs(List<Codec> all) {
     this.all = new CopyOnWriteArrayList<>(all);
   }
 
-  /** For codecs that are known only after the data source has been made. */
+  /** Adds a codec that becomes known only after the data source has been created. */
   public void add(Codec codec) {
     all.add(codec);
-    firstChoices.clear();
+    preferredByType.clear();
   }
 
   /**
-   * Says which classes are entities, for {@link Value#holdsEntity}. It counts for the values that
-   * are captured from now on. The test is given the exact class of each object, and must be quick.
+   * Registers a test for entity classes, which {@link Value#holdsEntity} reflects for values
+   * captured from now on. The test receives the exact class of every object, and must be fast.
    */
   public void addEntityTypes(Predicate<Class<?>> isEntity) {
     entityTypes.add(isEntity);
@@ -45,10 +45,10 @@ public final class Codecs {
     return false;
   }
 
-  @Nullable Codec firstChoice(Class<?> type) {
+  @Nullable Codec preferred(Class<?> type) {
     return all.isEmpty()
         ? null
-        : firstChoices.computeIfAbsent(type, absent -> find(type, false)).orElse(null);
+        : preferredByType.computeIfAbsent(type, absent -> find(type, false)).orElse(null);
   }
 
   @Nullable Codec lastResort(Class<?> type) {

@@ -10,8 +10,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Hashtable;
 import java.util.IdentityHashMap;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -22,12 +20,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Builds containers like a given one from their contents.
+ * Builds containers of the same class and settings as a given one, from their contents.
  *
- * @param prototype the empty container that it keeps and clones, if it does
+ * @param prototype the empty container that {@code build} retains and clones, or null
  */
 record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Object prototype) {
-  /** These have no public clone(), or one that keeps the original's capacity, however large. */
+  /** These classes have no public clone(), or one that keeps the original's whole capacity. */
   @SuppressWarnings("JdkObsolete") // the caller's choice of type
   private static final Map<Class<?>, Supplier<Object>> CONSTRUCTORS =
       Map.of(
@@ -36,25 +34,28 @@ record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Ob
           Hashtable.class, Hashtable::new,
           IdentityHashMap.class, IdentityHashMap::new);
 
-  static ContainerBuilder like(Object original) {
+  static ContainerBuilder of(Object original) {
     Class<?> type = original.getClass();
     if (type == ArrayList.class) {
       return new ContainerBuilder(contents -> new ArrayList<>(Arrays.asList(contents)), null);
     }
     if (type == HashMap.class) {
-      int capacity = capacityThatOrders(((Map<?, ?>) original).keySet());
+      int capacity = capacityForSameOrder(((Map<?, ?>) original).keySet());
       return filling(() -> new HashMap<>(capacity), null);
     }
     if (type == HashSet.class) {
-      int capacity = capacityThatOrders((Set<?>) original);
+      int capacity = capacityForSameOrder((Set<?>) original);
       return filling(() -> new HashSet<>(capacity), null);
     }
-    Supplier<Object> constructor = isSpringsRow(type) ? rowsLike(original) : CONSTRUCTORS.get(type);
+    Supplier<Object> constructor =
+        isSpringRow(type)
+            ? springRows(type, ContainerKind.locale(original))
+            : CONSTRUCTORS.get(type);
     if (constructor != null) {
       return filling(constructor, null);
     }
     if (!Containers.canClone(type)) {
-      return new ContainerBuilder(standIn(original), null);
+      return new ContainerBuilder(plainReplacement(original), null);
     }
     Object cleared = Containers.cloneOf(original);
     if (cleared instanceof Map<?, ?> map) {
@@ -62,12 +63,12 @@ record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Ob
     } else {
       ((Collection<?>) cleared).clear();
     }
-    // A clone of that lacks the room that the contents took.
+    // A cleared container keeps its capacity, but a clone of it does not.
     Object prototype = Containers.cloneOf(cleared);
     return filling(() -> Containers.cloneOf(prototype), prototype);
   }
 
-  static boolean isSpringsRow(Class<?> type) {
+  static boolean isSpringRow(Class<?> type) {
     return type.getName().equals("org.springframework.util.LinkedCaseInsensitiveMap");
   }
 
@@ -76,10 +77,10 @@ record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Ob
   }
 
   /**
-   * A hash table iterates by bucket, and so in an order that depends on its capacity. Returns the
-   * least that gives this order, unless the table was nearly empty.
+   * Returns the smallest capacity at which a hash table iterates over the keys in their current
+   * order, which depends on their buckets. For a nearly empty table it gives up on the order.
    */
-  private static int capacityThatOrders(Set<?> keys) {
+  private static int capacityForSameOrder(Set<?> keys) {
     int[] hashes = new int[keys.size()];
     int count = 0;
     for (Object key : keys) {
@@ -103,11 +104,10 @@ record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Ob
     return least;
   }
 
-  /** The clone of a row of Spring's JDBC keeps the original, and asks it which keys it has. */
-  private static Supplier<Object> rowsLike(Object row) {
-    Object locale = ContainerKind.locale(row);
+  /** Constructs Spring JDBC's rows, since a row's clone keeps consulting the original for keys. */
+  static Supplier<Object> springRows(Class<?> type, Object locale) {
     try {
-      Constructor<?> constructor = row.getClass().getConstructor(Locale.class);
+      Constructor<?> constructor = type.getConstructor(Locale.class);
       return () -> {
         try {
           return constructor.newInstance(locale);
@@ -120,23 +120,19 @@ record ContainerBuilder(Function<@Nullable Object[], Object> build, @Nullable Ob
     }
   }
 
-  private static Function<@Nullable Object[], Object> standIn(Object like) {
-    if (Containers.isImmutableSubList(like)) {
+  private static Function<@Nullable Object[], Object> plainReplacement(Object original) {
+    if (Containers.isImmutableSubList(original)) {
       return contents -> Arrays.stream(contents).toList().subList(0, contents.length);
     }
     boolean readOnly =
-        Containers.isImmutable(like) || like.getClass().getName().contains("Unmodifiable");
-    if (like instanceof Map) {
-      return contents -> {
-        Map<?, ?> map = Containers.fill(new LinkedHashMap<>(), contents);
-        return readOnly ? Collections.unmodifiableMap(map) : map;
-      };
+        Containers.isImmutable(original) || original.getClass().getName().contains("Unmodifiable");
+    if (original instanceof Map) {
+      ContainerKind kind = readOnly ? ContainerKind.READ_ONLY_MAP : ContainerKind.LINKED_MAP;
+      return contents -> kind.build(null, contents);
     }
-    if (like instanceof Set) {
-      return contents -> {
-        Set<?> set = Containers.fill(new LinkedHashSet<>(), contents);
-        return readOnly ? Collections.unmodifiableSet(set) : set;
-      };
+    if (original instanceof Set) {
+      ContainerKind kind = readOnly ? ContainerKind.READ_ONLY_SET : ContainerKind.LINKED_SET;
+      return contents -> kind.build(null, contents);
     }
     return contents -> {
       List<?> list = new ArrayList<>(Arrays.asList(contents));

@@ -17,7 +17,6 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.LinkedList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -25,38 +24,39 @@ import java.util.TreeSet;
 import java.util.Vector;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The collections and maps that another JVM can rebuild, in their own class and with their own
- * order. Each goes by its place, so only append.
+ * The collections and maps that another JVM can rebuild with the same class and ordering. A
+ * constant's position is its id in the byte format, so add new constants only at the end.
  */
 @SuppressWarnings({"ImmutableEnumChecker", "JdkObsolete", "unchecked", "rawtypes"})
 enum ContainerKind {
-  ARRAY_LIST(filled(ArrayList::new), "java.util.ArrayList"),
-  LINKED_LIST(filled(LinkedList::new), "java.util.LinkedList"),
-  VECTOR(filled(Vector::new), "java.util.Vector"),
-  ARRAY_DEQUE(filled(ArrayDeque::new), "java.util.ArrayDeque"),
-  COPY_ON_WRITE_LIST(
-      filled(CopyOnWriteArrayList::new), "java.util.concurrent.CopyOnWriteArrayList"),
-  HASH_SET(filled(HashSet::new), "java.util.HashSet"),
-  LINKED_SET(filled(LinkedHashSet::new), "java.util.LinkedHashSet"),
-  HASH_MAP(filled(HashMap::new), "java.util.HashMap"),
-  HASHTABLE(filled(Hashtable::new), "java.util.Hashtable"),
-  CONCURRENT_MAP(filled(ConcurrentHashMap::new), "java.util.concurrent.ConcurrentHashMap"),
+  ARRAY_LIST(plain(ArrayList::new), "java.util.ArrayList"),
+  LINKED_LIST(plain(LinkedList::new), "java.util.LinkedList"),
+  VECTOR(plain(Vector::new), "java.util.Vector"),
+  ARRAY_DEQUE(plain(ArrayDeque::new), "java.util.ArrayDeque"),
+  COPY_ON_WRITE_LIST(plain(CopyOnWriteArrayList::new), "java.util.concurrent.CopyOnWriteArrayList"),
+  HASH_SET(plain(HashSet::new), "java.util.HashSet"),
+  LINKED_SET(plain(LinkedHashSet::new), "java.util.LinkedHashSet"),
+  HASH_MAP(plain(HashMap::new), "java.util.HashMap"),
+  HASHTABLE(plain(Hashtable::new), "java.util.Hashtable"),
+  CONCURRENT_MAP(plain(ConcurrentHashMap::new), "java.util.concurrent.ConcurrentHashMap"),
   LINKED_MAP(
-      set(byAccess -> new LinkedHashMap<>(16, 0.75f, byAccess != null)), "java.util.LinkedHashMap"),
-  TREE_SET(set(order -> new TreeSet<>(comparator(order))), "java.util.TreeSet"),
-  TREE_MAP(set(order -> new TreeMap<>(comparator(order))), "java.util.TreeMap"),
+      configured(byAccess -> new LinkedHashMap<>(16, 0.75f, byAccess != null)),
+      "java.util.LinkedHashMap"),
+  TREE_SET(configured(order -> new TreeSet<>(decodeOrder(order))), "java.util.TreeSet"),
+  TREE_MAP(configured(order -> new TreeMap<>(decodeOrder(order))), "java.util.TreeMap"),
   ENUM_SET(
-      set(type -> EnumSet.noneOf((Class) requireNonNull(type))),
+      configured(type -> EnumSet.noneOf((Class) requireNonNull(type))),
       "java.util.RegularEnumSet",
       "java.util.JumboEnumSet"),
-  ENUM_MAP(set(type -> new EnumMap((Class) requireNonNull(type))), "java.util.EnumMap"),
-  /** The rows of Spring's JDBC. Its setting is an array of its class and its locale. */
-  ROW(
-      set(setting -> row((Object[]) requireNonNull(setting))),
+  ENUM_MAP(configured(type -> new EnumMap((Class) requireNonNull(type))), "java.util.EnumMap"),
+  /** A row from Spring JDBC. Its configuration is an array of its class and its locale. */
+  SPRING_ROW(
+      configured(config -> springRow((Object[]) requireNonNull(config))),
       "org.springframework.util.LinkedCaseInsensitiveMap"),
   IMMUTABLE_LIST(
       (none, contents) -> Arrays.stream(contents).toList(),
@@ -86,32 +86,28 @@ enum ContainerKind {
       "java.util.Collections$SingletonMap");
 
   private interface Builder {
-    Object build(@Nullable Object setting, @Nullable Object[] contents);
-  }
-
-  private interface Maker {
-    Object make(@Nullable Object setting);
+    Object build(@Nullable Object config, @Nullable Object[] contents);
   }
 
   private static final List<ContainerKind> ALL = List.of(values());
 
-  /** A sorted container's setting is a place here, or else its comparator, as plain data. */
+  /** A comparator in this list is written as its index. Any other is written as plain data. */
   private static final List<Comparator<?>> KNOWN_ORDERS =
       List.of(Comparator.naturalOrder(), Comparator.reverseOrder(), String.CASE_INSENSITIVE_ORDER);
 
   private final Builder builder;
-  private final List<String> classes;
+  private final List<String> classNames;
 
-  ContainerKind(Builder builder, String... classes) {
+  ContainerKind(Builder builder, String... classNames) {
     this.builder = builder;
-    this.classes = List.of(classes);
+    this.classNames = List.of(classNames);
   }
 
-  static ContainerKind at(int place) {
-    return ALL.get(place);
+  static ContainerKind withId(int id) {
+    return ALL.get(id);
   }
 
-  int place() {
+  int id() {
     return ALL.indexOf(this);
   }
 
@@ -120,23 +116,23 @@ enum ContainerKind {
     String family =
         name.startsWith("java.util.Immutable") ? name.replaceFirst("(1|12|N)$", "") : name;
     for (ContainerKind kind : ALL) {
-      if (kind.classes.contains(family)) {
+      if (kind.classNames.contains(family)) {
         return kind;
       }
     }
     throw UnfitException.ofType(container.getClass(), "has no byte form");
   }
 
-  Object build(@Nullable Object setting, @Nullable Object[] contents) {
-    return builder.build(setting, contents);
+  Object build(@Nullable Object config, @Nullable Object[] contents) {
+    return builder.build(config, contents);
   }
 
-  /** Returns what, besides its contents, makes a container what it is. */
-  @Nullable Object setting(Object container) throws UnfitException {
+  /** Returns what rebuilding the container needs besides its contents, such as its comparator. */
+  @Nullable Object config(Object container) throws UnfitException {
     return switch (this) {
       case LINKED_MAP -> isOrderedByAccess(container) ? true : null;
-      case TREE_SET -> order(((TreeSet<?>) container).comparator());
-      case TREE_MAP -> order(((TreeMap<?, ?>) container).comparator());
+      case TREE_SET -> encodeOrder(((TreeSet<?>) container).comparator());
+      case TREE_MAP -> encodeOrder(((TreeMap<?, ?>) container).comparator());
       case ENUM_SET ->
           enumType(
               container,
@@ -144,17 +140,17 @@ enum ContainerKind {
                   ? EnumSet.complementOf((EnumSet) container)
                   : (EnumSet) container);
       case ENUM_MAP -> enumType(container, ((EnumMap<?, ?>) container).keySet());
-      case ROW -> new Object[] {container.getClass(), locale(container)};
+      case SPRING_ROW -> new Object[] {container.getClass(), locale(container)};
       default -> null;
     };
   }
 
-  private static Builder filled(Supplier<Object> empty) {
-    return set(none -> empty.get());
+  private static Builder plain(Supplier<Object> empty) {
+    return configured(none -> empty.get());
   }
 
-  private static Builder set(Maker empty) {
-    return (setting, contents) -> Containers.fill(empty.make(setting), contents);
+  private static Builder configured(Function<@Nullable Object, Object> empty) {
+    return (config, contents) -> Containers.fill(empty.apply(config), contents);
   }
 
   private static boolean isOrderedByAccess(Object map) {
@@ -164,14 +160,14 @@ enum ContainerKind {
     return probe.keySet().iterator().next().equals("second");
   }
 
-  private static @Nullable Object order(@Nullable Comparator<?> comparator) {
+  private static @Nullable Object encodeOrder(@Nullable Comparator<?> comparator) {
     return comparator != null && KNOWN_ORDERS.contains(comparator)
         ? KNOWN_ORDERS.indexOf(comparator)
         : comparator;
   }
 
-  private static @Nullable Comparator comparator(@Nullable Object order) {
-    return order instanceof Integer place ? KNOWN_ORDERS.get(place) : (Comparator) order;
+  private static @Nullable Comparator decodeOrder(@Nullable Object order) {
+    return order instanceof Integer index ? KNOWN_ORDERS.get(index) : (Comparator) order;
   }
 
   private static Class<?> enumType(Object container, Collection<?> keys) throws UnfitException {
@@ -189,11 +185,7 @@ enum ContainerKind {
     }
   }
 
-  private static Object row(Object[] setting) {
-    try {
-      return ((Class<?>) setting[0]).getConstructor(Locale.class).newInstance(setting[1]);
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(e);
-    }
+  private static Object springRow(Object[] config) {
+    return ContainerBuilder.springRows((Class<?>) config[0], config[1]).get();
   }
 }

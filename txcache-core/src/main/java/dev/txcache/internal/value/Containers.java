@@ -14,22 +14,20 @@ import java.util.SortedSet;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Takes collections and maps apart, and fills them again. Map contents alternate key and value. */
+/** Reads and fills containers: collections and maps. A map's contents alternate key and value. */
 final class Containers {
-  /** A public clone() keeps the class, the comparator and whatever else the container has. */
+  /** Each class's usable public clone(), which preserves its comparator and other settings. */
   private static final ClassValue<Optional<Method>> CLONES =
-      new ClassValue<>() {
-        @Override
-        protected Optional<Method> computeValue(Class<?> type) {
-          try {
-            Method clone = type.getMethod("clone");
-            boolean knowsAllFields = Shape.isJdk(type) || clone.getDeclaringClass() == type;
-            return Optional.of(clone).filter(m -> knowsAllFields && m.trySetAccessible());
-          } catch (NoSuchMethodException e) {
-            return Optional.empty();
-          }
-        }
-      };
+      ClassInfo.perClass(
+          type -> {
+            try {
+              Method clone = type.getMethod("clone");
+              boolean knowsAllFields = ClassInfo.isJdk(type) || clone.getDeclaringClass() == type;
+              return Optional.of(clone).filter(m -> knowsAllFields && m.trySetAccessible());
+            } catch (NoSuchMethodException e) {
+              return Optional.empty();
+            }
+          });
 
   private Containers() {}
 
@@ -38,13 +36,13 @@ final class Containers {
     if (!(value instanceof Collection || value instanceof Map)) {
       return false;
     }
-    if (Shape.of(type).isLazy) {
+    if (ClassInfo.of(type).isLazy) {
       return isLoaded(value) && !(value instanceof SortedSet || value instanceof SortedMap);
     }
-    return CLONES.get(type).isPresent() || type == ConcurrentHashMap.class || isJdkView(value);
+    return canClone(type) || type == ConcurrentHashMap.class || isReplaceableView(value);
   }
 
-  /** Once one of Hibernate's collections has loaded, a plain one can stand in for it. */
+  /** Returns whether a Hibernate collection has loaded, so that a plain one can replace it. */
   private static boolean isLoaded(Object lazy) {
     try {
       return Boolean.TRUE.equals(lazy.getClass().getMethod("wasInitialized").invoke(lazy));
@@ -53,12 +51,12 @@ final class Containers {
     }
   }
 
-  /** Callers can know one of these only by its interface, so a plain container may stand in. */
-  private static boolean isJdkView(Object value) {
-    return Shape.isJdk(value.getClass())
+  /** Callers know a non-public JDK class only by its interface, so a plain one may replace it. */
+  private static boolean isReplaceableView(Object value) {
+    return ClassInfo.isJdk(value.getClass())
         && !Modifier.isPublic(value.getClass().getModifiers())
         && !(value instanceof Queue)
-        && Views.canHaveStandIn(value);
+        && CollectionViews.isReplaceable(value);
   }
 
   static boolean isImmutable(Object container) {
@@ -80,12 +78,12 @@ final class Containers {
     return contents.toArray();
   }
 
-  /** Returns whether it can be shared as it is, if its contents can. */
+  /** Returns whether the container needs no copy, provided that its contents need none. */
   static boolean isShareable(Object container) {
     return isImmutable(container) && !isImmutableSubList(container);
   }
 
-  /** One of these keeps the whole of its list alive. */
+  /** Such a sublist keeps its whole backing list alive, so it is copied although immutable. */
   static boolean isImmutableSubList(Object container) {
     return container.getClass().getName().equals("java.util.ImmutableCollections$SubList");
   }
@@ -102,21 +100,21 @@ final class Containers {
     }
   }
 
-  /** Throws if it takes for equal some contents that were distinct. */
+  /** Adds the contents to an empty container. Throws if it merges any of them as duplicates. */
   @SuppressWarnings("unchecked") // the contents came out of a container like this one
   static <T> T fill(T container, @Nullable Object[] contents) {
-    int held;
+    int size;
     if (container instanceof Map<?, ?> map) {
       for (int i = 0; i < contents.length; i += 2) {
         ((Map<@Nullable Object, @Nullable Object>) map).put(contents[i], contents[i + 1]);
       }
-      held = 2 * map.size();
+      size = 2 * map.size();
     } else {
       Collection<@Nullable Object> collection = (Collection<@Nullable Object>) container;
       collection.addAll(Arrays.asList(contents));
-      held = collection.size();
+      size = collection.size();
     }
-    if (held != contents.length) {
+    if (size != contents.length) {
       throw new IllegalStateException("a container's copy has another size");
     }
     return container;

@@ -5,17 +5,23 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Makes copies of one mutable object from its parts, each of which is immutable or a mold. */
+/**
+ * Creates copies of one mutable object of a cached result.
+ *
+ * <p>A plan keeps the object's <em>parts</em>: its field values or elements. Each part is either
+ * deeply immutable, and shared by all copies, or another plan. A plan does not change once {@link
+ * CopyPlanner} has finished, so any number of threads may copy from it.
+ */
 abstract class CopyPlan {
-  /** Set if the value refers to this object twice, so that each copy does too. */
-  int sharedAs = -1;
+  /** The object's index in {@code shared} if the result refers to it more than once, or else -1. */
+  int sharedSlot = -1;
 
-  /** Set if it is part of a cycle, or refers to one. */
+  /** Whether the object is part of a reference cycle, or refers to one. */
   boolean isCyclic;
 
-  /** Returns a mold for an object that is made from its finished parts. */
-  static CopyPlan built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
-    return new Built(parts, build);
+  /** Returns a plan that copies the parts first, and then passes the copies to {@code build}. */
+  static CopyPlan fromParts(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
+    return new FromParts(parts, build);
   }
 
   static boolean anyIn(@Nullable Object[] parts) {
@@ -27,74 +33,75 @@ abstract class CopyPlan {
     return false;
   }
 
-  final Object cast(@Nullable Object[] shared) {
-    Object made = sharedAs < 0 ? null : shared[sharedAs];
-    return made == null ? make(shared) : made;
+  /** Returns a copy, reusing the one in {@code shared} if this result's copy already has one. */
+  final Object copy(@Nullable Object[] shared) {
+    Object copy = sharedSlot < 0 ? null : shared[sharedSlot];
+    return copy == null ? newCopy(shared) : copy;
   }
 
-  abstract Object make(@Nullable Object[] shared);
+  abstract Object newCopy(@Nullable Object[] shared);
 
-  final Object remember(Object made, @Nullable Object[] shared) {
-    if (sharedAs >= 0) {
-      shared[sharedAs] = made;
+  final Object remember(Object copy, @Nullable Object[] shared) {
+    if (sharedSlot >= 0) {
+      shared[sharedSlot] = copy;
     }
-    return made;
+    return copy;
   }
 
-  private static final class Built extends CopyPlan {
+  private static final class FromParts extends CopyPlan {
     private final @Nullable Object[] parts;
-    private final boolean hasMolds;
+    private final boolean hasMutableParts;
 
-    /** It must neither keep nor alter the array that it is given. */
+    /** Must neither keep nor alter the array that it receives. */
     private final Function<@Nullable Object[], Object> build;
 
-    Built(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
+    FromParts(@Nullable Object[] parts, Function<@Nullable Object[], Object> build) {
       this.parts = parts;
-      this.hasMolds = anyIn(parts);
+      this.hasMutableParts = anyIn(parts);
       this.build = build;
     }
 
     @Override
-    Object make(@Nullable Object[] shared) {
-      @Nullable Object[] cast = hasMolds ? parts.clone() : parts;
-      for (int i = 0; hasMolds && i < cast.length; i++) {
-        if (cast[i] instanceof CopyPlan mold) {
-          cast[i] = mold.cast(shared);
+    Object newCopy(@Nullable Object[] shared) {
+      @Nullable Object[] copies = hasMutableParts ? parts.clone() : parts;
+      for (int i = 0; hasMutableParts && i < copies.length; i++) {
+        if (copies[i] instanceof CopyPlan plan) {
+          copies[i] = plan.copy(shared);
         }
       }
-      return remember(build.apply(cast), shared);
+      return remember(build.apply(copies), shared);
     }
   }
 
-  /** An object that exists before its fields are set, so that its parts can refer back to it. */
-  static final class Filled extends CopyPlan {
+  /** Allocates the object before setting its fields, so that its parts can refer back to it. */
+  static final class ByFields extends CopyPlan {
     final @Nullable Object[] parts;
 
     private final Class<?> type;
     private final List<Field> fields;
 
-    Filled(Class<?> type, List<Field> fields) {
+    ByFields(Class<?> type, List<Field> fields) {
       this.type = type;
       this.fields = fields;
       this.parts = new Object[fields.size()];
-      // Whatever meets it before it is finished is in a cycle with it.
+      // Any object that refers to this plan while it is unfinished is in a cycle with it.
       this.isCyclic = true;
     }
 
     @Override
-    Object make(@Nullable Object[] shared) {
-      Object copy = remember(Instances.blank(type), shared);
-      // Cycles come last, since a set in one may hash this object by its other fields.
+    Object newCopy(@Nullable Object[] shared) {
+      Object copy = remember(Instantiator.allocate(type), shared);
+      // Cyclic fields are set last, since a set in the cycle may hash this object by its others.
       for (int i = 0; i < parts.length; i++) {
-        if (!(parts[i] instanceof CopyPlan mold)) {
-          Shape.write(fields.get(i), copy, parts[i]);
-        } else if (!mold.isCyclic) {
-          Shape.write(fields.get(i), copy, mold.cast(shared));
+        if (!(parts[i] instanceof CopyPlan plan)) {
+          ClassInfo.write(fields.get(i), copy, parts[i]);
+        } else if (!plan.isCyclic) {
+          ClassInfo.write(fields.get(i), copy, plan.copy(shared));
         }
       }
       for (int i = 0; isCyclic && i < parts.length; i++) {
-        if (parts[i] instanceof CopyPlan mold && mold.isCyclic) {
-          Shape.write(fields.get(i), copy, mold.cast(shared));
+        if (parts[i] instanceof CopyPlan plan && plan.isCyclic) {
+          ClassInfo.write(fields.get(i), copy, plan.copy(shared));
         }
       }
       return copy;

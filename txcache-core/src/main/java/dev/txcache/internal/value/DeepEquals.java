@@ -17,62 +17,62 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Compares two results by all that they hold, whether or not their classes define equality. */
+/** Compares two results by content, whether or not their classes override {@code equals}. */
 final class DeepEquals {
   private final Codecs codecs;
 
-  /** Pairs under comparison are taken for alike, which ends cycles. */
-  private final IdentityHashMap<Object, Object> assumed = new IdentityHashMap<>();
+  /** The pairs being compared. Meeting one again counts as equal, which ends cycles. */
+  private final IdentityHashMap<Object, Object> inProgress = new IdentityHashMap<>();
 
   DeepEquals(Codecs codecs) {
     this.codecs = codecs;
   }
 
-  boolean alike(@Nullable Object left, @Nullable Object right) {
+  boolean areEqual(@Nullable Object left, @Nullable Object right) {
     if (left == right || left == null || right == null) {
       return left == right;
     }
-    if (Shape.of(left.getClass()).isAtom || left instanceof Date) {
+    if (ClassInfo.of(left.getClass()).isScalar || left instanceof Date) {
       return left.equals(right);
     }
-    if (assumed.put(left, right) == right) {
+    if (inProgress.put(left, right) == right) {
       return true;
     }
     try {
-      return partsAlike(left, right);
+      return haveEqualParts(left, right);
     } finally {
-      assumed.remove(left);
+      inProgress.remove(left);
     }
   }
 
-  private boolean partsAlike(Object left, Object right) {
+  private boolean haveEqualParts(Object left, Object right) {
     if (left instanceof Optional<?> one && right instanceof Optional<?> other) {
-      return alike(one.orElse(null), other.orElse(null));
+      return areEqual(one.orElse(null), other.orElse(null));
     }
     if (left instanceof Map<?, ?> one && right instanceof Map<?, ?> other) {
-      return alikeInAnyOrder(pairs(one), pairs(other));
+      return areEqualInAnyOrder(pairs(one), pairs(other));
     }
     if (left instanceof Set<?> one && right instanceof Set<?> other) {
-      return alikeInAnyOrder(one, other);
+      return areEqualInAnyOrder(one, other);
     }
     if (left instanceof Collection<?> one && right instanceof Collection<?> other) {
-      return alike(one.toArray(), other.toArray());
+      return areEqual(one.toArray(), other.toArray());
     }
-    // Proxies of the same interfaces are of other classes in other loaders.
+    // Proxies of the same interfaces have different classes in different class loaders.
     boolean areProxies =
         Proxy.isProxyClass(left.getClass()) && Proxy.isProxyClass(right.getClass());
-    Codec codec = codecs.firstChoice(left.getClass());
+    Codec codec = codecs.preferred(left.getClass());
     if (codec != null
         && (left.getClass() == right.getClass()
             || (areProxies && codec.handles(right.getClass())))) {
-      return alike(codec.encode(left), codec.encode(right));
+      return areEqual(codec.encode(left), codec.encode(right));
     }
     if (left.getClass() != right.getClass()) {
       return false;
     }
     if (left instanceof Object[] one && right instanceof Object[] other) {
       return one.length == other.length
-          && IntStream.range(0, one.length).allMatch(i -> alike(one[i], other[i]));
+          && IntStream.range(0, one.length).allMatch(i -> areEqual(one[i], other[i]));
     }
     if (left.getClass().isArray()) {
       return Objects.deepEquals(left, right);
@@ -81,8 +81,8 @@ final class DeepEquals {
       return true;
     }
     try {
-      return Shape.of(left.getClass()).fields().stream()
-          .allMatch(field -> alike(Shape.read(field, left), Shape.read(field, right)));
+      return ClassInfo.of(left.getClass()).fields().stream()
+          .allMatch(field -> areEqual(ClassInfo.read(field, left), ClassInfo.read(field, right)));
     } catch (UnfitException e) {
       return left.equals(right);
     }
@@ -94,8 +94,8 @@ final class DeepEquals {
     return pairs;
   }
 
-  /** Linear if the orders agree, as they nearly always do. */
-  private boolean alikeInAnyOrder(Collection<?> left, Collection<?> right) {
+  /** Takes linear time if both iterate in the same order, as they nearly always do. */
+  private boolean areEqualInAnyOrder(Collection<?> left, Collection<?> right) {
     Deque<Optional<?>> unmatched = new ArrayDeque<>();
     right.forEach(element -> unmatched.add(Optional.ofNullable(element)));
     for (Object element : left) {
@@ -104,7 +104,7 @@ final class DeepEquals {
         if (!candidates.hasNext()) {
           return false;
         }
-      } while (!alike(element, candidates.next().orElse(null)));
+      } while (!areEqual(element, candidates.next().orElse(null)));
       candidates.remove();
     }
     return unmatched.isEmpty();

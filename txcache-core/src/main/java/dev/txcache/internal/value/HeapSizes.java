@@ -20,10 +20,10 @@ import java.util.Map;
 import java.util.UUID;
 
 /**
- * Estimates the heap that single objects take on HotSpot.
+ * Estimates the heap that single objects take on HotSpot, in bytes.
  *
- * <p>Some immutable objects grow, by remembering what they have been asked. Callers share them, so
- * they are counted as grown.
+ * <p>Some immutable objects grow by caching derived values, such as their text. Callers share these
+ * objects with the cache, so they are counted at their full size.
  */
 public final class HeapSizes {
   /** ZGC and heaps of 32 GB or more do not compress references. */
@@ -36,103 +36,101 @@ public final class HeapSizes {
 
   private static final int BYTES_PER_ELEMENT = 10 * REFERENCE;
 
-  private static final ClassValue<Long> INSTANCES =
-      new ClassValue<>() {
-        @Override
-        protected Long computeValue(Class<?> type) {
-          long bytes = 12;
-          for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
-            bytes +=
-                Arrays.stream(owner.getDeclaredFields())
-                    .filter(field -> !Modifier.isStatic(field.getModifiers()))
-                    .mapToInt(field -> slot(field.getType()))
-                    .sum();
-          }
-          return roundUp(bytes, 8);
-        }
-      };
+  private static final ClassValue<Long> INSTANCE_BYTES =
+      ClassInfo.perClass(
+          type -> {
+            long bytes = 12;
+            for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
+              bytes +=
+                  Arrays.stream(owner.getDeclaredFields())
+                      .filter(field -> !Modifier.isStatic(field.getModifiers()))
+                      .mapToInt(field -> fieldBytes(field.getType()))
+                      .sum();
+            }
+            return roundUp(bytes, 8);
+          });
 
   private HeapSizes() {}
 
-  /** Returns the size of an array whose elements take so many bytes. */
+  /** Returns the size of an array whose elements take {@code contents} bytes in all. */
   public static long array(long contents) {
     long bytes = roundUp(16 + contents, 8);
     return bytes < REGION / 2 ? bytes : roundUp(bytes, REGION);
   }
 
-  /** Returns the size of an object, without those that {@link Reachable} finds in it. */
+  /** Returns an object's size, excluding the objects that {@link ObjectWalker} reaches from it. */
   static long of(Object object) {
     Class<?> type = object.getClass();
-    if (Shape.of(type).isAtom) {
-      return atom(object);
+    if (ClassInfo.of(type).isScalar) {
+      return scalar(object);
     }
     if (type.isArray()) {
-      return array((long) Array.getLength(object) * slot(type.getComponentType()));
+      return array((long) Array.getLength(object) * fieldBytes(type.getComponentType()));
     }
     long elements =
-        !Reachable.showsContents(object)
+        !ObjectWalker.isKnownContainer(object)
             ? 0
             : object instanceof Map<?, ?> map ? map.size() : ((Collection<?>) object).size();
     return instance(type) + elements * BYTES_PER_ELEMENT;
   }
 
   static long instance(Class<?> type) {
-    return INSTANCES.get(type);
+    return INSTANCE_BYTES.get(type);
   }
 
-  static long atom(Object atom) {
-    if (atom instanceof String text) {
+  static long scalar(Object scalar) {
+    if (scalar instanceof String text) {
       return string(text);
     }
-    if (atom instanceof Integer) {
+    if (scalar instanceof Integer) {
       return 16;
     }
-    if (atom instanceof BigDecimal number) {
-      // It keeps its text once that is asked for.
-      return 40 + integer(4L * number.precision()) + latin1(number.precision() + 2L);
+    if (scalar instanceof BigDecimal number) {
+      // A BigDecimal caches the result of toString.
+      return 40 + bigInteger(4L * number.precision()) + latin1(number.precision() + 2L);
     }
-    if (atom instanceof BigInteger number) {
-      return integer(number.bitLength());
+    if (scalar instanceof BigInteger number) {
+      return bigInteger(number.bitLength());
     }
-    if (atom instanceof Number) {
+    if (scalar instanceof Number) {
       return 24;
     }
-    if (atom instanceof Enum
-        || atom instanceof Boolean
-        || atom instanceof Class
-        || atom instanceof Currency) {
+    if (scalar instanceof Enum
+        || scalar instanceof Boolean
+        || scalar instanceof Class
+        || scalar instanceof Currency) {
       return 0;
     }
-    return atom instanceof UUID ? 32 : rarerAtom(atom);
+    return scalar instanceof UUID ? 32 : uncommonScalar(scalar);
   }
 
-  private static long rarerAtom(Object atom) {
-    if (atom instanceof URI uri) {
-      // It keeps its text, its parts, and all that follows the scheme, and each of them decoded.
+  private static long uncommonScalar(Object scalar) {
+    if (scalar instanceof URI uri) {
+      // A URI caches its text, its components and all after the scheme, both raw and decoded.
       String text = uri.toString();
       String authority = uri.getRawAuthority();
       long once = string(text) + (authority == null ? 0 : string(authority) / 2);
       return 240 + once * (text.indexOf('%') < 0 ? 3 : 7);
     }
-    if (atom instanceof Locale locale) {
+    if (scalar instanceof Locale locale) {
       return 128 + string(locale.toString()) * (locale.hasExtensions() ? 8 : 2);
     }
-    if (atom instanceof InetAddress address) {
+    if (scalar instanceof InetAddress address) {
       return 120 + string(address.toString());
     }
-    if (atom instanceof LocalDateTime) {
+    if (scalar instanceof LocalDateTime) {
       return 72;
     }
-    if (atom instanceof OffsetDateTime time) {
+    if (scalar instanceof OffsetDateTime time) {
       return 96 + zone(time.getOffset());
     }
-    if (atom instanceof OffsetTime time) {
+    if (scalar instanceof OffsetTime time) {
       return 48 + zone(time.getOffset());
     }
-    if (atom instanceof ZonedDateTime time) {
+    if (scalar instanceof ZonedDateTime time) {
       return 96 + zone(time.getZone());
     }
-    return atom instanceof ZoneId zone ? zone(zone) : 24;
+    return scalar instanceof ZoneId zone ? zone(zone) : 24;
   }
 
   /** The JDK shares the offsets of whole quarters of an hour, and the rules of named regions. */
@@ -143,7 +141,7 @@ public final class HeapSizes {
     return zone.getId().indexOf(':') < 0 ? 80 : 280;
   }
 
-  private static long integer(long bits) {
+  private static long bigInteger(long bits) {
     return 40 + array(bits / 8);
   }
 
@@ -160,7 +158,7 @@ public final class HeapSizes {
     return 24 + array(length);
   }
 
-  private static int slot(Class<?> type) {
+  private static int fieldBytes(Class<?> type) {
     if (!type.isPrimitive()) {
       return REFERENCE;
     }

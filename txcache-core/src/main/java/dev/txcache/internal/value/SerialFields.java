@@ -9,8 +9,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The fields of the JDK's objects are closed to reflection, but such an object hands them to a
- * stream that serializes it. This one notes them, and writes nothing.
+ * Reads the fields of JDK objects, which are closed to reflection, by serializing them: the stream
+ * collects each object that the owner hands to it, and writes nothing.
  */
 final class SerialFields extends ObjectOutputStream {
   private final Object owner;
@@ -22,7 +22,7 @@ final class SerialFields extends ObjectOutputStream {
     enableReplaceObject(true);
   }
 
-  /** Returns the objects that a serializable one refers to, its superclass's first. */
+  /** Returns the objects that a serializable owner refers to, those of its superclass first. */
   static List<@Nullable Object> of(Object owner) {
     try (SerialFields stream = new SerialFields(owner)) {
       stream.writeObject(owner);

@@ -21,8 +21,8 @@ public final class UnfitException extends Exception {
     return new UnfitException("holds a " + type.getName() + ", which " + why);
   }
 
-  /** The innermost field is the one to fix, so an outer one does not replace it. */
-  UnfitException in(Field where) {
+  /** Returns an exception that names the field, unless this names an inner one: the one to fix. */
+  UnfitException inField(Field where) {
     return field.isEmpty()
         ? new UnfitException(
             problem, where.getDeclaringClass().getSimpleName() + "." + where.getName())

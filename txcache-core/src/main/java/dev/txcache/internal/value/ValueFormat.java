@@ -4,21 +4,21 @@ import dev.txcache.internal.bytes.Input;
 import dev.txcache.internal.bytes.Output;
 
 /**
- * Turns values into bytes, and back on another JVM of the same build. Thread-safe.
+ * Serializes values, and reads them back on another JVM of the same build. Thread-safe.
  *
- * <p>The bytes name classes, so only authenticated ones may be read.
+ * <p>The bytes name classes to instantiate, so read only bytes that have been authenticated.
  *
  * @param loader finds the application's classes
- * @param maxWritten the bound on a value's bytes
- * @param maxHeap the bound on the heap that a value takes once read
+ * @param maxWritten the limit on a value's serialized size, in bytes
+ * @param maxHeap the limit on the heap that a value takes once read, in bytes
  */
 public record ValueFormat(Codecs codecs, ClassLoader loader, int maxWritten, int maxHeap) {
-  // What a part begins with.
+  // The first byte of each serialized object says which kind it is.
   static final int NULL = 0;
-  static final int ATOM = 1;
+  static final int SCALAR = 1;
   static final int ENUM = 2;
   static final int CLASS = 3;
-  static final int SEEN = 4;
+  static final int BACK_REFERENCE = 4;
   static final int OPTIONAL = 5;
   static final int ARRAY = 6;
   static final int BYTES = 7;
@@ -33,12 +33,12 @@ public record ValueFormat(Codecs codecs, ClassLoader loader, int maxWritten, int
     return new UnfitException("is larger than " + bound + " bytes, the limit for a shared entry");
   }
 
-  /** Writes a value only if reading it back gives the same. */
+  /** Writes the value, or throws if reading the bytes back would not give an equal one. */
   public void write(Value value, Output out) throws UnfitException {
     try {
       Object original = value.get();
       Output written = new Output();
-      new ValueWriter(this, written).part(original);
+      new ValueWriter(this, written).write(original);
       byte[] bytes = written.toArray();
       if (!read(new Input(bytes, 0)).deepEquals(original, codecs)) {
         throw new UnfitException("does not come back the same from its bytes");
@@ -51,7 +51,7 @@ public record ValueFormat(Codecs codecs, ClassLoader loader, int maxWritten, int
 
   public Value read(Input in) throws UnfitException {
     try {
-      return Value.of(new ValueReader(this, in).part(), maxHeap, codecs);
+      return Value.of(new ValueReader(this, in).read(), maxHeap, codecs);
     } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
       throw new UnfitException("could not be rebuilt from its bytes: " + e.getClass().getName());
     }

@@ -13,13 +13,13 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Reads what {@link ValueWriter} wrote. */
+/** Reads one result that {@link ValueWriter} wrote. Used once, by one thread. */
 final class ValueReader {
   private static final int MAX_DEPTH = 256;
 
   private final ValueFormat format;
   private final Input in;
-  private final List<@Nullable Object> seen = new ArrayList<>();
+  private final List<@Nullable Object> objects = new ArrayList<>();
   private final List<Class<?>> types = new ArrayList<>();
   private int depth;
 
@@ -28,82 +28,78 @@ final class ValueReader {
     this.in = in;
   }
 
-  @Nullable Object part() throws UnfitException, ReflectiveOperationException {
+  @SuppressWarnings({"unchecked", "rawtypes"}) // valueOf checks that the class is an enum
+  @Nullable Object read() throws UnfitException, ReflectiveOperationException {
     int kind = in.octet();
     return switch (kind) {
       case ValueFormat.NULL -> null;
-      case ValueFormat.ATOM -> Atoms.read(in);
-      case ValueFormat.ENUM -> constant(type(), in.text());
-      case ValueFormat.CLASS -> type();
-      case ValueFormat.SEEN -> requireNonNull(seen.get((int) in.varint()));
-      default -> numbered(kind);
+      case ValueFormat.SCALAR -> Scalars.read(in);
+      case ValueFormat.ENUM -> Enum.valueOf((Class) readType(), in.text());
+      case ValueFormat.CLASS -> readType();
+      case ValueFormat.BACK_REFERENCE -> requireNonNull(objects.get((int) in.varint()));
+      default -> readComposite(kind);
     };
   }
 
-  @SuppressWarnings({"unchecked", "rawtypes"}) // valueOf checks that it is an enum
-  private static Object constant(Class<?> type, String name) {
-    return Enum.valueOf((Class) type, name);
-  }
-
-  private Object numbered(int kind) throws UnfitException, ReflectiveOperationException {
+  private Object readComposite(int kind) throws UnfitException, ReflectiveOperationException {
     if (++depth > MAX_DEPTH) {
       throw new MalformedException("it is nested too deeply");
     }
-    int number = seen.size();
-    seen.add(null);
-    Object made =
+    int id = objects.size();
+    objects.add(null);
+    Object object =
         switch (kind) {
           case ValueFormat.BYTES -> in.sized();
-          case ValueFormat.ARRAY -> array(type());
-          case ValueFormat.OPTIONAL -> Optional.ofNullable(part());
-          case ValueFormat.DATE -> Atoms.read(in);
+          case ValueFormat.ARRAY -> readArray(readType());
+          case ValueFormat.OPTIONAL -> Optional.ofNullable(read());
+          case ValueFormat.DATE -> Scalars.read(in);
           case ValueFormat.CONTAINER ->
-              ContainerKind.at(in.octet()).build(part(), (Object[]) array(Object[].class));
-          case ValueFormat.VIEW -> Views.make(type(), part());
-          case ValueFormat.OBJECT -> object(type(), number);
-          case ValueFormat.CONSTANT -> Constants.named(type(), in.text());
-          case ValueFormat.ENCODED -> decoded(type());
+              ContainerKind.withId(in.octet()).build(read(), (Object[]) readArray(Object[].class));
+          case ValueFormat.VIEW -> CollectionViews.wrap(readType(), read());
+          case ValueFormat.OBJECT -> readObject(readType(), id);
+          case ValueFormat.CONSTANT -> Singletons.read(readType(), in.text());
+          case ValueFormat.ENCODED -> readWithCodec(readType());
           default -> throw new MalformedException("a part is of the unknown kind " + kind);
         };
-    seen.set(number, made);
+    objects.set(id, object);
     depth--;
-    return made;
+    return object;
   }
 
-  private Object array(Class<?> type) throws UnfitException, ReflectiveOperationException {
+  private Object readArray(Class<?> type) throws UnfitException, ReflectiveOperationException {
     int length = in.count();
     Object array = Array.newInstance(type.getComponentType(), length);
     for (int i = 0; i < length; i++) {
-      Array.set(array, i, part());
+      Array.set(array, i, read());
     }
     return array;
   }
 
-  private Object object(Class<?> type, int number)
+  private Object readObject(Class<?> type, int id)
       throws UnfitException, ReflectiveOperationException {
-    List<Field> fields = Shape.of(type).fields();
+    List<Field> fields = ClassInfo.of(type).fields();
     if (type.isRecord()) {
       @Nullable Object[] values = new Object[fields.size()];
       for (int i = 0; i < values.length; i++) {
-        values[(int) in.varint()] = part();
+        values[(int) in.varint()] = read();
       }
-      return Instances.record(type, values);
+      return Instantiator.newRecord(type, values);
     }
-    Object blank = Instances.blank(type);
-    seen.set(number, blank);
+    Object object = Instantiator.allocate(type);
+    objects.set(id, object);
     for (int i = 0; i < fields.size(); i++) {
-      Shape.write(fields.get((int) in.varint()), blank, part());
+      ClassInfo.write(fields.get((int) in.varint()), object, read());
     }
-    return blank;
+    return object;
   }
 
-  private Object decoded(Class<?> type) throws UnfitException, ReflectiveOperationException {
-    Codec codec = format.codecs().firstChoice(type);
+  private Object readWithCodec(Class<?> type) throws UnfitException, ReflectiveOperationException {
+    Codec codec = format.codecs().preferred(type);
     return requireNonNull(codec == null ? format.codecs().lastResort(type) : codec)
-        .decode(requireNonNull(part()), type);
+        .decode(requireNonNull(read()), type);
   }
 
-  /** A proxy of an interface that is not public can be defined only beside it. */
+  /** A proxy of a non-public interface can be defined only by that interface's class loader. */
   private ClassLoader loaderOf(Class<?>[] interfaces) {
     for (Class<?> each : interfaces) {
       if (!Modifier.isPublic(each.getModifiers())) {
@@ -113,10 +109,10 @@ final class ValueReader {
     return format.loader();
   }
 
-  private Class<?> type() throws UnfitException, ClassNotFoundException {
-    int known = (int) in.varint();
-    if (known > 0) {
-      return types.get(known - 1);
+  private Class<?> readType() throws UnfitException, ClassNotFoundException {
+    int typeId = (int) in.varint();
+    if (typeId > 0) {
+      return types.get(typeId - 1);
     }
     Class<?>[] interfaces = new Class<?>[in.count()];
     for (int i = 0; i < interfaces.length; i++) {
@@ -128,7 +124,7 @@ final class ValueReader {
             : Proxy.newProxyInstance(
                     loaderOf(interfaces), interfaces, (proxy, method, arguments) -> null)
                 .getClass();
-    if ((int) in.fixed(4) != Shape.of(type).layout) {
+    if ((int) in.fixed(4) != ClassInfo.of(type).layoutHash) {
       throw UnfitException.ofType(type, "has other fields in the build that wrote it");
     }
     types.add(type);

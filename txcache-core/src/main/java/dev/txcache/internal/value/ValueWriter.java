@@ -16,163 +16,171 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Writes one result. It walks as {@link Freezer} does, which has already found it fit. */
+/**
+ * Serializes one result that {@link CopyPlanner} has accepted. Used once, by one thread.
+ *
+ * <p>Objects and classes are numbered in the order in which they are first met, here and in {@link
+ * ValueReader}. A repeated one is written as its number, which preserves sharing and cycles.
+ */
 final class ValueWriter {
   private final ValueFormat format;
   private final Output out;
-  private final IdentityHashMap<Object, Integer> seen = new IdentityHashMap<>();
-  private final Map<Class<?>, Integer> types = new HashMap<>();
+  private final IdentityHashMap<Object, Integer> objectIds = new IdentityHashMap<>();
+  private final Map<Class<?>, Integer> typeIds = new HashMap<>();
 
-  /** Counts the parts so far whose hash code may be another on another JVM. */
-  private int hashedByIdentity;
+  /** Counts the objects written so far whose hash code may differ on another JVM. */
+  private int unstableHashes;
 
   ValueWriter(ValueFormat format, Output out) {
     this.format = format;
     this.out = out;
   }
 
-  void part(@Nullable Object value) throws UnfitException {
+  void write(@Nullable Object value) throws UnfitException {
     if (out.length() > format.maxWritten()) {
       throw ValueFormat.tooLarge(format.maxWritten());
     }
-    if (value instanceof Enum || (value != null && !Shape.of(value.getClass()).hasOwnEquals)) {
-      hashedByIdentity++;
+    if (value instanceof Enum
+        || (value != null && !ClassInfo.of(value.getClass()).overridesEquals)) {
+      unstableHashes++;
     }
     if (value == null) {
       out.octet(ValueFormat.NULL);
     } else if (value instanceof Enum<?> constant) {
-      begin(ValueFormat.ENUM, constant.getDeclaringClass()).text(constant.name());
+      writeHeader(ValueFormat.ENUM, constant.getDeclaringClass()).text(constant.name());
     } else if (value instanceof Class<?> type) {
-      begin(ValueFormat.CLASS, type);
-    } else if (Shape.of(value.getClass()).isAtom) {
-      Atoms.write(value, out.octet(ValueFormat.ATOM));
+      writeHeader(ValueFormat.CLASS, type);
+    } else if (ClassInfo.of(value.getClass()).isScalar) {
+      Scalars.write(value, out.octet(ValueFormat.SCALAR));
     } else {
-      Integer known = seen.putIfAbsent(value, seen.size());
+      Integer known = objectIds.putIfAbsent(value, objectIds.size());
       if (known == null) {
-        composite(value);
+        writeComposite(value);
       } else {
-        hashedByIdentity++;
-        out.octet(ValueFormat.SEEN).varint(known);
+        unstableHashes++;
+        out.octet(ValueFormat.BACK_REFERENCE).varint(known);
       }
     }
   }
 
-  private void composite(Object value) throws UnfitException {
-    Codec codec = format.codecs().firstChoice(value.getClass());
+  private void writeComposite(Object value) throws UnfitException {
+    Codec codec = format.codecs().preferred(value.getClass());
     if (codec != null) {
-      encoded(value, codec);
+      writeWithCodec(value, codec);
     } else if (value instanceof byte[] bytes) {
       out.octet(ValueFormat.BYTES).sized(bytes);
     } else if (value.getClass().isArray()) {
-      begin(ValueFormat.ARRAY, value.getClass()).varint(Array.getLength(value));
+      writeHeader(ValueFormat.ARRAY, value.getClass()).varint(Array.getLength(value));
       for (int i = 0; i < Array.getLength(value); i++) {
-        part(Array.get(value, i));
+        write(Array.get(value, i));
       }
     } else if (value instanceof Optional<?> optional) {
       out.octet(ValueFormat.OPTIONAL);
-      part(optional.orElse(null));
-    } else if (value instanceof Date && Shape.isJdk(value.getClass())) {
+      write(optional.orElse(null));
+    } else if (value instanceof Date && ClassInfo.isJdk(value.getClass())) {
       out.octet(ValueFormat.DATE);
-      Atoms.write(value, out);
+      Scalars.write(value, out);
     } else if (Containers.isSupported(value)) {
-      container(value);
-    } else if (Views.canMake(value.getClass())) {
-      begin(ValueFormat.VIEW, value.getClass());
-      part(requireNonNull(Views.original(value)));
+      writeContainer(value);
+    } else if (CollectionViews.canWrap(value.getClass())) {
+      writeHeader(ValueFormat.VIEW, value.getClass());
+      write(requireNonNull(CollectionViews.unwrap(value)));
     } else {
-      objectOrLastResort(value);
+      writeObjectOrLastResort(value);
     }
   }
 
-  private void container(Object value) throws UnfitException {
+  private void writeContainer(Object value) throws UnfitException {
     ContainerKind kind = ContainerKind.of(value);
-    out.octet(ValueFormat.CONTAINER).octet(kind.place());
-    part(kind.setting(value));
+    out.octet(ValueFormat.CONTAINER).octet(kind.id());
+    write(kind.config(value));
     @Nullable Object[] contents = Containers.contents(value);
     out.varint(contents.length);
     for (Object content : contents) {
-      part(content);
+      write(content);
     }
   }
 
-  private void objectOrLastResort(Object value) throws UnfitException {
+  private void writeObjectOrLastResort(Object value) throws UnfitException {
     int length = out.length();
-    int objects = seen.size();
-    int classes = types.size();
+    int objects = objectIds.size();
+    int classes = typeIds.size();
     try {
-      object(value, Shape.of(value.getClass()).fields());
+      writeObject(value, ClassInfo.of(value.getClass()).fields());
     } catch (UnfitException e) {
       Codec lastResort = format.codecs().lastResort(value.getClass());
       if (lastResort == null) {
         throw e;
       }
       out.rewind(length);
-      seen.values().removeIf(number -> number >= objects);
-      types.values().removeIf(number -> number >= classes);
-      encoded(value, lastResort);
+      objectIds.values().removeIf(id -> id >= objects);
+      typeIds.values().removeIf(id -> id >= classes);
+      writeWithCodec(value, lastResort);
     }
   }
 
-  private void object(Object value, List<Field> fields) throws UnfitException {
-    Field constant = Constants.holding(value);
+  private void writeObject(Object value, List<Field> fields) throws UnfitException {
+    Field constant = Singletons.fieldHolding(value);
     if (constant != null) {
-      begin(ValueFormat.CONSTANT, constant.getDeclaringClass()).text(constant.getName());
+      writeHeader(ValueFormat.CONSTANT, constant.getDeclaringClass()).text(constant.getName());
       return;
     }
-    // Its fields are a table whose layout follows from this JVM's hash codes.
+    // The fields of such a container hold a table whose layout depends on this JVM's hash codes.
     if ((value instanceof Collection && !(value instanceof List)) || value instanceof Map) {
       throw UnfitException.ofType(value.getClass(), "has no byte form");
     }
-    int unsteadyBefore = hashedByIdentity;
-    begin(ValueFormat.OBJECT, value.getClass());
-    // Containers come last, since a set further down may hash this object by its other fields.
-    @Nullable Object[] contents = fields.stream().map(field -> Shape.read(field, value)).toArray();
-    for (int rank = 0; rank < 3; rank++) {
+    int unstableBefore = unstableHashes;
+    writeHeader(ValueFormat.OBJECT, value.getClass());
+    // Containers come last, since a nested set may hash this object by its other fields.
+    @Nullable Object[] contents =
+        fields.stream().map(field -> ClassInfo.read(field, value)).toArray();
+    for (int group = 0; group < 3; group++) {
       for (int i = 0; i < contents.length; i++) {
-        if (rank(contents[i]) == rank) {
+        if (fieldGroup(contents[i]) == group) {
           out.varint(i);
-          field(fields.get(i), contents[i]);
+          writeField(fields.get(i), contents[i]);
         }
       }
     }
-    for (int i = 0; hashedByIdentity > unsteadyBefore && i < contents.length; i++) {
-      if (isStoredHash(fields.get(i), contents[i])) {
+    for (int i = 0; unstableHashes > unstableBefore && i < contents.length; i++) {
+      if (isCachedHash(fields.get(i), contents[i])) {
         throw new UnfitException("keeps a hash code that would be wrong on another JVM")
-            .in(fields.get(i));
+            .inField(fields.get(i));
       }
     }
   }
 
-  /** Zero means that it has not been computed yet. */
-  private static boolean isStoredHash(Field field, @Nullable Object content) {
+  /** Returns whether the field caches a hash code. Zero means that none has been computed yet. */
+  private static boolean isCachedHash(Field field, @Nullable Object content) {
     return content instanceof Integer hash
         && hash != 0
         && field.getName().toLowerCase(Locale.ROOT).contains("hash");
   }
 
-  private void field(Field field, @Nullable Object content) throws UnfitException {
+  private void writeField(Field field, @Nullable Object content) throws UnfitException {
     try {
-      part(content);
+      write(content);
     } catch (UnfitException e) {
-      throw e.in(field);
+      throw e.inField(field);
     }
   }
 
-  private static int rank(@Nullable Object content) {
-    if (content == null || Shape.of(content.getClass()).isAtom) {
+  /** Orders an object's fields: scalars first, then other objects, then containers. */
+  private static int fieldGroup(@Nullable Object content) {
+    if (content == null || ClassInfo.of(content.getClass()).isScalar) {
       return 0;
     }
     return content instanceof Collection || content instanceof Map ? 2 : 1;
   }
 
-  private void encoded(Object value, Codec codec) throws UnfitException {
-    begin(ValueFormat.ENCODED, value.getClass());
-    part(codec.encode(value));
+  private void writeWithCodec(Object value, Codec codec) throws UnfitException {
+    writeHeader(ValueFormat.ENCODED, value.getClass());
+    write(codec.encode(value));
   }
 
-  /** A class is spelt out once, and then goes by its number. A proxy goes by its interfaces. */
-  private Output begin(int kind, Class<?> type) {
-    Integer known = types.putIfAbsent(type, types.size());
+  /** Writes the kind and the class: first by name (a proxy by its interfaces), later by number. */
+  private Output writeHeader(int kind, Class<?> type) {
+    Integer known = typeIds.putIfAbsent(type, typeIds.size());
     out.octet(kind).varint(known == null ? 0 : known + 1);
     if (known == null) {
       Class<?>[] interfaces = Proxy.isProxyClass(type) ? type.getInterfaces() : new Class<?>[0];
@@ -180,7 +188,7 @@ final class ValueWriter {
       for (Class<?> named : interfaces.length == 0 ? new Class<?>[] {type} : interfaces) {
         out.text(named.getName());
       }
-      out.fixed(Shape.of(type).layout, 4);
+      out.fixed(ClassInfo.of(type).layoutHash, 4);
     }
     return out;
   }

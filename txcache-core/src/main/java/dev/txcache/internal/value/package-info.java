@@ -1,6 +1,4 @@
-/**
- * Turning arguments into keys, and results into values that no caller can alter. Not public API.
- */
+/** Encodes arguments as keys, and copies and serializes results. Not public API. */
 @NullMarked
 package dev.txcache.internal.value;
 

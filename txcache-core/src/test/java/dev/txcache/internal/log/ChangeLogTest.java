@@ -19,7 +19,7 @@ class ChangeLogTest {
     }
   }
 
-  /** Few buckets, so that lanes collide. */
+  /** Few buckets, so that chains collide. */
   private static long tag(Random random) {
     return (random.nextLong(3) << 8) + random.nextLong(1, 5);
   }

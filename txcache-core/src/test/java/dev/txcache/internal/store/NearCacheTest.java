@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 class NearCacheTest {
   private static final long[] TAGS = {0x103, 1};
 
-  private final NearCache cache = new NearCache(1 << 20);
+  private final NearCache cache = new NearCache(1 << 20, new HeapBudget());
   private final Era era = Eras.begin(7);
   private final LongAdder bytes = new LongAdder();
   private final Key key = new Key(7, 1, bytes::add, new byte[0]);

@@ -26,8 +26,8 @@ public final class Doctor {
   private static final int OLDEST_MAJOR = 15;
   private static final int NEWEST_MAJOR = 18;
 
-  /** Each service creates a role by which it can be told. */
-  private static final Map<String, String> MANAGED =
+  /** The managed services, by the name of a role that only that service creates. */
+  private static final Map<String, String> MANAGED_SERVICES =
       Map.of(
           "rds_superuser", "Amazon RDS or Aurora",
           "cloudsqlsuperuser", "Google Cloud SQL",
@@ -48,9 +48,9 @@ public final class Doctor {
     this.connector = connector;
   }
 
-  /** Takes the URL from {@code TXCACHE_URL}, where other users cannot read its password. */
+  /** Reads the URL from {@code TXCACHE_URL}, since other users can see a password in arguments. */
   public static void main(String[] arguments) {
-    // pgjdbc would log a URL that it cannot read.
+    // Turns logging off, because pgjdbc would log a malformed URL with its password.
     LogManager.getLogManager().reset();
     String url = Urls.toJdbc(Objects.requireNonNullElse(System.getenv("TXCACHE_URL"), ""));
     if (url == null) {
@@ -59,10 +59,10 @@ public final class Doctor {
               + " jdbc:postgresql://HOST:PORT/DATABASE?user=ROLE&password=PASSWORD");
       System.exit(2);
     }
-    System.exit(examine(requireNonNull(url)) ? 0 : 1);
+    System.exit(diagnose(requireNonNull(url)) ? 0 : 1);
   }
 
-  private static boolean examine(String url) {
+  private static boolean diagnose(String url) {
     Connector connector =
         () -> {
           Properties properties = new Properties();
@@ -84,9 +84,9 @@ public final class Doctor {
   }
 
   private boolean run() throws SQLException {
-    String role = text("SELECT quote_ident(current_user)");
-    print(
-        "ok", "connection", "database " + text("SELECT current_database()") + ", as role " + role);
+    String role = query("SELECT quote_ident(current_user)");
+    String database = query("SELECT current_database()");
+    print("ok", "connection", "database " + database + ", as role " + role);
     int major = connection.getMetaData().getDatabaseMajorVersion();
     check(
         "version",
@@ -95,13 +95,13 @@ public final class Doctor {
         "PostgreSQL " + major + " is not supported." + fix("use PostgreSQL 15 to 18."));
     check(
         "primary",
-        !holds("pg_is_in_recovery()"),
+        !isTrue("pg_is_in_recovery()"),
         "this is no replica",
         "this is a replica. It replays the primary's writes without the extension seeing them, so"
             + " nothing is cached here."
             + fix("send the reads that you want cached to the primary."));
 
-    boolean isLoaded = holds("EXISTS (SELECT FROM pg_settings WHERE name = 'txcache.feed_size')");
+    boolean isLoaded = isTrue("EXISTS (SELECT FROM pg_settings WHERE name = 'txcache.feed_size')");
     String service = isLoaded ? null : managedService();
     if (service == null) {
       checkExtension(isLoaded, role);
@@ -126,10 +126,10 @@ public final class Doctor {
   }
 
   private void checkExtension(boolean isLoaded, String role) throws SQLException {
-    boolean isCreated = holds("EXISTS (SELECT FROM pg_extension WHERE extname = 'txcache')");
+    boolean isCreated = isTrue("EXISTS (SELECT FROM pg_extension WHERE extname = 'txcache')");
     check(
         "files",
-        isCreated || holds("EXISTS (SELECT FROM pg_available_extensions WHERE name = 'txcache')"),
+        isCreated || isTrue("EXISTS (SELECT FROM pg_available_extensions WHERE name = 'txcache')"),
         "the extension is on the server",
         "the extension is not on the server."
             + fix("there, run: make -C pg-patches/txcache install"));
@@ -146,12 +146,12 @@ public final class Doctor {
         "it has not been created in this database."
             + fix("as a superuser, run: CREATE EXTENSION txcache;"));
     if (isCreated) {
-      checkDefinitions();
+      checkExtensionVersion();
     }
     check(
         "grants",
         isCreated
-            && holds(
+            && isTrue(
                 "has_function_privilege('txcache.feed(int4, int8, int8, int8, int8)', 'EXECUTE')"),
         role + " may read the feed",
         role
@@ -159,29 +159,25 @@ public final class Doctor {
             + fix("as a superuser, run: GRANT EXECUTE ON FUNCTION txcache.feed TO " + role + ";"));
   }
 
-  /** Older definitions go on working with a newer library, so they are no fault. */
-  private void checkDefinitions() throws SQLException {
-    String created = text("SELECT extversion FROM pg_extension WHERE extname = 'txcache'");
-    String offered =
-        text(
+  /** An outdated extension version works with a newer library, so it is a note and not a fault. */
+  private void checkExtensionVersion() throws SQLException {
+    String installed = query("SELECT extversion FROM pg_extension WHERE extname = 'txcache'");
+    String available =
+        query(
             "SELECT coalesce(max(default_version), '') FROM pg_available_extensions WHERE name = 'txcache'");
-    if (offered.isEmpty() || offered.equals(created)) {
-      print("ok", "update", "the extension is at version " + created);
+    if (available.isEmpty() || available.equals(installed)) {
+      print("ok", "update", "the extension is at version " + installed);
     } else {
       print(
           "note",
           "update",
-          "this database has version "
-              + created
-              + ", and the server "
-              + offered
-              + "."
+          "this database has version %s, and the server %s.".formatted(installed, available)
               + fix("as a superuser, run: ALTER EXTENSION txcache UPDATE;"));
     }
   }
 
   private void checkStatistics() throws SQLException {
-    if (!holds("current_setting('track_counts')::bool")) {
+    if (!isTrue("current_setting('track_counts')::bool")) {
       print(
           "note",
           "statistics",
@@ -215,19 +211,19 @@ public final class Doctor {
   }
 
   private @Nullable String managedService() throws SQLException {
-    for (Map.Entry<String, String> service : new TreeMap<>(MANAGED).entrySet()) {
-      if (holds("to_regrole('" + service.getKey() + "') IS NOT NULL")) {
+    for (Map.Entry<String, String> service : new TreeMap<>(MANAGED_SERVICES).entrySet()) {
+      if (isTrue("to_regrole('" + service.getKey() + "') IS NOT NULL")) {
         return service.getValue();
       }
     }
     return null;
   }
 
-  private boolean holds(String condition) throws SQLException {
-    return text("SELECT (" + condition + ")::text").equals("true");
+  private boolean isTrue(String condition) throws SQLException {
+    return query("SELECT (" + condition + ")::text").equals("true");
   }
 
-  private String text(String sql) throws SQLException {
+  private String query(String sql) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery(sql)) {
       row.next();
@@ -235,16 +231,16 @@ public final class Doctor {
     }
   }
 
-  private void check(String what, boolean isFine, String ifFine, String ifNot) {
-    faults += isFine ? 0 : 1;
-    print(isFine ? "ok" : "FAIL", what, isFine ? ifFine : ifNot);
+  private void check(String what, boolean isOk, String okMessage, String failMessage) {
+    faults += isOk ? 0 : 1;
+    print(isOk ? "ok" : "FAIL", what, isOk ? okMessage : failMessage);
   }
 
   private static String fix(String how) {
     return "\n" + " ".repeat(17) + "Fix: " + how;
   }
 
-  private static void print(String verdict, String what, String detail) {
-    System.out.printf("%-5s %-10s %s%n", verdict, what, detail);
+  private static void print(String status, String what, String detail) {
+    System.out.printf("%-5s %-10s %s%n", status, what, detail);
   }
 }

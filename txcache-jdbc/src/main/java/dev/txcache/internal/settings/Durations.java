@@ -12,7 +12,7 @@ public final class Durations {
 
   private Durations() {}
 
-  /** Takes a whole number and a unit, or ISO-8601. The error names the given setting. */
+  /** Parses a whole number with a unit, or ISO-8601. An error message names the setting. */
   public static Duration parse(String setting, String text) {
     Matcher simple = SIMPLE.matcher(text.strip());
     if (simple.matches()) {
@@ -35,7 +35,7 @@ public final class Durations {
     }
   }
 
-  /** Reads the value of a staleness annotation. An error names the place where it stands. */
+  /** Parses the value of {@code @Staleness}. An error message names the annotated place. */
   public static Duration staleness(String text, String place) {
     String setting = "@Staleness on " + place;
     return within(setting, parse(setting, text), Duration.ZERO);
@@ -45,7 +45,7 @@ public final class Durations {
     return within(setting, duration, Duration.ofMillis(1));
   }
 
-  /** Returns the duration if it is from the minimum to one day. */
+  /** Returns the duration, or throws if it is below the minimum or above one day. */
   public static Duration within(String setting, Duration duration, Duration minimum) {
     if (duration.compareTo(minimum) < 0 || duration.compareTo(Duration.ofDays(1)) > 0) {
       throw new IllegalArgumentException(

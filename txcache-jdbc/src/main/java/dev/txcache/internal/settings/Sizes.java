@@ -13,8 +13,8 @@ public final class Sizes {
   private Sizes() {}
 
   /**
-   * Takes what Spring's {@code DataSize} does, in either case: a whole number of bytes, or of B,
-   * KB, MB, GB or TB. The error names the given setting.
+   * Parses a size as Spring's {@code DataSize} does, but ignoring case: a whole number with an
+   * optional unit of B, KB, MB, GB or TB. An error message begins with the setting's name.
    */
   public static long parse(String name, String text) {
     Matcher size = SIZE.matcher(text.strip());
@@ -32,7 +32,7 @@ public final class Sizes {
     return bytes.longValue();
   }
 
-  /** Returns the value of {@code txcache.max-size}, if this JVM's heap can hold so much. */
+  /** Validates and returns {@code txcache.max-size}. Throws if it is tiny or the heap too small. */
   public static long ofNearCache(long bytes) {
     if (bytes < MIN_NEAR_CACHE) {
       throw new IllegalArgumentException(
@@ -40,12 +40,12 @@ public final class Sizes {
               .formatted(MIN_NEAR_CACHE, bytes));
     }
     long heap = Runtime.getRuntime().maxMemory();
-    // The rest is the least that its change logs and the application need.
-    long most = heap / 4 * 3;
-    if (bytes > most) {
+    // The change logs and the application need at least a quarter of the heap.
+    long limit = heap / 4 * 3;
+    if (bytes > limit) {
       throw new IllegalArgumentException(
           "txcache.max-size is %d MB, which a heap of %d MB cannot hold. Lower it to %dMB or less, or raise -Xmx"
-              .formatted(bytes >> 20, heap >> 20, most >> 20));
+              .formatted(bytes >> 20, heap >> 20, limit >> 20));
     }
     return bytes;
   }

@@ -22,7 +22,7 @@ public final class Pem {
 
   private Pem() {}
 
-  /** Returns at least one, in the file's order. */
+  /** Returns the file's certificates in order. Throws if there are none. */
   public static List<X509Certificate> certificates(String setting, Path file) {
     List<X509Certificate> found = new ArrayList<>();
     for (Block block : blocks(setting, file)) {
@@ -33,26 +33,26 @@ public final class Pem {
                   CertificateFactory.getInstance("X.509")
                       .generateCertificate(new ByteArrayInputStream(decode(setting, file, block))));
         } catch (CertificateException e) {
-          throw refusal(setting, file, "has a damaged certificate (" + e.getMessage() + ")");
+          throw invalidFile(setting, file, "has a damaged certificate (" + e.getMessage() + ")");
         }
       }
     }
     if (found.isEmpty()) {
-      throw refusal(
+      throw invalidFile(
           setting, file, "holds no certificate; it must have -----BEGIN CERTIFICATE-----");
     }
     return found;
   }
 
-  /** Returns the first, in PKCS #8. */
+  /** Returns the file's first private key. Throws unless it is unencrypted PKCS #8. */
   public static byte[] privateKey(String setting, Path file) {
     Block key =
         blocks(setting, file).stream()
             .filter(block -> block.label.endsWith("PRIVATE KEY"))
             .findFirst()
-            .orElseThrow(() -> refusal(setting, file, "holds no private key"));
+            .orElseThrow(() -> invalidFile(setting, file, "holds no private key"));
     if (!key.label.equals("PRIVATE KEY")) {
-      throw refusal(
+      throw invalidFile(
           setting,
           file,
           "holds an " + key.label + "; convert it with: openssl pkcs8 -topk8 -nocrypt");
@@ -67,12 +67,12 @@ public final class Pem {
       String label = begin.group(1);
       int end = text.indexOf("-----", begin.end());
       if (end < 0 || !text.startsWith("-----END " + label + "-----", end)) {
-        throw refusal(setting, file, "is cut short: a " + label + " has no END line");
+        throw invalidFile(setting, file, "is cut short: a " + label + " has no END line");
       }
       blocks.add(new Block(label, text.substring(begin.end(), end)));
     }
     if (blocks.isEmpty()) {
-      throw refusal(
+      throw invalidFile(
           setting,
           file,
           "has no -----BEGIN line. Save it as UTF-8 if it is UTF-16, or convert it to PEM with openssl if it is DER or PKCS #12");
@@ -85,11 +85,12 @@ public final class Pem {
     try {
       return Base64.getDecoder().decode(block.body.replaceAll("[\\s\\p{Z}]", ""));
     } catch (IllegalArgumentException e) {
-      throw refusal(setting, file, "has a " + block.label + " that is not Base64; copy it again");
+      throw invalidFile(
+          setting, file, "has a " + block.label + " that is not Base64; copy it again");
     }
   }
 
-  private static IllegalArgumentException refusal(String setting, Path file, String problem) {
+  private static IllegalArgumentException invalidFile(String setting, Path file, String problem) {
     return new IllegalArgumentException(setting + ": " + file + " " + problem);
   }
 }

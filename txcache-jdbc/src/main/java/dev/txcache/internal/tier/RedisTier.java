@@ -35,70 +35,69 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps each key's versions in one string of Valkey or Redis, which only gets and sets.
+ * A shared tier on Valkey or Redis, which holds each key's versions in one string. Thread-safe.
  *
- * <p>The client does what a cache server would, with its own log. Two clients can overwrite each
- * other's versions, which costs a miss.
+ * <p>Only GET and SET are used, so this client validates and merges versions against its own change
+ * log. Two clients can overwrite each other's versions, which costs only a miss.
  *
- * <p>While a node fails or refuses writes, a background thread probes it, and now and then connects
- * afresh: the old connection may lead to a peer that is gone, or is no longer the primary.
+ * <p>While a node fails or refuses writes, a background thread probes it and periodically
+ * reconnects, since the old connection may lead to a peer that is gone or no longer the primary.
  */
 final class RedisTier implements Tier {
   private static final int FORMAT = 1;
 
-  /** So that the keys of past eras and builds go away, whatever the eviction policy. */
-  private static final Duration KEY_LIFE = Duration.ofDays(1);
+  /** Keys expire so that those of past eras and builds go away under any eviction policy. */
+  private static final Duration KEY_TTL = Duration.ofDays(1);
 
   /** A closed version is left out of the next write once it has been stale for this long. */
   private static final long STALE_NANOS = TimeUnit.MINUTES.toNanos(2);
 
-  /** The pause between two fresh connections doubles up to this many rounds of probes. */
+  /** The pause between reconnects doubles, up to this many rounds of probes. */
   private static final int MAX_ROUNDS_BETWEEN_RECONNECTS = 16;
 
-  /** What is known of one node. */
   private static final class Node {
-    final Breaker breaker;
+    final CircuitBreaker breaker;
 
-    /** A key of this node's that nobody sets. */
-    final byte[] probe;
+    /** A key that maps to this node, and that is never created. */
+    final byte[] probeKey;
 
     /** A node that is full or read-only refuses writes, and still serves what it has. */
     volatile @Nullable String writeProblem;
 
     Node(String address, byte[] key) {
-      breaker = new Breaker("Valkey or Redis at " + address);
+      breaker = new CircuitBreaker("Valkey or Redis at " + address);
       // In a cluster, only what is in braces chooses the node.
-      probe = ("txcache:probe{" + new String(key, UTF_8) + "}").getBytes(UTF_8);
+      probeKey = ("txcache:probe{" + new String(key, UTF_8) + "}").getBytes(UTF_8);
     }
 
-    void refusedWrite(Throwable error) {
-      writeProblem = "Valkey or Redis refuses writes: " + Breaker.describe(error);
+    void onWriteRefused(Throwable error) {
+      writeProblem = "Valkey or Redis refuses writes: " + CircuitBreaker.describe(error);
     }
 
-    boolean isTroubled() {
+    boolean isUnhealthy() {
       return breaker.isOpen() || writeProblem != null;
     }
   }
 
   private final TierUrl url;
   private final TierSettings settings;
-  private final Breaker connecting;
-  private final FirstAttempt firstAttempt = new FirstAttempt();
-  private final Thread thread = new Thread(this::tend, "txcache-redis");
+  private final CircuitBreaker connectBreaker;
+  private final ConnectLatch firstAttempt = new ConnectLatch();
+  private final Thread thread = new Thread(this::monitorLoop, "txcache-redis");
   private final Map<String, Node> nodes = new ConcurrentHashMap<>();
   private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
-  private volatile @Nullable RedisLink link;
+  private volatile @Nullable RedisConnection connection;
   private volatile boolean closed;
 
-  // The thread's own.
+  // Used only by the background thread.
   private int roundsBetweenReconnects = 1;
-  private int troubledRounds;
+  private int unhealthyRounds;
 
   RedisTier(TierUrl url, TierSettings settings) {
     this.url = url;
     this.settings = settings;
-    this.connecting = new Breaker("Valkey or Redis at " + url);
-    Trust.managers(settings.trust());
+    this.connectBreaker = new CircuitBreaker("Valkey or Redis at " + url);
+    Trust.managerFactory(settings.trust()); // fails at once if the certificate file is bad
     thread.setDaemon(true);
   }
 
@@ -110,7 +109,7 @@ final class RedisTier implements Tier {
   @Override
   public Answer lookUp(Era era, SharedKey key, long oldest, long newest) throws TierException {
     firstAttempt.await();
-    byte[][] versions = fetch(era, name(key), settings.timeout());
+    byte[][] versions = fetch(era, redisKey(key), settings.timeout());
     byte[] found = VersionList.find(versions, era.log(), oldest, newest);
     if (found != null) {
       return Answer.found(found);
@@ -126,19 +125,19 @@ final class RedisTier implements Tier {
 
   @Override
   public void renew(Era era, SharedKey key) throws TierException {
-    fetch(era, name(key), TierSettings.PATIENCE);
+    fetch(era, redisKey(key), TierSettings.IO_TIMEOUT);
   }
 
-  /** Returns a key's versions, and writes back the newest one's mark if it is aging. */
+  /** Returns a key's versions. Renews the newest if it may soon fall out of the feed's history. */
   private byte[][] fetch(Era era, byte[] name, Duration timeout) throws TierException {
-    RedisLink current = link();
+    RedisConnection current = requireConnection();
     Node node = usableNode(current, name);
     byte[][] versions;
     try {
       versions = decode(current.commands().get(name).get(timeout.toNanos(), TimeUnit.NANOSECONDS));
-      node.breaker.answered();
+      node.breaker.onSuccess();
     } catch (ExecutionException | TimeoutException | RuntimeException e) {
-      node.breaker.failed(e);
+      node.breaker.onFailure(e);
       throw new TierException(TierException.FAILED);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -148,7 +147,7 @@ final class RedisTier implements Tier {
       Version.advance(versions[0], era.log());
       if (!Version.isClosed(versions[0])) {
         byte[] renewed = encode(era, versions);
-        inBackground(node, renewed.length, () -> set(current, name, renewed));
+        tryWriteAsync(node, renewed.length, () -> set(current, name, renewed));
       }
     }
     return versions;
@@ -157,8 +156,8 @@ final class RedisTier implements Tier {
   @Override
   public void put(Era era, SharedKey key, byte[] version) throws TierException {
     firstAttempt.awaitInBackground();
-    byte[] name = name(key);
-    RedisLink current = link();
+    byte[] name = redisKey(key);
+    RedisConnection current = requireConnection();
     Supplier<CompletionStage<String>> merge =
         () ->
             current
@@ -170,17 +169,17 @@ final class RedisTier implements Tier {
                             current,
                             name,
                             encode(era, VersionList.with(decode(old), version, era.log()))));
-    if (!inBackground(usableNode(current, name), version.length, merge)) {
+    if (!tryWriteAsync(usableNode(current, name), version.length, merge)) {
       throw new TierException(TierException.BACKLOG);
     }
   }
 
-  private static CompletionStage<String> set(RedisLink on, byte[] name, byte[] value) {
-    return on.commands().set(name, value, SetArgs.Builder.px(KEY_LIFE));
+  private static CompletionStage<String> set(RedisConnection redis, byte[] name, byte[] value) {
+    return redis.commands().set(name, value, SetArgs.Builder.px(KEY_TTL));
   }
 
-  /** Returns false if too much is under way already. */
-  private boolean inBackground(Node node, int bytes, Supplier<CompletionStage<String>> write) {
+  /** Starts the write, or returns false if the backlog is full. */
+  private boolean tryWriteAsync(Node node, int bytes, Supplier<CompletionStage<String>> write) {
     // Small writes count for more, so that their number is bounded too.
     int weight = Math.max(bytes, 2048);
     if (!backlog.tryAcquire(weight)) {
@@ -192,38 +191,39 @@ final class RedisTier implements Tier {
             .whenComplete(
                 (reply, error) -> {
                   backlog.release(weight);
-                  wrote(node, error);
+                  onWriteResult(node, error);
                 });
     return true;
   }
 
-  private void wrote(Node node, @Nullable Throwable error) {
+  private void onWriteResult(Node node, @Nullable Throwable error) {
     if (error == null) {
       node.writeProblem = null;
     } else if (error.getCause() instanceof RedisCommandExecutionException) {
-      node.refusedWrite(error);
+      node.onWriteRefused(error);
     } else if (!closed) {
-      node.breaker.failed(error);
+      node.breaker.onFailure(error);
     }
   }
 
-  private RedisLink link() throws TierException {
-    RedisLink current = link;
+  private RedisConnection requireConnection() throws TierException {
+    RedisConnection current = connection;
     if (current == null) {
       throw new TierException(TierException.DOWN);
     }
     return current;
   }
 
-  private Node usableNode(RedisLink on, byte[] name) throws TierException {
-    Node node = nodes.computeIfAbsent(on.nodeOf().apply(name), address -> new Node(address, name));
+  private Node usableNode(RedisConnection redis, byte[] name) throws TierException {
+    Node node =
+        nodes.computeIfAbsent(redis.nodeOf().apply(name), address -> new Node(address, name));
     if (node.breaker.isOpen()) {
       throw new TierException(TierException.DOWN);
     }
     return node;
   }
 
-  private static byte[] name(SharedKey key) {
+  private static byte[] redisKey(SharedKey key) {
     byte[] bytes = key.writeTo(ByteBuffer.allocate(SharedKey.BYTES)).array();
     return ("txcache:" + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes))
         .getBytes(UTF_8);
@@ -238,7 +238,7 @@ final class RedisTier implements Tier {
     return out.toArray();
   }
 
-  /** A string that is not ours counts as absent, so that the next put replaces it. */
+  /** Parses stored versions. A malformed string counts as absent, so the next put replaces it. */
   private static byte[][] decode(byte @Nullable [] stored) {
     if (stored == null || stored.length == 0 || stored[0] != FORMAT) {
       return VersionList.EMPTY;
@@ -254,16 +254,16 @@ final class RedisTier implements Tier {
     }
   }
 
-  private void tend() {
-    ClientResources resources = RedisLink.resources();
+  private void monitorLoop() {
+    ClientResources resources = RedisConnection.resources();
     try {
       while (!closed) {
-        tendOnce(resources);
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(Breaker.PROBE_MILLIS));
+        monitorOnce(resources);
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CircuitBreaker.PROBE_MILLIS));
       }
     } finally {
-      RedisLink last = link;
-      link = null;
+      RedisConnection last = connection;
+      connection = null;
       if (last != null) {
         last.client().shutdown();
       }
@@ -271,66 +271,67 @@ final class RedisTier implements Tier {
     }
   }
 
-  /** Without this thread the tier would never come back, so it outlives any error. */
-  private void tendOnce(ClientResources resources) {
-    RedisLink old = link;
+  /** Connects, probes or reconnects. Catches errors, since only this thread restores the tier. */
+  private void monitorOnce(ClientResources resources) {
+    RedisConnection old = connection;
     try {
       if (old == null) {
-        link = RedisLink.open(url, settings, resources);
-        connecting.close();
+        connection = RedisConnection.open(url, settings, resources);
+        connectBreaker.close();
       } else if (probeAll(old)) {
         roundsBetweenReconnects = 1;
-        troubledRounds = 0;
-      } else if (++troubledRounds >= roundsBetweenReconnects) {
-        troubledRounds = 0;
+        unhealthyRounds = 0;
+      } else if (++unhealthyRounds >= roundsBetweenReconnects) {
+        unhealthyRounds = 0;
         roundsBetweenReconnects =
             Math.min(2 * roundsBetweenReconnects, MAX_ROUNDS_BETWEEN_RECONNECTS);
-        replace(old, RedisLink.open(url, settings, resources));
+        replace(old, RedisConnection.open(url, settings, resources));
       }
     } catch (RuntimeException | OutOfMemoryError e) {
-      // Once there is a link, the nodes say what is wrong.
+      // Once a connection exists, each node's own breaker reports its problems.
       if (old == null) {
-        connecting.open(e);
+        connectBreaker.open(e);
       }
     }
-    firstAttempt.end();
+    firstAttempt.release();
   }
 
-  private void replace(RedisLink old, RedisLink fresh) {
-    link = fresh;
+  private void replace(RedisConnection old, RedisConnection fresh) {
+    connection = fresh;
     try {
       probeAll(fresh);
-      // Lets what is under way on nodes that are well come to its end.
-      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(Breaker.PROBE_MILLIS));
+      // Gives commands in flight on healthy nodes time to finish.
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CircuitBreaker.PROBE_MILLIS));
     } finally {
       old.client().shutdown();
     }
   }
 
-  /** Returns whether all nodes are well. */
-  private boolean probeAll(RedisLink on) {
+  /** Drops nodes whose probe key has moved, probes unhealthy ones, and returns true if all work. */
+  private boolean probeAll(RedisConnection redis) {
     nodes.forEach(
         (address, node) -> {
-          if (!on.nodeOf().apply(node.probe).equals(address)) {
+          if (!redis.nodeOf().apply(node.probeKey).equals(address)) {
             nodes.remove(address);
-          } else if (node.isTroubled()) {
-            probe(on, node);
+          } else if (node.isUnhealthy()) {
+            probe(redis, node);
           }
         });
-    return nodes.values().stream().noneMatch(Node::isTroubled);
+    return nodes.values().stream().noneMatch(Node::isUnhealthy);
   }
 
-  private void probe(RedisLink on, Node node) {
+  private void probe(RedisConnection redis, Node node) {
     long timeout = settings.timeout().toNanos();
     try {
       if (node.breaker.isOpen()) {
-        on.commands().get(node.probe).get(timeout, TimeUnit.NANOSECONDS);
+        redis.commands().get(node.probeKey).get(timeout, TimeUnit.NANOSECONDS);
         node.breaker.close();
       }
       if (node.writeProblem != null) {
-        // It sets only a key that exists, and so changes nothing.
-        on.commands()
-            .set(node.probe, new byte[0], SetArgs.Builder.xx())
+        // SET XX writes only a key that exists, so this changes nothing.
+        redis
+            .commands()
+            .set(node.probeKey, new byte[0], SetArgs.Builder.xx())
             .get(timeout, TimeUnit.NANOSECONDS);
         node.writeProblem = null;
       }
@@ -338,7 +339,7 @@ final class RedisTier implements Tier {
       if (node.breaker.isOpen()) {
         node.breaker.open(e);
       } else {
-        wrote(node, e);
+        onWriteResult(node, e);
       }
     }
   }
@@ -349,7 +350,7 @@ final class RedisTier implements Tier {
             Stream.of(
                 firstAttempt.isOverdue()
                     ? "Valkey or Redis at " + url + " is not in use yet: it is being connected"
-                    : connecting.problem()),
+                    : connectBreaker.problem()),
             nodes.values().stream()
                 .map(node -> node.breaker.isOpen() ? node.breaker.problem() : node.writeProblem))
         .filter(Objects::nonNull)
@@ -361,7 +362,7 @@ final class RedisTier implements Tier {
   public void close() {
     closed = true;
     backlog.close();
-    firstAttempt.end();
+    firstAttempt.release();
     LockSupport.unpark(thread);
   }
 }

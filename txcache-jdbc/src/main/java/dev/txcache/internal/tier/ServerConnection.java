@@ -29,34 +29,34 @@ import org.jspecify.annotations.Nullable;
 public final class ServerConnection implements AutoCloseable {
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  /** All that was sent before has been answered, so the socket's buffer has room for this much. */
+  /** A write this small cannot block: all earlier ones were answered, so the buffer is empty. */
   private static final int NEVER_BLOCKS_BYTES = 2048;
 
-  /** Beneath any TLS, whose own close would wait for a write that is stuck. */
-  private final Socket plain;
+  /** The socket beneath any TLS. Closing the TLS socket would wait for a write that is stuck. */
+  private final Socket rawSocket;
 
   private final InputStream in;
   private final OutputStream out;
 
-  private ServerConnection(Socket plain, Socket top) throws IOException {
-    this.plain = plain;
-    this.in = new BufferedInputStream(top.getInputStream());
-    this.out = top.getOutputStream();
+  private ServerConnection(Socket rawSocket, Socket outer) throws IOException {
+    this.rawSocket = rawSocket;
+    this.in = new BufferedInputStream(outer.getInputStream());
+    this.out = outer.getOutputStream();
   }
 
-  /** Connects, and has both sides show that they know the secret. */
+  /** Connects, and authenticates both sides by the shared secret. */
   public static ServerConnection open(
       TierUrl.Host host, @Nullable SSLSocketFactory tls, String secret) throws IOException {
-    int patience = (int) TierSettings.PATIENCE.toMillis();
+    int timeoutMillis = (int) TierSettings.IO_TIMEOUT.toMillis();
     Socket socket = new Socket(Proxy.NO_PROXY);
     try {
       socket.setTcpNoDelay(true);
       socket.setKeepAlive(true);
-      socket.setSoTimeout(patience);
-      socket.connect(new InetSocketAddress(host.name(), host.port()), patience);
+      socket.setSoTimeout(timeoutMillis);
+      socket.connect(new InetSocketAddress(host.name(), host.port()), timeoutMillis);
       ServerConnection connection =
-          new ServerConnection(socket, tls == null ? socket : secure(socket, host, tls));
-      connection.greet(secret);
+          new ServerConnection(socket, tls == null ? socket : startTls(socket, host, tls));
+      connection.authenticate(secret);
       return connection;
     } catch (IOException | RuntimeException e) {
       socket.close();
@@ -64,7 +64,7 @@ public final class ServerConnection implements AutoCloseable {
     }
   }
 
-  private static Socket secure(Socket socket, TierUrl.Host host, SSLSocketFactory tls)
+  private static Socket startTls(Socket socket, TierUrl.Host host, SSLSocketFactory tls)
       throws IOException {
     SSLSocket secured = (SSLSocket) tls.createSocket(socket, host.name(), host.port(), true);
     SSLParameters parameters = secured.getSSLParameters();
@@ -75,44 +75,45 @@ public final class ServerConnection implements AutoCloseable {
     } catch (SSLException e) {
       throw new IOException(
           "TLS failed ("
-              + Breaker.describe(e)
+              + CircuitBreaker.describe(e)
               + "); check that the server has --tls-cert, and that its certificate is trusted and names this host");
     }
     return secured;
   }
 
-  private void greet(String secret) throws IOException {
-    byte[] own = new byte[Wire.NONCE_BYTES];
-    byte[] servers = new byte[Wire.NONCE_BYTES];
+  private void authenticate(String secret) throws IOException {
+    byte[] clientNonce = new byte[Wire.NONCE_BYTES];
+    byte[] serverNonce = new byte[Wire.NONCE_BYTES];
     byte[] proof = new byte[Wire.PROOF_BYTES];
-    RANDOM.nextBytes(own);
+    RANDOM.nextBytes(clientNonce);
     try {
       exchange(
-              frame(Wire.HELLO, 5 + own.length)
+              frame(Wire.HELLO, 5 + clientNonce.length)
                   .putInt(Wire.MAGIC)
                   .put((byte) Wire.VERSION)
-                  .put(own),
-              TierSettings.PATIENCE)
-          .get(servers);
+                  .put(clientNonce),
+              TierSettings.IO_TIMEOUT)
+          .get(serverNonce);
     } catch (EOFException | SocketException e) {
       throw new IOException(
           "it hung up on the greeting; is it a cache server, and does it expect txcaches://?");
     }
     exchange(
-            frame(Wire.PROOF, proof.length).put(Wire.proof(secret, false, own, servers)),
-            TierSettings.PATIENCE)
+            frame(Wire.PROOF, proof.length)
+                .put(Wire.proof(secret, false, clientNonce, serverNonce)),
+            TierSettings.IO_TIMEOUT)
         .get(proof);
-    if (!MessageDigest.isEqual(proof, Wire.proof(secret, true, own, servers))) {
+    if (!MessageDigest.isEqual(proof, Wire.proof(secret, true, clientNonce, serverNonce))) {
       throw new IOException("it does not know the secret");
     }
   }
 
-  /** Returns a frame that has room for exactly so many more bytes. */
+  /** Returns a buffer with a frame's header, and room for exactly {@code bodyBytes} more. */
   public static ByteBuffer frame(byte kind, int bodyBytes) {
     return ByteBuffer.allocate(5 + bodyBytes).putInt(1 + bodyBytes).put(kind);
   }
 
-  /** Sends a full frame, and returns the body of its reply. After an error, close. */
+  /** Sends a frame and returns its reply's body. After an exception, close the connection. */
   @SuppressWarnings("ByteBufferBackingArray") // frame() has made it
   public ByteBuffer exchange(ByteBuffer request, Duration timeout) throws IOException {
     write(request.array());
@@ -130,7 +131,7 @@ public final class ServerConnection implements AutoCloseable {
     return body;
   }
 
-  /** A socket has no time-out for writes, and one to a silent peer would block for minutes. */
+  /** Closes the socket if a large write stalls, since sockets have no time-out for writes. */
   private void write(byte[] frame) throws IOException {
     if (frame.length <= NEVER_BLOCKS_BYTES) {
       out.write(frame);
@@ -139,7 +140,7 @@ public final class ServerConnection implements AutoCloseable {
     CompletableFuture<Boolean> written = new CompletableFuture<>();
     CompletableFuture<?> unused =
         written
-            .orTimeout(TierSettings.PATIENCE.toNanos(), TimeUnit.NANOSECONDS)
+            .orTimeout(TierSettings.IO_TIMEOUT.toNanos(), TimeUnit.NANOSECONDS)
             .exceptionally(
                 late -> {
                   close();
@@ -157,8 +158,8 @@ public final class ServerConnection implements AutoCloseable {
   private ByteBuffer read(int length, long deadline) throws IOException {
     byte[] bytes = new byte[length];
     for (int filled = 0; filled < length; ) {
-      // What has already come is still read after the deadline: this process may be what paused.
-      plain.setSoTimeout(
+      // Bytes that have arrived are read even after the deadline: this process may have paused.
+      rawSocket.setSoTimeout(
           (int) Math.max(1, TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime())));
       int more = in.read(bytes, filled, length - filled);
       if (more < 0) {
@@ -172,9 +173,9 @@ public final class ServerConnection implements AutoCloseable {
   @Override
   public void close() {
     try {
-      plain.close();
+      rawSocket.close();
     } catch (IOException ignored) {
-      // It is of no more use either way.
+      // The connection is unusable either way.
     }
   }
 }

@@ -12,16 +12,16 @@ import java.util.Objects;
 import javax.net.ssl.SSLSocketFactory;
 
 /**
- * Spreads keys over cache servers by rendezvous hashing. A server that comes or goes moves only its
- * own keys, and those of one that is down go each to its next choice.
+ * A shared tier that spreads keys over cache servers by rendezvous hashing. Thread-safe. Adding or
+ * removing a server moves only its keys, and each key of a failed one goes to its next choice.
  */
 final class ServerTier implements Tier {
-  private final List<ServerLink> links = new ArrayList<>();
+  private final List<ServerClient> clients = new ArrayList<>();
   private final long[] seeds;
 
   ServerTier(TierUrl url, TierSettings settings) {
     SSLSocketFactory tls = url.usesTls() ? Trust.sockets(settings.trust()) : null;
-    url.hosts().forEach(host -> links.add(new ServerLink(host, settings, tls)));
+    url.hosts().forEach(host -> clients.add(new ServerClient(host, settings, tls)));
     seeds =
         url.hosts().stream()
             .mapToLong(
@@ -31,27 +31,27 @@ final class ServerTier implements Tier {
 
   @Override
   public void start() {
-    links.forEach(ServerLink::start);
+    clients.forEach(ServerClient::start);
   }
 
   @Override
   public Answer lookUp(Era era, SharedKey key, long oldest, long newest) throws TierException {
-    linkOf(key).firstAttempt.await();
-    return linkOf(key).lookUp(era.id(), key, oldest, newest);
+    clientFor(key).firstAttempt.await();
+    return clientFor(key).lookUp(era.id(), key, oldest, newest);
   }
 
   @Override
   public void put(Era era, SharedKey key, byte[] version) throws TierException {
-    linkOf(key).put(era.id(), key, version);
+    clientFor(key).put(era.id(), key, version);
   }
 
-  private ServerLink linkOf(SharedKey key) throws TierException {
-    ServerLink best = null;
+  private ServerClient clientFor(SharedKey key) throws TierException {
+    ServerClient best = null;
     long highest = 0;
     for (int i = 0; i < seeds.length; i++) {
       long score = mix(key.high() ^ seeds[i]);
-      if ((best == null || score > highest) && !links.get(i).breaker.isOpen()) {
-        best = links.get(i);
+      if ((best == null || score > highest) && !clients.get(i).breaker.isOpen()) {
+        best = clients.get(i);
         highest = score;
       }
     }
@@ -76,11 +76,11 @@ final class ServerTier implements Tier {
 
   @Override
   public List<String> problems() {
-    return links.stream().map(ServerLink::problem).filter(Objects::nonNull).toList();
+    return clients.stream().map(ServerClient::problem).filter(Objects::nonNull).toList();
   }
 
   @Override
   public void close() {
-    links.forEach(ServerLink::close);
+    clients.forEach(ServerClient::close);
   }
 }

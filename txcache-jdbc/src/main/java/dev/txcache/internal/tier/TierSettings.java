@@ -19,10 +19,10 @@ public record TierSettings(
     @Nullable Path trust,
     @Nullable String build) {
 
-  /** For connecting, and for whatever else no caller waits for. */
-  static final Duration PATIENCE = Duration.ofSeconds(3);
+  /** The time-out for connecting, and for other I/O that no caller waits for. */
+  static final Duration IO_TIMEOUT = Duration.ofSeconds(3);
 
-  /** The bound on the writes that wait for one server, or for Redis, within that of all queues. */
+  /** The limit on the writes queued for one server or for Redis. The heap budget applies too. */
   static final int MAX_BACKLOG_BYTES = 8 << 20;
 
   public TierSettings {

@@ -13,10 +13,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the shared tier is. Errors and {@link #toString} never show a password.
+ * The parsed URL of the shared tier. Errors and {@link #toString} never show a password.
  *
- * @param user empty if there is none, like the password
- * @param database Redis's number for it
+ * @param user empty if there is none, and likewise the password
+ * @param database the Redis database number
  */
 public record TierUrl(
     boolean isRedis,
@@ -33,7 +33,7 @@ public record TierUrl(
   private static final Pattern HOST =
       Pattern.compile("(?:([\\w.-]+)|\\[([0-9a-fA-F:.]+)])(?::([0-9]{1,5}))?");
 
-  /** A name that is resolved anew for each connection. */
+  /** A host name and port. The name is resolved again for each connection. */
   public record Host(String name, int port) {
     @Override
     public String toString() {
@@ -56,7 +56,7 @@ public record TierUrl(
     }
     List<Host> hosts =
         Arrays.stream(url.group(5).split(",", -1))
-            .map(host -> host(setting, host.strip(), isRedis ? REDIS_PORT : Wire.DEFAULT_PORT))
+            .map(host -> parseHost(setting, host.strip(), isRedis ? REDIS_PORT : Wire.DEFAULT_PORT))
             .distinct()
             .toList();
     if (hosts.size() > MAX_HOSTS) {
@@ -72,10 +72,10 @@ public record TierUrl(
         database.isEmpty() ? 0 : Integer.parseInt(database));
   }
 
-  private static Host host(String setting, String text, int usualPort) {
+  private static Host parseHost(String setting, String text, int defaultPort) {
     Matcher host = HOST.matcher(text);
     int port =
-        !host.matches() ? 0 : host.group(3) == null ? usualPort : Integer.parseInt(host.group(3));
+        !host.matches() ? 0 : host.group(3) == null ? defaultPort : Integer.parseInt(host.group(3));
     if (port < 1 || port > 65_535) {
       throw new IllegalArgumentException(
           setting

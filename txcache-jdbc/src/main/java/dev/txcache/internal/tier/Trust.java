@@ -10,33 +10,33 @@ import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
-/** The certificates that a client accepts of the shared tier. */
+/** Decides which TLS certificates a client accepts from the shared tier. */
 public final class Trust {
   private Trust() {}
 
-  /** Returns sockets that trust the certificates of a PEM file, or without one, the JVM's. */
+  /** Returns a factory that trusts the PEM file's certificates, or the JVM's given null. */
   public static SSLSocketFactory sockets(@Nullable Path pem) {
     try {
       SSLContext context = SSLContext.getInstance("TLS");
-      context.init(null, managers(pem).getTrustManagers(), null);
+      context.init(null, managerFactory(pem).getTrustManagers(), null);
       return context.getSocketFactory();
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("this Java lacks TLS", e);
     }
   }
 
-  static TrustManagerFactory managers(@Nullable Path pem) {
+  static TrustManagerFactory managerFactory(@Nullable Path pem) {
     try {
-      TrustManagerFactory managers =
+      TrustManagerFactory factory =
           TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-      managers.init(pem == null ? null : read(pem));
-      return managers;
+      factory.init(pem == null ? null : readKeyStore(pem));
+      return factory;
     } catch (IOException | GeneralSecurityException e) {
       throw new IllegalStateException("this Java cannot set up its trusted certificates", e);
     }
   }
 
-  private static KeyStore read(Path pem) throws IOException, GeneralSecurityException {
+  private static KeyStore readKeyStore(Path pem) throws IOException, GeneralSecurityException {
     KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
     store.load(null, null);
     for (Certificate each : Pem.certificates("the certificates to trust", pem)) {

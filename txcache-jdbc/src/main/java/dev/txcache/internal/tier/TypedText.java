@@ -9,19 +9,17 @@ import java.nio.file.Path;
 import java.text.Normalizer;
 import java.util.regex.Pattern;
 
-/**
- * Reads text as editors and shells leave it. Errors name the setting, and never repeat the text.
- */
+/** Cleans up text from editors and shells. Errors name the setting, and never quote the text. */
 public final class TypedText {
   private static final int MAX_FILE_BYTES = 4 << 20;
 
-  /** White space of any script, line ends, and the byte-order mark and its invisible kin. */
+  /** Unicode white space, line ends, and invisible characters such as the byte-order mark. */
   private static final String INVISIBLE = "[\\p{Z}\\p{Cc}\\p{Cf}]";
 
   private static final Pattern MARGINS =
       Pattern.compile("^" + INVISIBLE + "++|(?<!" + INVISIBLE + ")" + INVISIBLE + "++\\z");
 
-  /** One line, after any full ones of Base64, which is how openssl prints a long secret. */
+  /** One line, after any full lines of Base64, which is how openssl prints a long secret. */
   private static final Pattern SECRET = Pattern.compile("(?:[A-Za-z0-9+/]{64,}+\n)*+[^\n]*");
 
   private TypedText() {}
@@ -40,12 +38,12 @@ public final class TypedText {
     }
   }
 
-  /** Removes what cannot be seen from both ends. */
+  /** Removes white space and invisible characters from both ends. */
   public static String trim(String text) {
     return MARGINS.matcher(text).replaceAll("");
   }
 
-  /** Returns a cache server's secret in the one form that both sides use. */
+  /** Normalizes a cache server's secret, so that client and server derive the same bytes. */
   public static String secret(String setting, String typed) {
     String lines = trim(checkedUtf8(setting, typed)).replaceAll("\r\n?", "\n");
     if (!SECRET.matcher(lines).matches()) {
@@ -55,7 +53,7 @@ public final class TypedText {
     return Normalizer.normalize(lines, Normalizer.Form.NFC);
   }
 
-  /** Returns a password of Valkey or Redis, in which spaces count, without what a file adds. */
+  /** Strips a Valkey or Redis password of a byte-order mark and final line ends, but not spaces. */
   static String password(String setting, String typed) {
     return checkedUtf8(setting, typed).replaceAll("^\uFEFF|[\r\n]+\\z", "");
   }

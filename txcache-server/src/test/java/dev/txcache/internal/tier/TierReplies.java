@@ -11,7 +11,7 @@ public final class TierReplies {
   /** The link takes these two errors for a bad server, and any other would reach the caller. */
   public static boolean isAnswer(byte[] reply) {
     try {
-      return ServerLink.answer(ByteBuffer.wrap(reply)) != null;
+      return ServerClient.parseAnswer(ByteBuffer.wrap(reply)) != null;
     } catch (MalformedException | BufferUnderflowException e) {
       return false;
     }

@@ -36,20 +36,18 @@ import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 
-/**
- * The bytes of the JDK's own simple values. Each goes by its place in the table, so only append.
- */
+/** Serializes the JDK's simple values. A format's index in the table is its id, so only append. */
 @SuppressWarnings("JavaUtilDate") // the caller's choice of type
-final class Atoms {
-  private record Form(
+final class Scalars {
+  private record Format(
       Class<?> type, BiConsumer<Object, Output> writer, Function<Input, Object> reader) {}
 
-  private static final List<Form> FORMS =
+  private static final List<Format> FORMATS =
       List.of(
           text(String.class, text -> text),
           number(Integer.class, Integer::longValue, number -> (int) number),
           number(Long.class, Long::longValue, number -> number),
-          number(Boolean.class, truth -> truth ? 1 : 0, number -> number != 0),
+          number(Boolean.class, flag -> flag ? 1 : 0, number -> number != 0),
           number(Short.class, Short::longValue, number -> (short) number),
           number(Byte.class, Byte::longValue, number -> (byte) number),
           number(Character.class, unit -> unit, number -> (char) number),
@@ -61,7 +59,7 @@ final class Atoms {
           text(URI.class, URI::create),
           text(Currency.class, Currency::getInstance),
           text(Locale.class, Locale::toLanguageTag, Locale::forLanguageTag),
-          text(InetAddress.class, Atoms::address),
+          text(InetAddress.class, Scalars::parseAddress),
           optional(
               OptionalInt.class,
               OptionalInt.empty(),
@@ -72,9 +70,9 @@ final class Atoms {
           optional(
               OptionalDouble.class,
               OptionalDouble.empty(),
-              some -> Double.doubleToRawLongBits(some.getAsDouble()),
+              present -> Double.doubleToRawLongBits(present.getAsDouble()),
               bits -> OptionalDouble.of(Double.longBitsToDouble(bits))),
-          form(
+          format(
               Instant.class,
               (at, out) -> out.varint(at.getEpochSecond()).varint(at.getNano()),
               in -> Instant.ofEpochSecond(in.varint(), in.varint())),
@@ -90,20 +88,20 @@ final class Atoms {
           number(Year.class, Year::getValue, year -> Year.of((int) year)),
           text(YearMonth.class, YearMonth::parse),
           text(MonthDay.class, MonthDay::parse),
-          form(
+          format(
               Timestamp.class,
               (at, out) -> out.varint(at.getTime()).varint(at.getNanos()),
-              Atoms::timestamp),
+              Scalars::readTimestamp),
           number(java.sql.Date.class, Date::getTime, java.sql.Date::new),
           number(Time.class, Date::getTime, Time::new),
           number(Date.class, Date::getTime, Date::new));
 
-  private Atoms() {}
+  private Scalars() {}
 
   static void write(Object value, Output out) throws UnfitException {
-    for (int i = 0; i < FORMS.size(); i++) {
-      if (FORMS.get(i).type.isInstance(value)) {
-        FORMS.get(i).writer.accept(value, out.octet(i));
+    for (int i = 0; i < FORMATS.size(); i++) {
+      if (FORMATS.get(i).type.isInstance(value)) {
+        FORMATS.get(i).writer.accept(value, out.octet(i));
         return;
       }
     }
@@ -111,31 +109,31 @@ final class Atoms {
   }
 
   static Object read(Input in) {
-    return FORMS.get(in.octet()).reader.apply(in);
+    return FORMATS.get(in.octet()).reader.apply(in);
   }
 
-  private static <T> Form form(
+  private static <T> Format format(
       Class<T> type, BiConsumer<T, Output> writer, Function<Input, T> reader) {
-    return new Form(type, (value, out) -> writer.accept(type.cast(value), out), reader::apply);
+    return new Format(type, (value, out) -> writer.accept(type.cast(value), out), reader::apply);
   }
 
-  private static <T> Form text(Class<T> type, Function<String, T> parse) {
+  private static <T> Format text(Class<T> type, Function<String, T> parse) {
     return text(type, Object::toString, parse);
   }
 
-  private static <T> Form text(
+  private static <T> Format text(
       Class<T> type, Function<T, String> print, Function<String, T> parse) {
-    return form(type, (value, out) -> out.text(print.apply(value)), in -> parse.apply(in.text()));
+    return format(type, (value, out) -> out.text(print.apply(value)), in -> parse.apply(in.text()));
   }
 
-  private static <T> Form number(Class<T> type, ToLongFunction<T> to, LongFunction<T> from) {
-    return form(
+  private static <T> Format number(Class<T> type, ToLongFunction<T> to, LongFunction<T> from) {
+    return format(
         type, (value, out) -> out.varint(to.applyAsLong(value)), in -> from.apply(in.varint()));
   }
 
-  private static <T> Form optional(
+  private static <T> Format optional(
       Class<T> type, T empty, ToLongFunction<T> to, LongFunction<T> from) {
-    return form(
+    return format(
         type,
         (value, out) -> {
           out.octet(value.equals(empty) ? 0 : 1);
@@ -148,15 +146,15 @@ final class Atoms {
         });
   }
 
-  private static Timestamp timestamp(Input in) {
+  private static Timestamp readTimestamp(Input in) {
     Timestamp at = new Timestamp(in.varint());
     at.setNanos((int) in.varint());
     return at;
   }
 
-  /** Its text is a name or nothing, a slash and a literal, so this asks no name server. */
+  /** Parses "name/literal" or "/literal". Only the literal is resolved, so DNS is never queried. */
   @SuppressWarnings("AddressSelection")
-  private static InetAddress address(String text) {
+  private static InetAddress parseAddress(String text) {
     int slash = text.lastIndexOf('/');
     try {
       InetAddress bare = InetAddress.getByName(text.substring(slash + 1));

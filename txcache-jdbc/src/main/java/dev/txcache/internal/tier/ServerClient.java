@@ -26,12 +26,13 @@ import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that this process has to do with one cache server. Thread-safe.
+ * This process's client of one cache server. Thread-safe.
  *
- * <p>A caller does its own lookup on a pooled connection, which saves two thread switches. The
- * link's thread does whatever could block for longer: it connects, probes, and writes in batches.
+ * <p>A caller runs its lookup on its own thread with a pooled connection, which saves two thread
+ * switches. A background thread does all that could block for longer: it opens connections, probes
+ * the server while the breaker is open, and sends queued puts in batches.
  */
-final class ServerLink {
+final class ServerClient {
   private static final int MAX_LOOKUP_CONNECTIONS = 16;
 
   @SuppressWarnings("ArrayRecordComponent") // never compared
@@ -40,37 +41,37 @@ final class ServerLink {
       return Wire.PUT_HEADER_BYTES + version.length;
     }
 
-    /** With this record, its key, and its node in the queue. */
+    /** Includes this record, its key, and its node in the queue. */
     long heapBytes() {
       return 96 + HeapSizes.array(version.length);
     }
   }
 
-  final Breaker breaker;
-  final FirstAttempt firstAttempt = new FirstAttempt();
+  final CircuitBreaker breaker;
+  final ConnectLatch firstAttempt = new ConnectLatch();
 
   private final TierUrl.Host host;
   private final TierSettings settings;
   private final @Nullable SSLSocketFactory tls;
-  private final Thread thread = new Thread(this::tend, "txcache-link");
+  private final Thread thread = new Thread(this::backgroundLoop, "txcache-link");
   private final Set<ServerConnection> connections = ConcurrentHashMap.newKeySet();
   private final BlockingDeque<ServerConnection> idle = new LinkedBlockingDeque<>();
   private final Queue<Put> puts = new ConcurrentLinkedQueue<>();
   private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
-  private final AtomicInteger waiting = new AtomicInteger();
-  private volatile boolean isOfOtherEra;
+  private final AtomicInteger waitingCallers = new AtomicInteger();
+  private volatile boolean isInOtherEra;
   private volatile boolean closed;
 
-  /** The thread's own. */
+  /** The connection for puts. Used only by the background thread. */
   private @Nullable ServerConnection writer;
 
   private long mayGrowAtNanos = System.nanoTime();
 
-  ServerLink(TierUrl.Host host, TierSettings settings, @Nullable SSLSocketFactory tls) {
+  ServerClient(TierUrl.Host host, TierSettings settings, @Nullable SSLSocketFactory tls) {
     this.host = host;
     this.settings = settings;
     this.tls = tls;
-    this.breaker = new Breaker("The cache server " + host);
+    this.breaker = new CircuitBreaker("The cache server " + host);
     thread.setDaemon(true);
   }
 
@@ -79,7 +80,7 @@ final class ServerLink {
   }
 
   @Nullable String problem() {
-    return breaker.isOpen() || !isOfOtherEra
+    return breaker.isOpen() || !isInOtherEra
         ? breaker.problem()
         : "The cache server "
             + host
@@ -92,20 +93,20 @@ final class ServerLink {
     ServerConnection connection = null;
     try {
       connection = borrow();
-      Tier.Answer answer = answer(connection.exchange(request, settings.timeout()));
+      Tier.Answer answer = parseAnswer(connection.exchange(request, settings.timeout()));
       idle.addFirst(connection);
-      breaker.answered();
-      if (isOfOtherEra != (answer == null)) {
-        isOfOtherEra = answer == null;
+      breaker.onSuccess();
+      if (isInOtherEra != (answer == null)) {
+        isInOtherEra = answer == null;
       }
       if (answer == null) {
         throw new TierException(TierException.OTHER_ERA);
       }
       return answer;
     } catch (IOException | MalformedException | BufferUnderflowException e) {
-      drop(connection);
-      if (!closed && breaker.failed(e)) {
-        connections.forEach(this::drop);
+      discard(connection);
+      if (!closed && breaker.onFailure(e)) {
+        connections.forEach(this::discard);
         LockSupport.unpark(thread);
       }
       throw new TierException(TierException.FAILED);
@@ -115,8 +116,8 @@ final class ServerLink {
     }
   }
 
-  /** Returns null if the server is in another era. */
-  static Tier.@Nullable Answer answer(ByteBuffer reply) {
+  /** Parses the reply to a lookup. Returns null if the server is in another era. */
+  static Tier.@Nullable Answer parseAnswer(ByteBuffer reply) {
     byte status = reply.get();
     if (status != Wire.DONE) {
       return status == Wire.OTHER_ERA ? null : Tier.Answer.missed(Wire.missOf(status));
@@ -132,12 +133,12 @@ final class ServerLink {
   private ServerConnection borrow() throws IOException, InterruptedException {
     ServerConnection connection = idle.pollFirst();
     if (connection == null) {
-      waiting.incrementAndGet();
+      waitingCallers.incrementAndGet();
       try {
         LockSupport.unpark(thread);
         connection = idle.pollFirst(settings.timeout().toNanos(), TimeUnit.NANOSECONDS);
       } finally {
-        waiting.decrementAndGet();
+        waitingCallers.decrementAndGet();
       }
     }
     if (connection == null) {
@@ -155,57 +156,57 @@ final class ServerLink {
     LockSupport.unpark(thread);
   }
 
-  private void tend() {
+  private void backgroundLoop() {
     while (!closed) {
-      boolean probes = breaker.isOpen();
+      boolean isProbing = breaker.isOpen();
       try {
-        if (probes) {
-          TimeUnit.MILLISECONDS.sleep(Breaker.PROBE_MILLIS);
+        if (isProbing) {
+          TimeUnit.MILLISECONDS.sleep(CircuitBreaker.PROBE_MILLIS);
         }
-        work();
-        firstAttempt.end();
+        connectAndFlush();
+        firstAttempt.release();
         LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(5));
       } catch (IOException | RuntimeException | OutOfMemoryError e) {
-        connections.forEach(this::drop);
-        // They would take the room of the queues to other servers for as long as this one is down.
+        connections.forEach(this::discard);
+        // Drops the queued puts, which would hold budget that queues to other servers need.
         for (Put put; (put = puts.poll()) != null; ) {
           backlog.release(put.heapBytes());
         }
-        // If callers have opened it meanwhile, this error is only the effect of that.
-        if (!closed && (probes || !breaker.isOpen())) {
+        // If callers opened the breaker meanwhile, they caused this error by closing connections.
+        if (!closed && (isProbing || !breaker.isOpen())) {
           breaker.open(e);
         }
-        firstAttempt.end();
+        firstAttempt.release();
       } catch (InterruptedException e) {
         break;
       }
     }
-    connections.forEach(this::drop);
+    connections.forEach(this::discard);
   }
 
-  private void work() throws IOException {
+  private void connectAndFlush() throws IOException {
     if (writer == null || !connections.contains(writer)) {
       writer = connect();
       idle.addFirst(connect());
       breaker.close();
     }
-    // An empty batch keeps health true, and notices a restart before the callers do.
+    // Even an empty batch is sent, as a health check that notices a restart before callers do.
     do {
-      if (shouldGrow()) {
-        grow();
+      if (shouldGrowPool()) {
+        growPool();
       }
-      writer.exchange(nextBatch(), TierSettings.PATIENCE);
-    } while (!closed && (!puts.isEmpty() || shouldGrow()));
+      writer.exchange(nextBatch(), TierSettings.IO_TIMEOUT);
+    } while (!closed && (!puts.isEmpty() || shouldGrowPool()));
   }
 
-  private boolean shouldGrow() {
-    return waiting.get() > idle.size()
+  private boolean shouldGrowPool() {
+    return waitingCallers.get() > idle.size()
         && connections.size() <= MAX_LOOKUP_CONNECTIONS
         && System.nanoTime() - mayGrowAtNanos >= 0;
   }
 
-  /** A server that has no connection to spare still serves the ones that it has given. */
-  private void grow() {
+  /** Adds a connection. A refusal is no failure, since the existing connections still work. */
+  private void growPool() {
     try {
       idle.addFirst(connect());
     } catch (IOException e) {
@@ -237,7 +238,7 @@ final class ServerLink {
     return connection;
   }
 
-  private void drop(@Nullable ServerConnection connection) {
+  private void discard(@Nullable ServerConnection connection) {
     if (connection != null) {
       connections.remove(connection);
       idle.remove(connection);
@@ -248,8 +249,8 @@ final class ServerLink {
   void close() {
     closed = true;
     backlog.close();
-    firstAttempt.end();
+    firstAttempt.release();
     thread.interrupt();
-    connections.forEach(this::drop);
+    connections.forEach(this::discard);
   }
 }

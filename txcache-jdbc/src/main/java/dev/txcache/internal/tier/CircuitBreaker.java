@@ -7,21 +7,22 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps callers away from one node that fails. Thread-safe.
+ * Stops requests to one node of the shared tier after repeated failures. Thread-safe.
  *
- * <p>No caller is used as a probe: while it is open, a background thread tries the node.
+ * <p>There is no half-open state, so no caller waits on a dead node. While the breaker is open, a
+ * background thread probes the node, and closes the breaker once the node answers.
  */
-final class Breaker {
+final class CircuitBreaker {
   static final long PROBE_MILLIS = 500;
 
   private static final System.Logger LOG = System.getLogger("dev.txcache");
   private static final int FAILURES_TO_OPEN = 3;
 
   private final String node;
-  private final AtomicInteger failuresInARow = new AtomicInteger();
+  private final AtomicInteger consecutiveFailures = new AtomicInteger();
   private volatile @Nullable String problem;
 
-  Breaker(String node) {
+  CircuitBreaker(String node) {
     this.node = node;
   }
 
@@ -33,18 +34,18 @@ final class Breaker {
     return problem;
   }
 
-  void answered() {
-    if (failuresInARow.get() != 0) {
-      failuresInARow.set(0);
+  void onSuccess() {
+    if (consecutiveFailures.get() != 0) {
+      consecutiveFailures.set(0);
     }
   }
 
-  /** Returns whether this failure has opened it. */
-  boolean failed(Throwable cause) {
-    return failuresInARow.incrementAndGet() >= FAILURES_TO_OPEN && open(cause);
+  /** Counts a failure, and returns whether it opened the breaker. */
+  boolean onFailure(Throwable cause) {
+    return consecutiveFailures.incrementAndGet() >= FAILURES_TO_OPEN && open(cause);
   }
 
-  /** Returns whether it was closed until now. */
+  /** Opens the breaker or updates its reason, and returns whether it was closed before. */
   synchronized boolean open(Throwable cause) {
     boolean wasClosed = problem == null;
     problem = node + " is not in use: " + describe(cause);
@@ -55,7 +56,7 @@ final class Breaker {
   }
 
   synchronized void close() {
-    failuresInARow.set(0);
+    consecutiveFailures.set(0);
     if (problem != null) {
       problem = null;
       LOG.log(System.Logger.Level.INFO, "{0} is in use again", node);

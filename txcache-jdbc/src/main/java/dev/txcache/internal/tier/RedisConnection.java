@@ -27,12 +27,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lettuce's connection to one Valkey or Redis, or to a cluster, which it reconnects by itself when
- * the peer closes.
+ * A Lettuce connection to one Valkey or Redis server, or to a cluster. Lettuce reconnects by itself
+ * when the peer closes the socket.
  *
- * @param nodeOf names the node that holds a key at present
+ * @param nodeOf returns the address of the node that currently holds a key
  */
-record RedisLink(
+record RedisConnection(
     AbstractRedisClient client,
     RedisClusterAsyncCommands<byte[], byte[]> commands,
     Function<byte[], String> nodeOf) {
@@ -42,12 +42,12 @@ record RedisLink(
     return ClientResources.builder()
         .ioThreadPoolSize(2)
         .computationThreadPoolSize(2)
-        .reconnectDelay(Delay.constant(Duration.ofMillis(Breaker.PROBE_MILLIS)))
+        .reconnectDelay(Delay.constant(Duration.ofMillis(CircuitBreaker.PROBE_MILLIS)))
         .build();
   }
 
-  /** Asks the first host that can say whether it is part of a cluster. */
-  static RedisLink open(TierUrl url, TierSettings settings, ClientResources resources) {
+  /** Connects to a single server or a cluster, whichever the first host that answers belongs to. */
+  static RedisConnection open(TierUrl url, TierSettings settings, ClientResources resources) {
     List<RedisURI> seeds = url.hosts().stream().map(host -> uri(url, host, settings)).toList();
     ClientOptions options = options(settings);
     RedisClient client = RedisClient.create(resources);
@@ -59,8 +59,8 @@ record RedisLink(
           throw new RedisException(
               "txcache.shared.url lists several hosts, but they are no cluster; list one");
         }
-        String name = url.hosts().get(0).toString();
-        return new RedisLink(client, first.async(), key -> name);
+        String address = url.hosts().get(0).toString();
+        return new RedisConnection(client, first.async(), key -> address);
       }
     } catch (RuntimeException e) {
       client.shutdown();
@@ -70,7 +70,7 @@ record RedisLink(
     return openCluster(RedisClusterClient.create(resources, seeds), options);
   }
 
-  /** Returns null for a cluster. */
+  /** Returns a connection to the first host that answers, or null if that host is in a cluster. */
   private static @Nullable StatefulRedisConnection<byte[], byte[]> connectIfStandalone(
       RedisClient client, List<RedisURI> seeds) {
     for (int i = 0; ; i++) {
@@ -91,8 +91,7 @@ record RedisLink(
       connection.sync().clusterNodes();
       return true;
     } catch (RedisCommandExecutionException e) {
-      // These say that it lacks the command. LOADING, BUSY, NOAUTH and the rest say nothing of
-      // that.
+      // Only these mean that the command is unavailable. LOADING, BUSY or NOAUTH prove nothing.
       String reply = String.valueOf(e.getMessage());
       if (reply.startsWith("ERR") || reply.startsWith("NOPERM")) {
         return false;
@@ -101,7 +100,7 @@ record RedisLink(
     }
   }
 
-  private static RedisLink openCluster(RedisClusterClient client, ClientOptions options) {
+  private static RedisConnection openCluster(RedisClusterClient client, ClientOptions options) {
     client.setOptions(
         ClusterClientOptions.builder(options)
             .topologyRefreshOptions(
@@ -115,7 +114,7 @@ record RedisLink(
     try {
       StatefulRedisClusterConnection<byte[], byte[]> connection =
           client.connect(ByteArrayCodec.INSTANCE);
-      // Otherwise the first lookup on each node would spend its time-out on connecting.
+      // Connects to all nodes now, or each node's first lookup would spend its time-out on that.
       CompletableFuture.allOf(
               connection.getPartitions().stream()
                   .filter(node -> !node.hasNoSlots())
@@ -126,17 +125,17 @@ record RedisLink(
                   .toArray(CompletableFuture<?>[]::new))
           .exceptionally(down -> null)
           .join();
-      return new RedisLink(
+      return new RedisConnection(
           client,
           connection.async(),
-          key -> name(connection.getPartitions().getMasterBySlot(SlotHash.getSlot(key))));
+          key -> address(connection.getPartitions().getMasterBySlot(SlotHash.getSlot(key))));
     } catch (RuntimeException e) {
       client.shutdown();
       throw e;
     }
   }
 
-  private static String name(@Nullable RedisClusterNode node) {
+  private static String address(@Nullable RedisClusterNode node) {
     return node == null ? "(no node)" : node.getUri().getHost() + ":" + node.getUri().getPort();
   }
 
@@ -144,13 +143,13 @@ record RedisLink(
     return ClientOptions.builder()
         .disconnectedBehavior(ClientOptions.DisconnectedBehavior.REJECT_COMMANDS)
         .requestQueueSize(MAX_COMMANDS)
-        .timeoutOptions(TimeoutOptions.enabled(TierSettings.PATIENCE))
+        .timeoutOptions(TimeoutOptions.enabled(TierSettings.IO_TIMEOUT))
         .socketOptions(
-            SocketOptions.builder().connectTimeout(TierSettings.PATIENCE).keepAlive(true).build())
+            SocketOptions.builder().connectTimeout(TierSettings.IO_TIMEOUT).keepAlive(true).build())
         .sslOptions(
             SslOptions.builder()
                 .jdkSslProvider()
-                .trustManager(Trust.managers(settings.trust()))
+                .trustManager(Trust.managerFactory(settings.trust()))
                 .build())
         .build();
   }
@@ -162,7 +161,7 @@ record RedisLink(
             .withPort(host.port())
             .withSsl(url.usesTls())
             .withDatabase(url.database())
-            .withTimeout(TierSettings.PATIENCE);
+            .withTimeout(TierSettings.IO_TIMEOUT);
     char[] password =
         (settings.secret().isEmpty() ? url.password() : settings.secret()).toCharArray();
     if (!url.user().isEmpty()) {

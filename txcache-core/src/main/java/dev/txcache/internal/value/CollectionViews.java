@@ -17,20 +17,21 @@ import java.util.Spliterator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Looks into the JDK's views. A plain container can stand in for most. One that does not find its
- * keys by {@code equals} must be made again around a copy of what it wraps.
+ * Handles the JDK's views, such as {@code Collections.unmodifiableSet}. A plain container can
+ * replace most. A view that does not find its keys by {@code equals}, such as a sorted one, must be
+ * recreated around a copy of the container that it wraps.
  */
-final class Views {
-  /** The methods of {@link Collections} that make views, by the name of the view's class. */
-  private static final Map<String, Method> MAKERS =
+final class CollectionViews {
+  /** The methods of {@link Collections} that create views, by the name of the view's class. */
+  private static final Map<String, Method> FACTORIES =
       Arrays.stream(Collections.class.getMethods())
           .filter(method -> method.getName().matches("(unmodifiable|synchronized).*"))
-          .collect(toMap(Views::classMadeBy, method -> method));
+          .collect(toMap(CollectionViews::viewClassOf, method -> method));
 
-  private Views() {}
+  private CollectionViews() {}
 
-  /** Returns whether a plain list, set or map of the same contents would do the same. */
-  static boolean canHaveStandIn(Object container) {
+  /** Returns whether a plain list, set or map with the same contents would behave the same. */
+  static boolean isReplaceable(Object container) {
     Class<?> type = container.getClass();
     if (container instanceof List || Containers.isImmutable(container)) {
       return true;
@@ -41,50 +42,50 @@ final class Views {
         || type.getName().startsWith("java.util.Collections$UnmodifiableSequenced")) {
       return false;
     }
-    if (!Shape.isJdk(type)) {
-      return Shape.of(type).isLazy;
+    if (!ClassInfo.isJdk(type)) {
+      return ClassInfo.of(type).isLazy;
     }
-    Object wrapped = wrapped(container);
+    Object wrapped = backingContainer(container);
     if (wrapped != null) {
-      return canHaveStandIn(wrapped);
+      return isReplaceable(wrapped);
     }
     Collection<?> keys =
         container instanceof Map<?, ?> map ? map.keySet() : (Collection<?>) container;
     return !keys.spliterator().hasCharacteristics(Spliterator.SORTED);
   }
 
-  /** Returns what this wraps, if it is a view that can have no stand-in. */
-  static @Nullable Object original(Object value) {
-    return isWrapper(value) && !canHaveStandIn(value) ? wrapped(value) : null;
+  /** Returns the wrapped container if the value is a view that is not replaceable, or else null. */
+  static @Nullable Object unwrap(Object value) {
+    return isView(value) && !isReplaceable(value) ? backingContainer(value) : null;
   }
 
-  static boolean canMake(Class<?> view) {
-    return MAKERS.containsKey(view.getName());
+  static boolean canWrap(Class<?> view) {
+    return FACTORIES.containsKey(view.getName());
   }
 
-  static Object make(Class<?> view, @Nullable Object original) {
+  static Object wrap(Class<?> view, @Nullable Object original) {
     try {
-      return requireNonNull(MAKERS.get(view.getName())).invoke(null, original);
+      return requireNonNull(FACTORIES.get(view.getName())).invoke(null, original);
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException(e);
     }
   }
 
-  private static boolean isWrapper(Object value) {
+  private static boolean isView(Object value) {
     return value.getClass().getNestHost() == Collections.class
         && (value instanceof Collection || value instanceof Map)
         && value instanceof Serializable
         && !Containers.isImmutable(value);
   }
 
-  /** Returns null, too, for what puts another object in its place when it is serialized. */
-  private static @Nullable Object wrapped(Object container) {
-    Object first = isWrapper(container) ? SerialFields.of(container).get(0) : null;
+  /** Returns the wrapped container, or null for a non-view or a view with a serialization proxy. */
+  private static @Nullable Object backingContainer(Object container) {
+    Object first = isView(container) ? SerialFields.of(container).get(0) : null;
     return first instanceof Collection || first instanceof Map ? first : null;
   }
 
-  private static String classMadeBy(Method maker) {
-    String name = maker.getName();
+  private static String viewClassOf(Method factory) {
+    String name = factory.getName();
     return "java.util.Collections$" + Character.toUpperCase(name.charAt(0)) + name.substring(1);
   }
 }

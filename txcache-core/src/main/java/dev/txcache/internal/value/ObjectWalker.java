@@ -20,31 +20,29 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks the objects that one refers to, plain data or not, as far as they can be seen. It loads
- * nothing that is lazy, and does not enter constants.
+ * Visits the objects that are reachable from a root, plain data or not, as far as reflection
+ * allows. It triggers no lazy loading, and does not look inside {@link Singletons}.
  */
-final class Reachable {
-  private static final ClassValue<List<Field>> REFERENCES =
-      new ClassValue<>() {
-        @Override
-        protected List<Field> computeValue(Class<?> type) {
-          List<Field> fields = new ArrayList<>();
-          for (Class<?> owner = type; !Shape.isJdk(owner); owner = owner.getSuperclass()) {
-            for (Field field : owner.getDeclaredFields()) {
-              if (!Modifier.isStatic(field.getModifiers())
-                  && !field.getType().isPrimitive()
-                  && field.trySetAccessible()) {
-                fields.add(field);
+final class ObjectWalker {
+  private static final ClassValue<List<Field>> REFERENCE_FIELDS =
+      ClassInfo.perClass(
+          type -> {
+            List<Field> fields = new ArrayList<>();
+            for (Class<?> owner = type; !ClassInfo.isJdk(owner); owner = owner.getSuperclass()) {
+              for (Field field : owner.getDeclaredFields()) {
+                if (!Modifier.isStatic(field.getModifiers())
+                    && !field.getType().isPrimitive()
+                    && field.trySetAccessible()) {
+                  fields.add(field);
+                }
               }
             }
-          }
-          return fields;
-        }
-      };
+            return fields;
+          });
 
-  private Reachable() {}
+  private ObjectWalker() {}
 
-  /** Tests the root and each object beyond it once, until one passes. */
+  /** Returns whether the root or an object reachable from it passes the test. Tests each once. */
   static boolean anyMatch(Object root, Predicate<Object> test) {
     Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     List<@Nullable Object> unvisited = new ArrayList<>();
@@ -61,39 +59,39 @@ final class Reachable {
     return false;
   }
 
-  /** Returns the fields of references that the application's classes declare. */
-  static List<Field> references(Class<?> type) {
-    return REFERENCES.get(type);
+  /** Returns the accessible non-primitive instance fields, except those that the JDK declares. */
+  static List<Field> referenceFields(Class<?> type) {
+    return REFERENCE_FIELDS.get(type);
   }
 
-  /** Returns whether it is a container that is known by its contents, and not by its fields. */
-  static boolean showsContents(Object object) {
+  /** Returns whether the object is a collection or map whose elements can safely be listed. */
+  static boolean isKnownContainer(Object object) {
     return (object instanceof Collection || object instanceof Map)
-        && (Shape.isJdk(object.getClass()) || Containers.isSupported(object));
+        && (ClassInfo.isJdk(object.getClass()) || Containers.isSupported(object));
   }
 
   private static void addParts(Object owner, List<@Nullable Object> parts) {
     Class<?> type = owner.getClass();
-    Shape shape = Shape.of(type);
+    ClassInfo info = ClassInfo.of(type);
     if (owner instanceof Object[] array) {
       parts.addAll(Arrays.asList(array));
     } else if (owner instanceof Optional<?> optional) {
       parts.add(optional.orElse(null));
-    } else if (showsContents(owner)) {
+    } else if (isKnownContainer(owner)) {
       parts.addAll(Arrays.asList(Containers.contents(owner)));
       parts.add(owner instanceof SortedSet<?> set ? set.comparator() : null);
       parts.add(owner instanceof SortedMap<?, ?> map ? map.comparator() : null);
     }
-    if (Shape.isJdk(type)) {
+    if (ClassInfo.isJdk(type)) {
       if (owner instanceof Serializable
           && (owner instanceof Comparator || owner instanceof Properties || type.isHidden())) {
         parts.addAll(SerialFields.of(owner));
       }
-    } else if (!shape.isAtom
-        && !shape.isLazy
+    } else if (!info.isScalar
+        && !info.isLazy
         && !type.isArray()
-        && Constants.holding(owner) == null) {
-      references(type).forEach(field -> parts.add(Shape.read(field, owner)));
+        && Singletons.fieldHolding(owner) == null) {
+      referenceFields(type).forEach(field -> parts.add(ClassInfo.read(field, owner)));
     }
   }
 }

@@ -19,11 +19,12 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What is known of a class: whether it is plain data, and if so its fields. */
-final class Shape {
-  private static final Set<Class<?>> ATOMS =
+/** Cached facts about a class: whether it can be copied field by field, and with which fields. */
+final class ClassInfo {
+  private static final Set<Class<?>> SCALARS =
       Set.of(
           String.class,
           Boolean.class,
@@ -47,31 +48,35 @@ final class Shape {
           OptionalLong.class,
           OptionalDouble.class);
 
-  private static final ClassValue<Shape> SHAPES =
-      new ClassValue<>() {
-        @Override
-        protected Shape computeValue(Class<?> type) {
-          return new Shape(type);
-        }
-      };
+  private static final ClassValue<ClassInfo> CACHE = perClass(ClassInfo::new);
 
-  /** Immutable, and fully described by its class and its text. */
-  final boolean isAtom;
+  /** Whether instances are immutable, and fully described by their class and {@code toString}. */
+  final boolean isScalar;
 
-  /** Loads its contents when touched, from a session that a cached value would outlive. */
+  /** Whether instances load on first use, from an ORM session that a cached value would outlive. */
   final boolean isLazy;
 
-  final boolean hasOwnEquals;
+  final boolean overridesEquals;
 
-  /** A hash of its fields' names and types, the same on every JVM. */
-  final int layout;
+  /** A hash of the fields' names and types, which is the same on every JVM. */
+  final int layoutHash;
 
   private final Class<?> type;
   private final List<Field> fields = new ArrayList<>();
-  private final @Nullable String obstacle;
+  private final @Nullable String whyNotPlainData;
 
-  static Shape of(Class<?> type) {
-    return SHAPES.get(type);
+  static ClassInfo of(Class<?> type) {
+    return CACHE.get(type);
+  }
+
+  /** Returns a cache that computes its value for each class on first use. */
+  static <T> ClassValue<T> perClass(Function<Class<?>, T> compute) {
+    return new ClassValue<>() {
+      @Override
+      protected T computeValue(Class<?> type) {
+        return compute.apply(type);
+      }
+    };
   }
 
   static boolean isJdk(Class<?> type) {
@@ -79,11 +84,11 @@ final class Shape {
     return loader == null || loader.equals(ClassLoader.getPlatformClassLoader());
   }
 
-  private Shape(Class<?> type) {
+  private ClassInfo(Class<?> type) {
     String name = type.getName();
     this.type = type;
-    this.isAtom =
-        ATOMS.contains(type)
+    this.isScalar =
+        SCALARS.contains(type)
             || Enum.class.isAssignableFrom(type)
             || (type.getPackageName().equals("java.time")
                 && !Clock.class.isAssignableFrom(type)
@@ -92,29 +97,29 @@ final class Shape {
         name.contains("$HibernateProxy")
             || name.startsWith("org.hibernate.collection.")
             || name.startsWith("org.eclipse.persistence.indirection.");
-    this.hasOwnEquals = overridesEquals(type);
-    this.obstacle = findFields();
-    this.layout =
+    this.overridesEquals = hasOwnEquals(type);
+    this.whyNotPlainData = collectFields();
+    this.layoutHash =
         fields.stream()
             .map(field -> field.getName() + " " + field.getType().getName())
             .toList()
             .hashCode();
   }
 
-  /** Returns the instance fields, in an order that is the same on every JVM. */
+  /** Returns the instance fields in the same order on every JVM. Throws unless plain data. */
   List<Field> fields() throws UnfitException {
-    if (obstacle != null) {
-      throw UnfitException.ofType(type, obstacle);
+    if (whyNotPlainData != null) {
+      throw UnfitException.ofType(type, whyNotPlainData);
     }
     return fields;
   }
 
   boolean isPlainData() {
-    return obstacle == null;
+    return whyNotPlainData == null;
   }
 
-  /** Returns those of the fields that were found before any obstacle. */
-  List<Field> openFields() {
+  /** Returns the fields of the class and its superclasses, up to the first that is inaccessible. */
+  List<Field> accessibleFields() {
     return fields;
   }
 
@@ -134,7 +139,8 @@ final class Shape {
     }
   }
 
-  private @Nullable String findFields() {
+  /** Fills {@link #fields}. Returns why the class is not plain data, or null if it is. */
+  private @Nullable String collectFields() {
     if (isLazy) {
       return "loads lazily";
     }
@@ -146,10 +152,10 @@ final class Shape {
       return "is not plain data";
     }
     for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
-      List<Field> own = new ArrayList<>(List.of(owner.getDeclaredFields()));
-      own.removeIf(field -> Modifier.isStatic(field.getModifiers()));
-      own.sort(Comparator.comparing(Field::getName));
-      for (Field field : own) {
+      List<Field> declared = new ArrayList<>(List.of(owner.getDeclaredFields()));
+      declared.removeIf(field -> Modifier.isStatic(field.getModifiers()));
+      declared.sort(Comparator.comparing(Field::getName));
+      for (Field field : declared) {
         if (field.getName().startsWith("this$")) {
           return "is an inner class; make it static";
         }
@@ -157,12 +163,12 @@ final class Shape {
           return "has fields in " + owner.getName() + " that are closed to reflection";
         }
       }
-      fields.addAll(own);
+      fields.addAll(declared);
     }
     return null;
   }
 
-  private static boolean overridesEquals(Class<?> type) {
+  private static boolean hasOwnEquals(Class<?> type) {
     try {
       return type.getMethod("equals", Object.class).getDeclaringClass() != Object.class;
     } catch (NoSuchMethodException e) {
