@@ -29,7 +29,7 @@ public final class Freshness {
    * and costs a round trip.
    */
   public static Freshness staleness(Duration limit) {
-    return new Freshness(Durations.within("staleness", limit, Duration.ZERO).toNanos(), null);
+    return new Freshness(Durations.checkRange("staleness", limit, Duration.ZERO).toNanos(), null);
   }
 
   /**

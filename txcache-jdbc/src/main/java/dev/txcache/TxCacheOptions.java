@@ -42,7 +42,7 @@ public final class TxCacheOptions {
 
   /** Sets how late the feed may be before calls stop hitting. By default it is one second. */
   public TxCacheOptions withMaxLag(Duration value) {
-    return with(copy -> copy.maxLag = Durations.within("txcache.max-lag", value, MIN_LAG));
+    return with(copy -> copy.maxLag = Durations.checkRange("txcache.max-lag", value, MIN_LAG));
   }
 
   /**
@@ -52,7 +52,8 @@ public final class TxCacheOptions {
   public TxCacheOptions withPinRetention(Duration value) {
     return with(
         copy ->
-            copy.pinRetention = Durations.within("txcache.pin-retention", value, Duration.ZERO));
+            copy.pinRetention =
+                Durations.checkRange("txcache.pin-retention", value, Duration.ZERO));
   }
 
   /**
@@ -108,7 +109,7 @@ public final class TxCacheOptions {
     return with(
         copy ->
             copy.sharedTimeout =
-                Durations.within("txcache.shared.timeout", value, Duration.ofMillis(1)));
+                Durations.checkRange("txcache.shared.timeout", value, Duration.ofMillis(1)));
   }
 
   /** Trusts the certificates of this PEM file for the shared tier, in place of the JVM's. */

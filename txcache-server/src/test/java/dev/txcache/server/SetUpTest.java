@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.internal.share.Builds;
-import dev.txcache.internal.share.Seal;
+import dev.txcache.internal.share.EntryCipher;
 import dev.txcache.server.Nodes.Node;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
@@ -261,7 +261,7 @@ class SetUpTest {
               home,
               Commands.JAVA,
               "-cp",
-              Stream.of(PrintBuild.class, Builds.class, Seal.class)
+              Stream.of(PrintBuild.class, Builds.class, EntryCipher.class)
                   .map(
                       type ->
                           Path.of(

@@ -66,7 +66,7 @@ record TxCacheProperties(
 
   record TokenFilter(boolean enabled, @DefaultValue("5m") Duration cookieAge) {
     TokenFilter {
-      Durations.within("txcache.token-filter.cookie-age", cookieAge, Duration.ofSeconds(1));
+      Durations.checkRange("txcache.token-filter.cookie-age", cookieAge, Duration.ofSeconds(1));
     }
   }
 

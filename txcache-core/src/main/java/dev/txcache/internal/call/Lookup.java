@@ -162,11 +162,11 @@ final class Lookup implements AutoCloseable {
       return;
     }
     Miss kind =
-        versions == null ? engine.cache.missOfAbsent(key) : transaction.missAmong(versions, era);
+        versions == null ? engine.cache.classifyMiss(key) : transaction.missAmong(versions, era);
     function.onMiss(kind == Miss.COMPULSORY ? missInTier : kind, call.thread);
     if (versions != null && versions.newest().isClosed()) {
       Entry ended = versions.newest();
-      function.counters.onInvalidated(era.log().culprit(ended.tags(), ended.through()));
+      function.counters.onInvalidated(era.log().tagChangedAfter(ended.tags(), ended.through()));
     }
   }
 

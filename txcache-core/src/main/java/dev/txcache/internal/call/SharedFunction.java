@@ -2,7 +2,7 @@ package dev.txcache.internal.call;
 
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.reason.Explanation;
-import dev.txcache.internal.share.Seal;
+import dev.txcache.internal.share.EntryCipher;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.value.ValueFormat;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -28,8 +28,8 @@ final class SharedFunction {
     this.format = format;
   }
 
-  Seal seal(Era era, Key key) {
-    return new Seal(era, digest, key);
+  EntryCipher seal(Era era, Key key) {
+    return new EntryCipher(era, digest, key);
   }
 
   boolean isWorthAsking() {

@@ -7,15 +7,15 @@ import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.share.Builds;
-import dev.txcache.internal.share.Seal;
+import dev.txcache.internal.share.EntryCipher;
 import dev.txcache.internal.share.Tier;
 import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.Version;
-import dev.txcache.internal.store.Backlog;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Key;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.store.NearCache;
+import dev.txcache.internal.store.QueueBudget;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.ValueFormat;
 import java.io.IOException;
@@ -56,7 +56,7 @@ final class SharedTierClient implements AutoCloseable {
   private final Map<String, SharedFunction> names = new HashMap<>();
   private final ExecutorService encoder;
   private final ExecutorService renewer;
-  private final Backlog queuedHeap;
+  private final QueueBudget queuedHeap;
   private volatile boolean started;
 
   // Only the feed's thread uses these.
@@ -65,7 +65,7 @@ final class SharedTierClient implements AutoCloseable {
 
   SharedTierClient(Engine engine, EngineSettings.Shared settings, Environment environment) {
     this.engine = engine;
-    this.queuedHeap = new Backlog(environment.budget(), MAX_QUEUED_HEAP);
+    this.queuedHeap = new QueueBudget(environment.budget(), MAX_QUEUED_HEAP);
     this.tier = settings.tier();
     this.encoder = environment.background().apply("txcache-share", MAX_QUEUED_ENTRIES);
     this.renewer = environment.background().apply("txcache-renew", 1);
@@ -101,7 +101,7 @@ final class SharedTierClient implements AutoCloseable {
     String build = buildOf(origin.loader());
     SharedFunction name =
         new SharedFunction(
-            Seal.digest(
+            EntryCipher.digest(
                 new Output()
                     .text(String.valueOf(build))
                     .text(origin.identity())
@@ -150,13 +150,13 @@ final class SharedTierClient implements AutoCloseable {
     start();
     SharedFunction name = requireNonNull(function.shared);
     try {
-      Seal seal = name.seal(era, key);
+      EntryCipher seal = name.seal(era, key);
       Tier.Answer answer = tier.lookUp(era, seal.key(), oldest, newest);
       byte[] version = answer.version();
       // Another process may have seen a newer pin, and a poll is cheaper than the call.
       return new Found(
           version != null && engine.feed().awaitPin(era, Version.from(version))
-              ? seal.open(version, name.format)
+              ? seal.decrypt(version, name.format)
               : null,
           answer.miss());
     } catch (TierException e) {
@@ -193,8 +193,8 @@ final class SharedTierClient implements AutoCloseable {
   private void send(CachedFunction function, Era era, Key key, Entry entry) {
     SharedFunction name = requireNonNull(function.shared);
     try {
-      Seal seal = name.seal(era, key);
-      byte[] version = seal.close(entry, name.format);
+      EntryCipher seal = name.seal(era, key);
+      byte[] version = seal.encrypt(entry, name.format);
       name.onEncoded(true);
       tier.put(era, seal.key(), version);
     } catch (TierException e) {

@@ -186,7 +186,7 @@ public final class ChangeLog {
   }
 
   /** Returns a given tag that changed at {@code pin + 1}, or else {@link Changes#EVERYTHING}. */
-  public long culprit(long[] tags, long pin) {
+  public long tagChangedAfter(long[] tags, long pin) {
     long stamp = lock.readLock();
     try {
       for (int i = 0; i < tags.length; i += 2) {

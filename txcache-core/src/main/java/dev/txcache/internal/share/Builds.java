@@ -60,7 +60,7 @@ public final class Builds {
           add(entry, seen, all);
         }
       }
-      name = HexFormat.of().formatHex(Seal.digest(all.toArray()), 0, 16);
+      name = HexFormat.of().formatHex(EntryCipher.digest(all.toArray()), 0, 16);
       names.put(loader, name);
     }
     return name;
@@ -113,7 +113,7 @@ public final class Builds {
           add(more, seen, contents);
         }
       }
-      digests.put(path, Seal.digest(contents.toArray()));
+      digests.put(path, EntryCipher.digest(contents.toArray()));
     }
     all.raw(digests.get(path));
   }

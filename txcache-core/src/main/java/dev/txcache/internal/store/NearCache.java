@@ -123,7 +123,7 @@ public final class NearCache implements AutoCloseable {
   }
 
   /** Returns why a key has no versions: it was either evicted or never stored. */
-  public Miss missOfAbsent(Key key) {
+  public Miss classifyMiss(Key key) {
     return budget.evictedKeys.missOf(key.hashCode());
   }
 

@@ -130,8 +130,8 @@ class VersionTest {
         era.log());
   }
 
-  private Seal seal(long scope) {
-    return new Seal(era, new byte[] {1}, new Key(7, scope, bytes -> {}, new byte[] {2}));
+  private EntryCipher seal(long scope) {
+    return new EntryCipher(era, new byte[] {1}, new Key(7, scope, bytes -> {}, new byte[] {2}));
   }
 
   private static byte[] version(long from, long through) {

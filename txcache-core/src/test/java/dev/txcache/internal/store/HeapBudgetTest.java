@@ -101,8 +101,8 @@ class HeapBudgetTest {
   @Test
   void queuesShareAQuarterOfTheBoundAndAClosedOneHoldsNone() {
     open(BOUND);
-    Backlog stuck = new Backlog(budget, 6 << 20);
-    Backlog other = new Backlog(budget, 6 << 20);
+    QueueBudget stuck = new QueueBudget(budget, 6 << 20);
+    QueueBudget other = new QueueBudget(budget, 6 << 20);
     assertThat(stuck.tryAcquire(5 << 20)).isTrue();
     assertThat(stuck.tryAcquire(2 << 20)).isFalse();
     assertThat(other.tryAcquire(4 << 20)).isFalse();

@@ -38,15 +38,15 @@ public final class Durations {
   /** Parses the value of {@code @Staleness}. An error message names the annotated place. */
   public static Duration staleness(String text, String place) {
     String setting = "@Staleness on " + place;
-    return within(setting, parse(setting, text), Duration.ZERO);
+    return checkRange(setting, parse(setting, text), Duration.ZERO);
   }
 
   public static Duration maxAge(String setting, Duration duration) {
-    return within(setting, duration, Duration.ofMillis(1));
+    return checkRange(setting, duration, Duration.ofMillis(1));
   }
 
   /** Returns the duration, or throws if it is below the minimum or above one day. */
-  public static Duration within(String setting, Duration duration, Duration minimum) {
+  public static Duration checkRange(String setting, Duration duration, Duration minimum) {
     if (duration.compareTo(minimum) < 0 || duration.compareTo(Duration.ofDays(1)) > 0) {
       throw new IllegalArgumentException(
           "%s must be from %d ms to one day, not %s"

@@ -12,9 +12,9 @@ import dev.txcache.internal.share.Tier;
 import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.VersionList;
-import dev.txcache.internal.store.Backlog;
 import dev.txcache.internal.store.HeapBudget;
 import dev.txcache.internal.store.Miss;
+import dev.txcache.internal.store.QueueBudget;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.SetArgs;
 import io.lettuce.core.resource.ClientResources;
@@ -88,7 +88,8 @@ final class RedisTier implements Tier {
   private final ConnectLatch firstAttempt = new ConnectLatch();
   private final Thread thread = new Thread(this::monitorLoop, "txcache-redis");
   private final Map<String, Node> nodes = new ConcurrentHashMap<>();
-  private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
+  private final QueueBudget backlog =
+      new QueueBudget(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
   private volatile @Nullable RedisConnection connection;
   private volatile boolean closed;
 

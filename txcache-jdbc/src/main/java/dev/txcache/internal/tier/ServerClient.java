@@ -7,8 +7,8 @@ import dev.txcache.internal.share.Tier;
 import dev.txcache.internal.share.TierException;
 import dev.txcache.internal.share.Version;
 import dev.txcache.internal.share.Wire;
-import dev.txcache.internal.store.Backlog;
 import dev.txcache.internal.store.HeapBudget;
+import dev.txcache.internal.store.QueueBudget;
 import dev.txcache.internal.value.HeapSizes;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
@@ -60,7 +60,8 @@ final class ServerClient {
   private final Set<ServerConnection> connections = ConcurrentHashMap.newKeySet();
   private final BlockingDeque<ServerConnection> idle = new LinkedBlockingDeque<>();
   private final Queue<Put> puts = new ConcurrentLinkedQueue<>();
-  private final Backlog backlog = new Backlog(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
+  private final QueueBudget backlog =
+      new QueueBudget(HeapBudget.PROCESS, TierSettings.MAX_BACKLOG_BYTES);
   private final AtomicInteger waitingCallers = new AtomicInteger();
   private volatile boolean isInOtherEra;
   private volatile boolean closed;

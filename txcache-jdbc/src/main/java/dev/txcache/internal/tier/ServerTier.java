@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.internal.share.Seal;
+import dev.txcache.internal.share.EntryCipher;
 import dev.txcache.internal.share.SharedKey;
 import dev.txcache.internal.share.Tier;
 import dev.txcache.internal.share.TierException;
@@ -28,7 +28,8 @@ final class ServerTier implements Tier {
     seeds =
         url.hosts().stream()
             .mapToLong(
-                host -> ByteBuffer.wrap(Seal.digest(host.toString().getBytes(UTF_8))).getLong())
+                host ->
+                    ByteBuffer.wrap(EntryCipher.digest(host.toString().getBytes(UTF_8))).getLong())
             .toArray();
   }
 

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Store {
   private final Cache<SharedKey, Object> cache;
   private final Footprint footprint = new Footprint();
-  private final EvictedKeys ghosts = new EvictedKeys(1 << 20);
+  private final EvictedKeys evictedKeys = new EvictedKeys(1 << 20);
   private final Sampler sampler = new Sampler();
   private final Tally tally;
   private final long maxBytes;
@@ -77,7 +77,7 @@ public final class Store {
     byte[][] versions = versions(cache.policy().getIfPresentQuietly(key));
     Miss kind =
         versions.length == 0
-            ? ghosts.missOf(key.hashCode())
+            ? evictedKeys.missOf(key.hashCode())
             : VersionList.missAmong(versions, newest);
     requireNonNull(tally.misses.get(kind)).increment();
     return kind;
@@ -94,7 +94,7 @@ public final class Store {
     int stale = seen.length - VersionList.usableSince(seen, era.log(), usableSince).length;
     if (stale > 0) {
       update(key, versions -> VersionList.usableSince(versions, era.log(), usableSince));
-      ghosts.add(key.hashCode(), Miss.STALENESS);
+      evictedKeys.add(key.hashCode(), Miss.STALENESS);
       tally.staleVersions.add(stale);
     }
   }
@@ -135,7 +135,7 @@ public final class Store {
 
   private void onEviction(SharedKey key, byte[][] versions) {
     footprint.replace(versions, VersionList.EMPTY);
-    ghosts.add(key.hashCode(), Miss.CAPACITY);
+    evictedKeys.add(key.hashCode(), Miss.CAPACITY);
     tally.evictedKeys.increment();
   }
 

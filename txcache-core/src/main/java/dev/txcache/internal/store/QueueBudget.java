@@ -4,13 +4,13 @@ package dev.txcache.internal.store;
  * Counts the bytes in one queue to the shared tier, against the queue's own limit and the limit
  * that {@link HeapBudget} sets for all queues together. Thread-safe.
  */
-public final class Backlog implements AutoCloseable {
+public final class QueueBudget implements AutoCloseable {
   private final HeapBudget budget;
   private final long maxBytes;
   private long queued;
   private boolean isClosed;
 
-  public Backlog(HeapBudget budget, long maxBytes) {
+  public QueueBudget(HeapBudget budget, long maxBytes) {
     this.budget = budget;
     this.maxBytes = maxBytes;
   }

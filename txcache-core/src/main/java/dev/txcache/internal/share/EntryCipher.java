@@ -24,7 +24,7 @@ import javax.crypto.spec.SecretKeySpec;
  * it and binds it to its key and tags, under a secret that only the database gives out. One digest
  * yields both the key that the shared tier sees and the cipher's key.
  */
-public final class Seal {
+public final class EntryCipher {
   /** Part of every digest, so that another format's entries are never found. */
   private static final int FORMAT = 1;
 
@@ -37,7 +37,7 @@ public final class Seal {
   private final SecretKeySpec secret;
 
   /** The bytes of {@code function} identify both the function and the application's build. */
-  public Seal(Era era, byte[] function, Key localKey) {
+  public EntryCipher(Era era, byte[] function, Key localKey) {
     byte[] digest =
         digest(
             new Output()
@@ -68,7 +68,7 @@ public final class Seal {
   }
 
   /** Serializes and encrypts the entry. Throws if it is too large or cannot be serialized. */
-  public byte[] close(Entry entry, ValueFormat format) throws UnfitException {
+  public byte[] encrypt(Entry entry, ValueFormat format) throws UnfitException {
     if (entry.tags().length > 2 * TagSet.MAX_TAGS) {
       throw new UnfitException("has more than " + TagSet.MAX_TAGS + " tags");
     }
@@ -100,7 +100,7 @@ public final class Seal {
    * Decrypts a version whose first pin the log's head must have reached. The entry's interval is
    * cut off at the head, so a transaction never meets a pin that its process does not know.
    */
-  public Entry open(byte[] version, ValueFormat format) throws UnfitException {
+  public Entry decrypt(byte[] version, ValueFormat format) throws UnfitException {
     int valueAt = Version.valueAt(version);
     int ciphertextAt = valueAt + NONCE_BYTES;
     Input in;
