@@ -102,23 +102,24 @@ class VersionTest {
 
   @Test
   void aSealOpensOnlyForItsKeyAndUntouched() throws UnfitException {
-    byte[] version = seal(1).close(entry(Entry.NEVER), format);
+    byte[] version = seal(1).encrypt(entry(Entry.NEVER), format);
 
     assertThat(new String(version, UTF_8)).doesNotContain("private");
-    assertThat(seal(1).open(version, format).value().get()).isEqualTo("private");
+    assertThat(seal(1).decrypt(version, format).value().get()).isEqualTo("private");
     assertThat(seal(2).key()).isNotEqualTo(seal(1).key());
-    assertThatThrownBy(() -> seal(2).open(version, format)).isInstanceOf(MalformedException.class);
+    assertThatThrownBy(() -> seal(2).decrypt(version, format))
+        .isInstanceOf(MalformedException.class);
     for (int at = Version.tagsAt(version); at < version.length; at++) {
       byte[] damaged = version.clone();
       damaged[at] ^= 1;
-      assertThatThrownBy(() -> seal(1).open(damaged, format))
+      assertThatThrownBy(() -> seal(1).decrypt(damaged, format))
           .isInstanceOf(MalformedException.class);
     }
   }
 
   @Test
   void aMaximumAgeIsNeverProlongedInTransit() throws UnfitException {
-    Entry opened = seal(1).open(seal(1).close(entry(900_000_000), format), format);
+    Entry opened = seal(1).decrypt(seal(1).encrypt(entry(900_000_000), format), format);
     assertThat(opened.expiresAtNanos()).isEqualTo(895_000_000);
   }
 
