@@ -21,7 +21,9 @@ import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.time.OffsetDateTime;
@@ -36,11 +38,13 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
+import javax.sql.rowset.serial.SerialBlob;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.postgresql.ds.PGSimpleDataSource;
+import org.postgresql.util.PGobject;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** What a caller may pass and get back, when nothing crashes. */
@@ -481,6 +485,42 @@ class RequestTest {
       assertThat(shop.b.query("SELECT sum(sold) FROM goods")).isEqualTo("6");
       assertThatThrownBy(kept.get()::createStatement)
           .hasMessageContaining("closed when its instance ended");
+    }
+  }
+
+  @EachStrategy
+  void theFirstStatementKeepsItsParametersOptionsAndResults(Strategy strategy) throws SQLException {
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder().build()) {
+      shop.a.execute("CREATE TYPE mood AS ENUM ('glad')");
+      PGobject mood = new PGobject();
+      mood.setType("mood");
+      mood.setValue("glad");
+      Work<Void, RuntimeException> work =
+          instance -> {
+            PreparedStatement query =
+                instance.connection("a").prepareStatement("SELECT concat(?, ?::int, ?) FROM goods");
+            query.setObject(1, mood);
+            query.setNull(2, Types.INTEGER);
+            query.setBytes(3, new byte[] {7});
+            query.setMaxRows(1);
+            // This fails if looking up the type has opened a transaction.
+            query.getConnection().setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+            ResultSet rows = query.executeQuery();
+            assertThat(query.getMetaData().getColumnCount()).isEqualTo(1);
+            assertThat(query.getResultSet()).isSameAs(rows);
+            assertThat(rows.next() + rows.getString(1) + rows.next())
+                .isEqualTo("trueglad\\x07false");
+            assertThat(query.execute()).isTrue();
+            assertThat(rows.isClosed()).isTrue();
+
+            // On siblings, a large object that is written before mip.begin() makes that fail.
+            PreparedStatement read = instance.connection("b").prepareStatement("SELECT lo_get(?)");
+            read.setBlob(1, new SerialBlob(new byte[] {7}));
+            assertThat(read.execute()).isTrue();
+            return null;
+          };
+      coordinator.run(Request.of("r"), Void.class, work);
     }
   }
 

@@ -3,8 +3,12 @@ package dev.txcache.failover.internal.site;
 import dev.txcache.failover.internal.protocol.Gid;
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.internal.protocol.View;
+import dev.txcache.internal.statement.BoundStatement;
+import dev.txcache.internal.statement.Prefix;
+import dev.txcache.internal.statement.PrefixedStatement;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -14,8 +18,27 @@ import org.postgresql.PGConnection;
 
 /** One instance's transaction at one site. It begins with the first statement of the work. */
 public final class Branch {
-  static final String BEGIN = "SELECT mip.begin(?, ?)";
-  static final int BEGIN_PARAMETERS = 2;
+  private record BeginCall(String request, boolean isLastSite) implements Prefix {
+    @Override
+    public String sql() {
+      return "SELECT mip.begin(?, ?)";
+    }
+
+    @Override
+    public void bind(PreparedStatement statement) throws SQLException {
+      statement.setString(1, request);
+      statement.setBoolean(2, isLastSite);
+    }
+
+    @Override
+    public String literalSql() {
+      return "SELECT mip.begin(" + Link.literal(request) + ", " + isLastSite + ")";
+    }
+  }
+
+  private interface Execution {
+    void run() throws SQLException;
+  }
 
   /** What a site reports as an instance prepares: its number, and all who are prepared there. */
   public record Report(int number, View view) {}
@@ -23,6 +46,7 @@ public final class Branch {
   private final Family family;
   private final Link link;
   private final Gid gid;
+  private final BeginCall beginCall;
   private final Connection connection;
   private final Connection enlisted;
   private final TransactionGuard guard;
@@ -40,6 +64,8 @@ public final class Branch {
     this.family = family;
     this.link = link;
     this.gid = family.gid(token, link);
+    this.beginCall =
+        new BeginCall(gid.request(), link.equals(family.links().get(family.links().size() - 1)));
     this.all = all;
     this.beginsWithAll = beginsWithAll;
     this.connection = link.forWork();
@@ -85,7 +111,7 @@ public final class Branch {
   }
 
   /** Returns whether the next statement may begin the instance by itself. */
-  boolean canCarryBegin() {
+  boolean canPrefixBegin() {
     return isWorking && !hasBegun && !beginsWithAll;
   }
 
@@ -154,26 +180,28 @@ public final class Branch {
 
   public void begin() throws SQLException {
     if (!hasBegun) {
-      try (PreparedStatement begin = connection.prepareStatement(BEGIN)) {
-        sendBegin(begin);
+      try (PreparedStatement begin = connection.prepareStatement(beginCall.sql())) {
+        beginCall.bind(begin);
+        sendBegin(begin::execute);
       }
     }
   }
 
-  /** Runs a statement of the work that starts with {@link #BEGIN}. */
-  void beginWith(PreparedStatement statement) throws SQLException {
-    isUsed = true;
-    sendBegin(statement);
+  PrefixedStatement prefixWithBegin(BoundStatement first) throws SQLException {
+    return new PrefixedStatement(connection, beginCall, first);
   }
 
-  private void sendBegin(PreparedStatement statement) throws SQLException {
+  /** Begins the branch by running a statement from {@link #prefixWithBegin}. */
+  void beginWith(PrefixedStatement statement) throws SQLException {
+    isUsed = true;
+    sendBegin(() -> statement.execute(ResultSet::next));
+  }
+
+  private void sendBegin(Execution execution) throws SQLException {
     // One that cannot commit must not keep another from a site.
     checkNotRefused();
-    List<Link> links = family.links();
-    statement.setString(1, gid.request());
-    statement.setBoolean(2, link.equals(links.get(links.size() - 1)));
     try {
-      statement.execute();
+      execution.run();
       hasBegun = true;
     } catch (SQLException e) {
       refusal = refusal == null && States.of(e).startsWith("MP") ? e : refusal;

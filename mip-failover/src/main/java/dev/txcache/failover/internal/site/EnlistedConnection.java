@@ -78,11 +78,12 @@ final class EnlistedConnection implements InvocationHandler {
       link.keepIsolation();
     }
     if (!NEED_NO_INSTANCE.contains(method.getName())) {
-      if (branch.canCarryBegin()
+      if (branch.canPrefixBegin()
           && method.getName().equals("prepareStatement")
           && arguments.length == 1
-          && FirstStatement.canCarryBegin((String) arguments[0])) {
-        return FirstStatement.of(branch, connection, (String) arguments[0]);
+          && FirstStatement.canBePrefixed((String) arguments[0])) {
+        String sql = (String) arguments[0];
+        return FirstStatement.wrap(branch, connection.prepareStatement(sql), sql);
       }
       branch.use();
     }

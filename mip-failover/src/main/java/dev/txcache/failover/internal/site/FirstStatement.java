@@ -1,31 +1,36 @@
 package dev.txcache.failover.internal.site;
 
+import dev.txcache.internal.statement.BoundStatement;
+import dev.txcache.internal.statement.PrefixedStatement;
 import java.io.Closeable;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
-import java.sql.Connection;
+import java.sql.Blob;
+import java.sql.Clob;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.List;
+import java.sql.Statement;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A statement with the call that begins the instance in front, so that both take one round trip.
- * For anything but setting parameters and running once, it turns into the plain statement.
+ * Wraps a statement that the work has prepared before its branch began, to save a round trip. If
+ * the work only binds and executes it, a {@link PrefixedStatement} runs in its place, with {@code
+ * mip.begin()} in front, and supplies the results until the next execution.
+ *
+ * <p>Any method that is not listed here begins the branch first, since it may reach the server or
+ * change a setting that {@link BoundStatement} cannot see. Only {@code cancel} is thread-safe.
  */
 final class FirstStatement implements InvocationHandler {
-  private static final Pattern SINGLE =
+  private static final Pattern SINGLE_QUERY =
       Pattern.compile("(?i)[\\s(]*+(select|insert|update|delete|with|merge)\\b[^;]*+[;\\s]*+");
-  private static final Set<String> RUN =
+  private static final Set<String> EXECUTE_METHODS =
       Set.of("execute", "executeQuery", "executeUpdate", "executeLargeUpdate");
-  private static final Set<String> SET_UP =
-      Set.of("clearParameters", "setFetchSize", "setMaxRows", "setQueryTimeout");
-  private static final Set<String> SAME_FOR_BOTH =
+  private static final Set<String> LOCAL_METHODS =
       Set.of(
           "cancel",
+          "clearParameters",
           "clearWarnings",
           "close",
           "getFetchSize",
@@ -36,33 +41,28 @@ final class FirstStatement implements InvocationHandler {
           "getResultSet",
           "getUpdateCount",
           "getWarnings",
-          "isClosed");
-
-  private interface Step {
-    void applyTo(PreparedStatement plain) throws Throwable;
-  }
+          "isClosed",
+          "setFetchSize",
+          "setMaxRows",
+          "setQueryTimeout");
 
   private final Branch branch;
-  private final Connection connection;
+  private final PreparedStatement plain;
   private final String sql;
-  private final PreparedStatement joined;
-  private final List<Step> setUp = new ArrayList<>();
-  private volatile @Nullable PreparedStatement plain;
+  private volatile @Nullable PrefixedStatement prefixed;
 
-  private FirstStatement(Branch branch, Connection connection, String sql) throws SQLException {
+  private FirstStatement(Branch branch, PreparedStatement plain, String sql) {
     this.branch = branch;
-    this.connection = connection;
+    this.plain = plain;
     this.sql = sql;
-    this.joined = connection.prepareStatement(Branch.BEGIN + ";" + sql);
   }
 
-  static boolean canCarryBegin(String sql) {
-    return SINGLE.matcher(sql).matches();
+  static boolean canBePrefixed(String sql) {
+    return SINGLE_QUERY.matcher(sql).matches();
   }
 
-  static PreparedStatement of(Branch branch, Connection connection, String sql)
-      throws SQLException {
-    return Proxies.of(PreparedStatement.class, new FirstStatement(branch, connection, sql));
+  static PreparedStatement wrap(Branch branch, PreparedStatement plain, String sql) {
+    return Proxies.of(PreparedStatement.class, new FirstStatement(branch, plain, sql));
   }
 
   @Override
@@ -71,79 +71,75 @@ final class FirstStatement implements InvocationHandler {
     String name = method.getName();
     if (method.getDeclaringClass() == Object.class) {
       return Proxies.byIdentity(proxy, method, arguments);
-    }
-    if (name.equals("getConnection")) {
+    } else if (name.equals("getConnection")) {
       return branch.enlisted();
     }
-    if (name.equals("close")) {
-      joined.close();
+    PrefixedStatement last = prefixed;
+    if (last != null && (name.equals("close") || name.startsWith("execute") || plain.isClosed())) {
+      prefixed = null;
+      last.close();
+    } else if (last != null) {
+      switch (name) {
+        case "cancel", "getWarnings", "clearWarnings":
+          return Proxies.forward(last.statement(), method, arguments);
+        case "getResultSet":
+          return last.rows();
+        case "getUpdateCount":
+          return intUpdateCount(last);
+        case "getLargeUpdateCount":
+          return last.updateCount();
+        case "getMoreResults":
+          last.skipResult(given == null || !given[0].equals(Statement.KEEP_CURRENT_RESULT));
+          return false;
+        default:
+      }
     }
-    if (plain == null) {
-      if (SAME_FOR_BOTH.contains(name) || joined.isClosed()) {
-        return Proxies.forward(joined, method, arguments);
-      }
-      if (SET_UP.contains(name) || setsValue(name, arguments)) {
-        set(method, arguments);
-        return null;
-      }
-      if (RUN.contains(name) && arguments.length == 0 && branch.canCarryBegin()) {
-        return run(name);
+    if (EXECUTE_METHODS.contains(name) && given == null && branch.canPrefixBegin()) {
+      BoundStatement bound = BoundStatement.ofPrepared(plain, sql);
+      if (bound.isComplete()) {
+        return executePrefixed(name, bound);
       }
     }
-    return Proxies.forward(plain(), method, arguments);
+    if (!setsValue(name, arguments) && !LOCAL_METHODS.contains(name) && !plain.isClosed()) {
+      branch.use();
+    }
+    return Proxies.forward(plain, method, arguments);
   }
 
-  /** A stream could not be read again for the plain statement. */
+  /**
+   * Returns whether the call binds a parameter without writing to the server, as a large object or
+   * a stream for one would. pgjdbc may look a type up, but opens no transaction for that.
+   */
   private static boolean setsValue(String name, Object[] arguments) {
     return name.startsWith("set")
         && arguments.length > 1
-        && arguments[0] instanceof Integer index
-        && index > 0
-        && !(arguments[1] instanceof Closeable);
+        && !(arguments[1] instanceof Blob
+            || arguments[1] instanceof Clob
+            || arguments[1] instanceof Closeable);
   }
 
-  private void set(Method method, Object[] arguments) throws Throwable {
-    Object[] shifted = arguments.clone();
-    if (arguments.length > 1) {
-      shifted[0] = (Integer) arguments[0] + Branch.BEGIN_PARAMETERS;
-    }
-    try {
-      Proxies.forward(joined, method, shifted);
-      setUp.add(statement -> Proxies.forward(statement, method, arguments));
-    } catch (SQLException e) {
-      // So that the error counts parameters as the caller does.
-      Proxies.forward(plain(), method, arguments);
-    }
-  }
-
-  private Object run(String how) throws SQLException {
-    branch.beginWith(joined);
-    boolean hasRows = joined.getMoreResults();
-    if (how.equals("execute")) {
+  private @Nullable Object executePrefixed(String method, BoundStatement bound)
+      throws SQLException {
+    PrefixedStatement statement = branch.prefixWithBegin(bound);
+    prefixed = statement;
+    branch.beginWith(statement);
+    boolean hasRows = statement.rows() != null;
+    if (method.equals("execute")) {
       return hasRows;
-    }
-    if (hasRows != how.equals("executeQuery")) {
+    } else if (hasRows != method.equals("executeQuery")) {
       throw hasRows
           ? new SQLException("A result was returned when none was expected.", "0100E")
           : new SQLException("No results were returned by the query.", "02000");
     }
-    return switch (how) {
-      case "executeQuery" -> joined.getResultSet();
-      case "executeUpdate" -> joined.getUpdateCount();
-      default -> joined.getLargeUpdateCount();
+    return switch (method) {
+      case "executeQuery" -> statement.rows();
+      case "executeUpdate" -> intUpdateCount(statement);
+      default -> statement.updateCount();
     };
   }
 
-  private PreparedStatement plain() throws Throwable {
-    PreparedStatement statement = plain;
-    if (statement == null) {
-      branch.use();
-      statement = connection.prepareStatement(sql);
-      plain = statement;
-      for (Step step : setUp) {
-        step.applyTo(statement);
-      }
-    }
-    return statement;
+  private static int intUpdateCount(PrefixedStatement statement) {
+    long count = statement.updateCount();
+    return count > Integer.MAX_VALUE ? Statement.SUCCESS_NO_INFO : (int) count;
   }
 }
