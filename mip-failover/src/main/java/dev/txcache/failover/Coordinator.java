@@ -3,7 +3,7 @@ package dev.txcache.failover;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.txcache.failover.internal.site.Family;
+import dev.txcache.failover.internal.site.RequestConnections;
 import dev.txcache.failover.internal.site.StockSchema;
 import java.lang.reflect.Type;
 import java.sql.SQLException;
@@ -25,17 +25,18 @@ import org.jspecify.annotations.Nullable;
 public final class Coordinator implements AutoCloseable {
   private final Sites sites;
   private final Duration takeOverAfter;
-  private final Counters counters = new Counters();
-  private final Doubts doubts;
-  private final @Nullable Sweeps sweeps;
+  private final RequestCounters counters = new RequestCounters();
+  private final InDoubtRequests doubts;
+  private final @Nullable SweeperThread sweeps;
 
   private Coordinator(Builder builder) {
     sites = new Sites(builder.sources, builder.timeout);
     takeOverAfter = requireNonNullElse(builder.takeOverAfter, builder.timeout.dividedBy(5));
-    doubts = new Doubts(sites, counters);
+    doubts = new InDoubtRequests(sites, counters);
     if (builder.sweeps) {
       sweeps =
-          new Sweeps(sites, builder.sources, builder.abandonAfter, builder.retention, counters);
+          new SweeperThread(
+              sites, builder.sources, builder.abandonAfter, builder.retention, counters);
       sweeps.start();
     } else {
       sweeps = null;
@@ -71,16 +72,17 @@ public final class Coordinator implements AutoCloseable {
   }) // It has been read as T, and is null only if T can be.
   public <T extends @Nullable Object, E extends Exception> T run(
       Request request, Type type, Work<T, E> work) throws E, SQLException {
-    Family family;
+    RequestConnections family;
     try {
-      family = Family.open(request.id(), sites.named(request.sites()), sites.timeout());
+      family = RequestConnections.open(request.id(), sites.named(request.sites()), sites.timeout());
     } catch (SQLException e) {
       counters.unknown.increment();
       throw new OutcomeUnknownException(request.id(), e);
     }
     Fingerprint fingerprint = request.fingerprint(family.sites());
     return (T)
-        new Call(family, fingerprint, type, sites.timeout(), takeOverAfter, counters).run(work);
+        new RequestCall(family, fingerprint, type, sites.timeout(), takeOverAfter, counters)
+            .run(work);
   }
 
   /**

@@ -39,9 +39,9 @@ public final class Request {
   public static Request of(String id, @Nullable Object... arguments) {
     if (arguments != null && arguments.length == 1 && arguments[0] instanceof BeanCall call) {
       Object[] compared = {call.signature(), call.arguments().toArray()};
-      return new Request(checked(id), Arguments.canonical(compared), call.bean(), List.of());
+      return new Request(checked(id), ArgumentJson.canonical(compared), call.bean(), List.of());
     }
-    return new Request(checked(id), Arguments.canonical(arguments), null, List.of());
+    return new Request(checked(id), ArgumentJson.canonical(arguments), null, List.of());
   }
 
   /** Returns a request whose id is the text of a UUID. */

@@ -14,7 +14,7 @@ public final class RequestStatistics {
   private final long abandoned;
   private final long unreachable;
 
-  RequestStatistics(Counters counters) {
+  RequestStatistics(RequestCounters counters) {
     committed = counters.committed.sum();
     replayed = counters.replayed.sum();
     failed = counters.failed.sum();

@@ -1,10 +1,10 @@
 package dev.txcache.failover;
 
+import dev.txcache.failover.internal.protocol.CommitDecision;
 import dev.txcache.failover.internal.protocol.Gid;
-import dev.txcache.failover.internal.protocol.Verdict;
-import dev.txcache.failover.internal.protocol.View;
-import dev.txcache.failover.internal.site.Family;
-import dev.txcache.failover.internal.site.Link;
+import dev.txcache.failover.internal.protocol.SiteState;
+import dev.txcache.failover.internal.site.RequestConnections;
+import dev.txcache.failover.internal.site.SiteConnection;
 import java.sql.SQLException;
 import java.sql.SQLTimeoutException;
 import java.sql.SQLTransientConnectionException;
@@ -18,8 +18,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings a request to its end, by reading every site and acting on the {@link Verdict} until there
- * is no more to do. Callers, sweepers and the command all settle in this one way.
+ * Brings a request to its end, by reading every site and acting on the {@link CommitDecision} until
+ * there is no more to do. Callers, sweepers and the command all settle in this one way.
  */
 final class Settler {
   /** The committed instance, with what it has stored. */
@@ -28,19 +28,23 @@ final class Settler {
   private static final long MAX_PAUSE_MILLIS = 50;
   private static final int MAX_ERRORS = 3;
 
-  private final Family family;
-  private final Patience patience;
+  private final RequestConnections family;
+  private final TakeoverPolicy patience;
   private final Duration timeout;
   private final Set<String> sighted = new HashSet<>();
-  private final Set<Link> expiredAt = new HashSet<>();
-  private final Set<Link> toStopAt = new HashSet<>();
+  private final Set<SiteConnection> expiredAt = new HashSet<>();
+  private final Set<SiteConnection> toStopAt = new HashSet<>();
   private final Map<String, Winner> stored = new HashMap<>();
   private @Nullable String winner;
   private boolean isContested;
   private boolean hasOtherSites;
   private int errors;
 
-  Settler(Family family, Patience patience, Duration timeout, @Nullable String knownWinner) {
+  Settler(
+      RequestConnections family,
+      TakeoverPolicy patience,
+      Duration timeout,
+      @Nullable String knownWinner) {
     this.family = family;
     this.patience = patience;
     this.timeout = timeout;
@@ -71,11 +75,11 @@ final class Settler {
     for (int pass = 0; ; pass++) {
       long waited = System.nanoTime() - start;
       boolean isStopping = !toStopAt.isEmpty();
-      List<View> views = new ArrayList<>();
-      for (Link link : family.links()) {
+      List<SiteState> views = new ArrayList<>();
+      for (SiteConnection link : family.links()) {
         views.add(read(link));
       }
-      Verdict verdict = Verdict.of(views, sighted);
+      CommitDecision verdict = CommitDecision.of(views, sighted);
       views.forEach(view -> sighted.addAll(view.prepared()));
 
       boolean wasKnown = winner != null;
@@ -117,13 +121,14 @@ final class Settler {
   }
 
   /** Instances with other sites cannot prepare beside ours, and count as absent. */
-  private View read(Link link) throws SQLException {
+  private SiteState read(SiteConnection link) throws SQLException {
     String committed = null;
     List<String> prepared = new ArrayList<>();
     boolean running = false;
     try {
       boolean stops = winner == null && toStopAt.contains(link);
-      for (Link.Row row : link.instances(family.request(), stops, family.strategy())) {
+      for (SiteConnection.InstanceRow row :
+          link.instances(family.request(), stops, family.strategy())) {
         Gid gid = row.gid();
         if (row.state().equals("expired")) {
           expiredAt.add(link);
@@ -145,19 +150,20 @@ final class Settler {
       }
     } catch (SQLException e) {
       tolerate(e);
-      return View.UNKNOWN;
+      return SiteState.UNKNOWN;
     }
     toStopAt.remove(link);
     isContested |= running || !prepared.isEmpty();
-    return new View(committed, prepared, running);
+    return new SiteState(committed, prepared, running);
   }
 
   /** Returns whether the winner has now committed at every site, and its result is known. */
-  private boolean commit(String token, List<View> views, boolean wasKnown) throws SQLException {
+  private boolean commit(String token, List<SiteState> views, boolean wasKnown)
+      throws SQLException {
     boolean isDone = true;
     for (int i = 0; i < views.size(); i++) {
-      View view = views.get(i);
-      Link link = family.links().get(i);
+      SiteState view = views.get(i);
+      SiteConnection link = family.links().get(i);
       if (!view.isKnown()) {
         isDone = false;
       } else if (view.committed() == null && view.prepared().contains(token)) {
@@ -181,10 +187,10 @@ final class Settler {
   }
 
   /** Returns whether nothing that matters is left. */
-  private boolean rollBack(Set<String> doomed, List<View> views) throws SQLException {
+  private boolean rollBack(Set<String> doomed, List<SiteState> views) throws SQLException {
     boolean isClear = true;
     for (int i = 0; i < views.size(); i++) {
-      View view = views.get(i);
+      SiteState view = views.get(i);
       isClear &= !view.running() || (!patience.awaitsRunning() && errors == 0);
       for (String token : view.prepared()) {
         isClear &= doomed.contains(token) && finish(family.links().get(i), token, false);
@@ -193,7 +199,7 @@ final class Settler {
     return isClear;
   }
 
-  private boolean finish(Link link, String token, boolean commits) throws SQLException {
+  private boolean finish(SiteConnection link, String token, boolean commits) throws SQLException {
     try {
       return link.finish(family.gid(token, link), commits);
     } catch (SQLException e) {

@@ -22,7 +22,7 @@ final class Sites {
   }
 
   /** The same sites, each through the source that has its name. */
-  Sites(Sites origin, Map<String, ? extends Site.Source> sources) {
+  Sites(Sites origin, Map<String, ? extends Site.ConnectionSource> sources) {
     sources.forEach(
         (name, source) -> byName.put(name, origin.named(List.of(name)).get(0).through(source)));
     this.timeout = origin.timeout;

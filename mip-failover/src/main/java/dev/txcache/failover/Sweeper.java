@@ -3,8 +3,8 @@ package dev.txcache.failover;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.toSet;
 
-import dev.txcache.failover.internal.site.Link;
 import dev.txcache.failover.internal.site.Site;
+import dev.txcache.failover.internal.site.SiteConnection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.OffsetDateTime;
@@ -23,17 +23,17 @@ final class Sweeper {
   private static final int MAX_PURGE_BATCHES = 100;
 
   private final Sites sites;
-  private final Doubts doubts;
+  private final InDoubtRequests doubts;
   private final Duration abandonAfter;
   private final Duration retention;
-  private final Counters counters;
+  private final RequestCounters counters;
 
   private Set<String> lastProblems = Set.of();
   private long purgeAtNanos = System.nanoTime();
 
-  Sweeper(Sites sites, Duration abandonAfter, Duration retention, Counters counters) {
+  Sweeper(Sites sites, Duration abandonAfter, Duration retention, RequestCounters counters) {
     this.sites = sites;
-    this.doubts = new Doubts(sites, counters);
+    this.doubts = new InDoubtRequests(sites, counters);
     this.abandonAfter = abandonAfter;
     this.retention = retention;
     this.counters = counters;
@@ -43,10 +43,10 @@ final class Sweeper {
   void sweep() {
     Set<String> problems = new LinkedHashSet<>();
     Map<Site, OffsetDateTime> reachedAt = new LinkedHashMap<>();
-    List<Link.Prepared> prepared = new ArrayList<>();
+    List<SiteConnection.PreparedInstance> prepared = new ArrayList<>();
     for (Site site : sites.all()) {
       site.forgetFacts();
-      try (Link link = new Link(site, sites.timeout())) {
+      try (SiteConnection link = new SiteConnection(site, sites.timeout())) {
         link.upgradeAdvice().ifPresent(problems::add);
         reachedAt.put(site, link.now());
       } catch (SQLException | RuntimeException e) {
@@ -62,7 +62,7 @@ final class Sweeper {
         problems.add("Cannot sweep site '" + site.name() + "': " + e.getMessage());
       }
     }
-    List<InDoubt> inDoubt = Doubts.grouped(prepared);
+    List<InDoubt> inDoubt = InDoubtRequests.grouped(prepared);
     Set<String> reached = reachedAt.keySet().stream().map(Site::name).collect(toSet());
     counters.unreachable = (long) sites.all().size() - reached.size();
     settleAbandoned(inDoubt, reached, problems);
@@ -114,9 +114,10 @@ final class Sweeper {
       List<InDoubt> inDoubt,
       Set<String> problems) {
     List<String> ids = inDoubt.stream().map(InDoubt::id).toList();
-    try (Link link = new Link(site, sites.timeout())) {
+    try (SiteConnection link = new SiteConnection(site, sites.timeout())) {
       int batches = 1;
-      while (link.purge(cut, reached, ids) == Link.PURGE_BATCH && batches < MAX_PURGE_BATCHES) {
+      while (link.purge(cut, reached, ids) == SiteConnection.PURGE_BATCH
+          && batches < MAX_PURGE_BATCHES) {
         batches++;
       }
     } catch (SQLException | RuntimeException e) {

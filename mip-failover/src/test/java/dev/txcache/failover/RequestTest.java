@@ -394,7 +394,7 @@ class RequestTest {
           new Sites(
               Map.of("a", Servers.unpooled(shop.a.url()), "b", Servers.unpooled(shop.b.url())),
               Duration.ofSeconds(10));
-      new Sweeper(sites, Duration.ofDays(1), Duration.ZERO, new Counters()).sweep();
+      new Sweeper(sites, Duration.ofDays(1), Duration.ZERO, new RequestCounters()).sweep();
 
       assertThat(shop.a.query("SELECT request, result FROM mip.outcome ORDER BY 1"))
           .isEqualTo("text,null;undone,\"original\"");

@@ -47,9 +47,10 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   }
 
   private record Parts(
-      Coordinator coordinator, SiteBeans sites, List<Resource.Factory> resources) {}
+      Coordinator coordinator, SiteDataSources sites, List<EnlistedResource.Factory> resources) {}
 
-  private final transient Map<MethodClassKey, OnceMethod> methods = new ConcurrentHashMap<>();
+  private final transient Map<MethodClassKey, ExactlyOnceMethod> methods =
+      new ConcurrentHashMap<>();
   private final transient SingletonSupplier<Parts> parts;
   private final transient BeanNames names;
 
@@ -61,7 +62,7 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
             () ->
                 new Parts(
                     beans.getBean("failoverCoordinator", Coordinator.class),
-                    beans.getBean(SiteBeans.class),
+                    beans.getBean(SiteDataSources.class),
                     HAS_JPA ? JpaResource.factories(beans) : List.of()));
     setOrder(Ordered.LOWEST_PRECEDENCE - 100);
     setAdvice((MethodInterceptor) this::invoke);
@@ -80,10 +81,10 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   }
 
   /** Takes null if the application has built a coordinator itself. */
-  void checkSites(@Nullable SiteBeans sites) {
-    for (OnceMethod method : methods.values()) {
+  void checkSites(@Nullable SiteDataSources sites) {
+    for (ExactlyOnceMethod method : methods.values()) {
       if (sites == null) {
-        throw OnceMethod.misuse(
+        throw ExactlyOnceMethod.misuse(
             method.method(),
             "cannot run beside a Coordinator bean of the application's own. Remove that bean, and set txcache.failover.* instead.");
       }
@@ -91,18 +92,19 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     }
   }
 
-  private @Nullable OnceMethod find(Method method, Class<?> targetClass) {
+  private @Nullable ExactlyOnceMethod find(Method method, Class<?> targetClass) {
     return methods.computeIfAbsent(
-        new MethodClassKey(method, targetClass), key -> OnceMethod.of(method, targetClass));
+        new MethodClassKey(method, targetClass), key -> ExactlyOnceMethod.of(method, targetClass));
   }
 
   @SuppressWarnings("NullAway") // It does not see that the work's result may be null.
   private @Nullable Object invoke(MethodInvocation call) throws Throwable {
     Object target = requireNonNull(call.getThis());
-    OnceMethod method = requireNonNull(find(call.getMethod(), AopUtils.getTargetClass(target)));
+    ExactlyOnceMethod method =
+        requireNonNull(find(call.getMethod(), AopUtils.getTargetClass(target)));
     if (TransactionSynchronizationManager.isSynchronizationActive()
         || TransactionSynchronizationManager.isActualTransactionActive()) {
-      throw OnceMethod.misuse(
+      throw ExactlyOnceMethod.misuse(
           method.method(),
           "commits by itself, so it cannot be called inside a transaction. Make it the outermost.");
     }
@@ -122,8 +124,9 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   }
 
   private static @Nullable Object proceed(
-      MethodInvocation call, OnceMethod method, Instance instance, Parts with) throws Thrown {
-    try (Enlistment enlistment = new Enlistment(instance, method)) {
+      MethodInvocation call, ExactlyOnceMethod method, Instance instance, Parts with)
+      throws Thrown {
+    try (SpringTransaction enlistment = new SpringTransaction(instance, method)) {
       enlistment.bind(with.sites, with.resources);
       Object result = ((ProxyMethodInvocation) call).invocableClone().proceed();
       enlistment.beforeCommit();

@@ -43,7 +43,7 @@ public class FailoverAutoConfiguration {
 
   @Bean
   SmartInitializingSingleton exactlyOnceCheck(
-      ExactlyOnceAdvisor advisor, ObjectProvider<SiteBeans> sites) {
+      ExactlyOnceAdvisor advisor, ObjectProvider<SiteDataSources> sites) {
     return () -> advisor.checkSites(sites.getIfAvailable());
   }
 
@@ -52,14 +52,14 @@ public class FailoverAutoConfiguration {
   @ConditionalOnMissingBean(Coordinator.class)
   static class FromProperties {
     @Bean
-    SiteBeans failoverSites(Environment environment, ListableBeanFactory beans) {
-      return SiteBeans.find(FailoverProperties.of(environment).sites(), beans);
+    SiteDataSources failoverSites(Environment environment, ListableBeanFactory beans) {
+      return SiteDataSources.find(FailoverProperties.of(environment).sites(), beans);
     }
 
     /** Not lazy, so that a node sweeps before its first request. */
     @Bean
     @Lazy(false)
-    Coordinator failoverCoordinator(Environment environment, SiteBeans sites) {
+    Coordinator failoverCoordinator(Environment environment, SiteDataSources sites) {
       Coordinator.Builder builder = FailoverProperties.of(environment).builder();
       sites.byName().forEach(builder::site);
       return builder.build();

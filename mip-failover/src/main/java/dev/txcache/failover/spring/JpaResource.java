@@ -22,7 +22,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * A Hibernate session on an instance's connection, which Spring takes for that of a running
  * transaction.
  */
-final class JpaResource implements Resource {
+final class JpaResource implements EnlistedResource {
   private static final class Holder extends EntityManagerHolder {
     Holder(EntityManager manager) {
       super(manager);
@@ -59,7 +59,9 @@ final class JpaResource implements Resource {
       }
       factories.add(
           (source, connection) ->
-              SiteBeans.transactional(own) == source ? new JpaResource(factory, connection) : null);
+              SiteDataSources.transactional(own) == source
+                  ? new JpaResource(factory, connection)
+                  : null);
     }
     return factories;
   }

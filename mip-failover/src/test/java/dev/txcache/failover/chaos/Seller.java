@@ -6,7 +6,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.OutcomeUnknownException;
 import dev.txcache.failover.Request;
-import dev.txcache.failover.internal.site.States;
+import dev.txcache.failover.internal.site.SqlStates;
 import dev.txcache.failover.testing.Faults;
 import dev.txcache.failover.testing.Shop;
 import java.io.BufferedReader;
@@ -76,7 +76,7 @@ final class Seller {
     } catch (OutcomeUnknownException e) {
       return "unknown -";
     } catch (SQLException | RuntimeException e) {
-      return "failed " + e.getClass().getSimpleName() + ":" + States.of(e);
+      return "failed " + e.getClass().getSimpleName() + ":" + SqlStates.of(e);
     }
   }
 

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.OutcomeUnknownException;
 import dev.txcache.failover.Request;
-import dev.txcache.failover.internal.site.States;
+import dev.txcache.failover.internal.site.SqlStates;
 import dev.txcache.failover.testing.Faults;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
@@ -133,7 +133,7 @@ class StressTest {
 
   /** Only what a crash, a lock or a rival explains. */
   private void tolerate(Exception error) {
-    String state = States.of(error);
+    String state = SqlStates.of(error);
     assertThat(state)
         .as("seed %d: %s", SEED, error)
         .matches("08...|57P0.|55P03|40P01|40001|MP002|");

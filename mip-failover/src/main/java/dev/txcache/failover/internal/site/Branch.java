@@ -1,8 +1,8 @@
 package dev.txcache.failover.internal.site;
 
 import dev.txcache.failover.internal.protocol.Gid;
+import dev.txcache.failover.internal.protocol.SiteState;
 import dev.txcache.failover.internal.protocol.Strategy;
-import dev.txcache.failover.internal.protocol.View;
 import dev.txcache.internal.statement.BoundStatement;
 import dev.txcache.internal.statement.Prefix;
 import dev.txcache.internal.statement.PrefixedStatement;
@@ -32,7 +32,7 @@ public final class Branch {
 
     @Override
     public String literalSql() {
-      return "SELECT mip.begin(" + Link.literal(request) + ", " + isLastSite + ")";
+      return "SELECT mip.begin(" + SiteConnection.literal(request) + ", " + isLastSite + ")";
     }
   }
 
@@ -41,10 +41,10 @@ public final class Branch {
   }
 
   /** What a site reports as an instance prepares: its number, and all who are prepared there. */
-  public record Report(int number, View view) {}
+  public record VoteResult(int number, SiteState view) {}
 
-  private final Family family;
-  private final Link link;
+  private final RequestConnections family;
+  private final SiteConnection link;
   private final Gid gid;
   private final BeginCall beginCall;
   private final Connection connection;
@@ -59,7 +59,12 @@ public final class Branch {
   private boolean isOver;
   private volatile @Nullable SQLException refusal;
 
-  private Branch(Family family, Link link, String token, List<Branch> all, boolean beginsWithAll)
+  private Branch(
+      RequestConnections family,
+      SiteConnection link,
+      String token,
+      List<Branch> all,
+      boolean beginsWithAll)
       throws SQLException {
     this.family = family;
     this.link = link;
@@ -78,10 +83,10 @@ public final class Branch {
    *
    * @param beginTogether whether the first statement begins all of them, in that order
    */
-  public static List<Branch> open(Family family, String token, boolean beginTogether)
+  public static List<Branch> open(RequestConnections family, String token, boolean beginTogether)
       throws SQLException {
     List<Branch> all = new ArrayList<>();
-    for (Link link : family.links()) {
+    for (SiteConnection link : family.links()) {
       all.add(new Branch(family, link, token, all, beginTogether));
     }
     all.forEach(Branch::guardWork);
@@ -204,7 +209,7 @@ public final class Branch {
       execution.run();
       hasBegun = true;
     } catch (SQLException e) {
-      refusal = refusal == null && States.of(e).startsWith("MP") ? e : refusal;
+      refusal = refusal == null && SqlStates.of(e).startsWith("MP") ? e : refusal;
       throw e;
     }
   }
@@ -214,20 +219,20 @@ public final class Branch {
    *
    * @param number the instance's, or 0 at the first site, which assigns it
    */
-  public Report vote(int number, String fingerprint, String result) throws SQLException {
+  public VoteResult vote(int number, String fingerprint, String result) throws SQLException {
     Connection open = link.forEnding();
     mayHaveVoted = true;
     try {
       send(open, number, fingerprint, result);
     } catch (SQLException e) {
       mayHaveVoted =
-          e.getSQLState() == null || States.isLostLink(e.getSQLState()) || open.isClosed();
+          e.getSQLState() == null || SqlStates.isLostLink(e.getSQLState()) || open.isClosed();
       throw e;
     }
     isOver = true;
     return gid.strategy() == Strategy.SIBLINGS
         ? readReport(open)
-        : new Report(1, new View(null, List.of(gid.token()), false));
+        : new VoteResult(1, new SiteState(null, List.of(gid.token()), false));
   }
 
   private void send(Connection open, int number, String fingerprint, String result)
@@ -235,15 +240,15 @@ public final class Branch {
     if (gid.strategy() == Strategy.STOCK && !family.commitsInOnePhase()) {
       // Its text is new each time, and would only push others out of the driver's cache.
       try (Statement vote = open.createStatement()) {
-        String name = Link.literal(gid.text());
+        String name = SiteConnection.literal(gid.text());
         vote.setEscapeProcessing(false);
         vote.execute(
             "SELECT mip.vote("
                 + name
                 + ", 0, "
-                + Link.literal(fingerprint)
+                + SiteConnection.literal(fingerprint)
                 + ", "
-                + Link.literal(result)
+                + SiteConnection.literal(result)
                 + ");PREPARE TRANSACTION "
                 + name);
       }
@@ -262,7 +267,7 @@ public final class Branch {
     }
   }
 
-  private Report readReport(Connection open) throws SQLException {
+  private VoteResult readReport(Connection open) throws SQLException {
     String report = open.unwrap(PGConnection.class).getParameterStatus("mip.prepared");
     if (report == null || !report.endsWith(" " + gid.token())) {
       throw link.site()
@@ -274,7 +279,7 @@ public final class Branch {
     for (String token : prepared) {
       family.checkOwn(family.gid(token, link), link);
     }
-    return new Report(Integer.parseInt(words.get(0)), new View(null, prepared, true));
+    return new VoteResult(Integer.parseInt(words.get(0)), new SiteState(null, prepared, true));
   }
 
   /** Ends the transaction, unless it has voted. */

@@ -30,16 +30,16 @@ final class EnlistedConnection implements InvocationHandler {
           "setTransactionIsolation");
 
   private final Branch branch;
-  private final Link link;
+  private final SiteConnection link;
   private final Connection connection;
 
-  private EnlistedConnection(Branch branch, Link link, Connection connection) {
+  private EnlistedConnection(Branch branch, SiteConnection link, Connection connection) {
     this.link = link;
     this.branch = branch;
     this.connection = connection;
   }
 
-  static Connection of(Branch branch, Link link, Connection connection) {
+  static Connection of(Branch branch, SiteConnection link, Connection connection) {
     return Proxies.of(Connection.class, new EnlistedConnection(branch, link, connection));
   }
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** One database that requests can use, and what is known of it. Thread-safe. */
 public final class Site {
   /** Where connections come from. Closing one gives it back. */
-  public interface Source {
+  public interface ConnectionSource {
     Connection connect() throws SQLException;
   }
 
@@ -23,7 +23,7 @@ public final class Site {
    * @param identity the same on its standbys, and after a restart
    * @param startedAt tells it from a copy
    */
-  record Facts(
+  record DatabaseInfo(
       Strategy strategy, String version, String identity, String startedAt, boolean canPrepare) {}
 
   private static final String DESCRIBE =
@@ -42,22 +42,22 @@ public final class Site {
       """;
 
   private final String name;
-  private final Source source;
+  private final ConnectionSource source;
   private final @Nullable Site origin;
-  private volatile @Nullable Facts facts;
+  private volatile @Nullable DatabaseInfo facts;
 
-  public Site(String name, Source source) {
+  public Site(String name, ConnectionSource source) {
     this(name, source, null);
   }
 
-  private Site(String name, Source source, @Nullable Site origin) {
+  private Site(String name, ConnectionSource source, @Nullable Site origin) {
     this.name = name;
     this.source = source;
     this.origin = origin;
   }
 
   /** Returns the same site by another way. If that learns other facts, this one asks again. */
-  public Site through(Source other) {
+  public Site through(ConnectionSource other) {
     return new Site(name, other, this);
   }
 
@@ -65,7 +65,7 @@ public final class Site {
     return name;
   }
 
-  Source source() {
+  ConnectionSource source() {
     return source;
   }
 
@@ -74,8 +74,8 @@ public final class Site {
     facts = null;
   }
 
-  Facts facts(Connection connection) throws SQLException {
-    Facts known = facts;
+  DatabaseInfo facts(Connection connection) throws SQLException {
+    DatabaseInfo known = facts;
     if (known == null) {
       try {
         known = describe(connection);
@@ -89,7 +89,7 @@ public final class Site {
     return known;
   }
 
-  private Facts describe(Connection connection) throws SQLException {
+  private DatabaseInfo describe(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet server = statement.executeQuery(DESCRIBE)) {
       server.next();
@@ -101,7 +101,7 @@ public final class Site {
             "has no table of outcomes. On a server with the sibling patches, run CREATE EXTENSION mip. On any other, run the SQL that './txcache failover schema' prints.");
       }
       String version = version(connection);
-      return new Facts(
+      return new DatabaseInfo(
           requireNonNull(Strategy.ofVersion(version)),
           version,
           server.getString(3),
@@ -130,6 +130,6 @@ public final class Site {
   }
 
   SQLException notReady(String problem) {
-    return new SQLException("Site '" + name + "' " + problem, States.NOT_READY);
+    return new SQLException("Site '" + name + "' " + problem, SqlStates.NOT_READY);
   }
 }

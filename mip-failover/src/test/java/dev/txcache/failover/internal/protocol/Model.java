@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /**
  * Every state that two sites, three instances and some settlers can reach, judged by the real
- * {@link Verdict}.
+ * {@link CommitDecision}.
  *
  * <p>Each step can wait for ever, which covers a crashed or paused coordinator. A running instance
  * can abort at any time, which covers a crashed site and a takeover. A decision is a message that
@@ -276,8 +276,8 @@ final class Model {
 
   /** Returns the messages that the verdict sends, as bits of a state. */
   private long sent(long state, int first, int last, int sightings) {
-    Verdict verdict =
-        Verdict.of(
+    CommitDecision verdict =
+        CommitDecision.of(
             List.of(view(state, first), view(state, last)), Set.copyOf(tokens(state, sightings)));
     long sent =
         verdict.winner() == null ? 0 : commitSent.add(0, 1 << Integer.parseInt(verdict.winner()));
@@ -287,10 +287,10 @@ final class Model {
     return sent;
   }
 
-  private View view(long state, int shown) {
+  private SiteState view(long state, int shown) {
     return (shown & SHOWED_COMMITTED) != 0
-        ? new View(tokens(state, shown).get(0), List.of(), false)
-        : new View(
+        ? new SiteState(tokens(state, shown).get(0), List.of(), false)
+        : new SiteState(
             null,
             tokens(state, shown),
             (shown & SHOWED_RUNNING) != 0 && removed != Rule.ROLL_BACK_ONLY_WHAT_CANNOT_RUN);

@@ -20,31 +20,31 @@ import org.jspecify.annotations.Nullable;
  * @param winner what must commit at every site
  * @param doomed what may be rolled back at any
  */
-public record Verdict(@Nullable String winner, Set<String> doomed) {
+public record CommitDecision(@Nullable String winner, Set<String> doomed) {
   /**
    * Judges views that were read one after the other, in this order.
    *
    * @param sighted instances that were seen prepared before the first of them was read
    */
-  public static Verdict of(List<View> views, Set<String> sighted) {
-    for (View view : views) {
+  public static CommitDecision of(List<SiteState> views, Set<String> sighted) {
+    for (SiteState view : views) {
       if (view.committed() != null) {
-        return new Verdict(view.committed(), Set.of());
+        return new CommitDecision(view.committed(), Set.of());
       }
     }
     for (String token : views.get(0).prepared()) {
       if (views.stream().allMatch(view -> view.prepared().contains(token))) {
-        return new Verdict(token, Set.of());
+        return new CommitDecision(token, Set.of());
       }
     }
     Set<String> seen = new HashSet<>(sighted);
     Set<String> doomed = new HashSet<>();
-    for (View view : views) {
+    for (SiteState view : views) {
       if (!view.running()) {
         seen.stream().filter(token -> !view.prepared().contains(token)).forEach(doomed::add);
       }
       seen.addAll(view.prepared());
     }
-    return new Verdict(null, Set.copyOf(doomed));
+    return new CommitDecision(null, Set.copyOf(doomed));
   }
 }

@@ -3,7 +3,7 @@ package dev.txcache.failover;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.txcache.failover.internal.site.Reserve;
+import dev.txcache.failover.internal.site.ReservedConnection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
@@ -11,20 +11,20 @@ import java.util.TreeMap;
 import javax.sql.DataSource;
 
 /** The thread that sweeps, over connections of its own. */
-final class Sweeps implements AutoCloseable {
-  private final Map<String, Reserve> reserves = new TreeMap<>();
+final class SweeperThread implements AutoCloseable {
+  private final Map<String, ReservedConnection> reserves = new TreeMap<>();
   private final Sweeper sweeper;
   private final long periodNanos;
   private final Thread thread = new Thread(this::run, "txcache-sweeper");
   private volatile boolean isClosed;
 
-  Sweeps(
+  SweeperThread(
       Sites sites,
       Map<String, DataSource> sources,
       Duration abandonAfter,
       Duration retention,
-      Counters counters) {
-    sources.forEach((name, source) -> reserves.put(name, new Reserve(source)));
+      RequestCounters counters) {
+    sources.forEach((name, source) -> reserves.put(name, new ReservedConnection(source)));
     sweeper = new Sweeper(new Sites(sites, reserves), abandonAfter, retention, counters);
     periodNanos = Math.min(abandonAfter.toNanos() / 2, SECONDS.toNanos(60));
   }
@@ -36,7 +36,7 @@ final class Sweeps implements AutoCloseable {
 
   private void run() {
     try {
-      reserves.values().forEach(Sweeps::fill);
+      reserves.values().forEach(SweeperThread::fill);
       while (!isClosed) {
         NANOSECONDS.sleep(periodNanos);
         try {
@@ -51,12 +51,12 @@ final class Sweeps implements AutoCloseable {
     } finally {
       // A pool would take the flag for a reason not to finish closing.
       Thread.interrupted();
-      reserves.values().forEach(Reserve::close);
+      reserves.values().forEach(ReservedConnection::close);
     }
   }
 
   /** By the first sweep, the application may have taken every connection. */
-  private static void fill(Reserve reserve) {
+  private static void fill(ReservedConnection reserve) {
     try {
       reserve.connect().close();
     } catch (SQLException | RuntimeException e) {

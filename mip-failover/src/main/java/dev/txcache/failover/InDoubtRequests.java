@@ -1,8 +1,8 @@
 package dev.txcache.failover;
 
-import dev.txcache.failover.internal.site.Family;
-import dev.txcache.failover.internal.site.Link;
+import dev.txcache.failover.internal.site.RequestConnections;
 import dev.txcache.failover.internal.site.Site;
+import dev.txcache.failover.internal.site.SiteConnection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -11,9 +11,9 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Finds the requests that are in doubt, and settles one. Thread-safe. */
-record Doubts(Sites sites, Counters counters) {
+record InDoubtRequests(Sites sites, RequestCounters counters) {
   List<InDoubt> all() throws SQLException {
-    List<Link.Prepared> prepared = new ArrayList<>();
+    List<SiteConnection.PreparedInstance> prepared = new ArrayList<>();
     for (Site site : sites.all()) {
       try {
         prepared.addAll(preparedAt(site));
@@ -27,24 +27,25 @@ record Doubts(Sites sites, Counters counters) {
 
   /** Returns whether the request has committed. */
   boolean settle(InDoubt request) throws SQLException {
-    try (Family family = Family.open(request.id(), sites.named(request.sites()), sites.timeout())) {
+    try (RequestConnections family =
+        RequestConnections.open(request.id(), sites.named(request.sites()), sites.timeout())) {
       boolean committed =
-          new Settler(family, Patience.ofSweep(), sites.timeout(), null).settle() != null;
+          new Settler(family, TakeoverPolicy.ofSweep(), sites.timeout(), null).settle() != null;
       (committed ? counters.settledCommitted : counters.settledRolledBack).increment();
       return committed;
     }
   }
 
-  List<Link.Prepared> preparedAt(Site site) throws SQLException {
-    try (Link link = new Link(site, sites.timeout())) {
+  List<SiteConnection.PreparedInstance> preparedAt(Site site) throws SQLException {
+    try (SiteConnection link = new SiteConnection(site, sites.timeout())) {
       return link.prepared();
     }
   }
 
   /** Oldest first. */
-  static List<InDoubt> grouped(List<Link.Prepared> prepared) {
+  static List<InDoubt> grouped(List<SiteConnection.PreparedInstance> prepared) {
     record Key(String id, List<String> sites) {}
-    Map<Key, List<Link.Prepared>> byRequest =
+    Map<Key, List<SiteConnection.PreparedInstance>> byRequest =
         prepared.stream()
             .collect(
                 Collectors.groupingBy(each -> new Key(each.gid().request(), each.gid().sites())));
@@ -57,7 +58,7 @@ record Doubts(Sites sites, Counters counters) {
                     key.sites,
                     instances.stream().map(each -> each.gid().site()).distinct().sorted().toList(),
                     instances.stream()
-                        .map(Link.Prepared::age)
+                        .map(SiteConnection.PreparedInstance::age)
                         .max(Comparator.naturalOrder())
                         .orElseThrow())));
     all.sort(Comparator.comparing(InDoubt::age).reversed());

@@ -9,12 +9,12 @@ import org.jspecify.annotations.Nullable;
  * @param prepared in the order in which they prepared
  * @param running whether any instance has begun there, and can still prepare
  */
-public record View(
+public record SiteState(
     boolean isKnown, @Nullable String committed, List<String> prepared, boolean running) {
   /** Of a site that does not answer: nothing follows from it. */
-  public static final View UNKNOWN = new View(false, null, List.of(), true);
+  public static final SiteState UNKNOWN = new SiteState(false, null, List.of(), true);
 
-  public View(@Nullable String committed, List<String> prepared, boolean running) {
+  public SiteState(@Nullable String committed, List<String> prepared, boolean running) {
     this(true, committed, prepared, running);
   }
 }

@@ -13,7 +13,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The stored form of a request's result. */
-final class Results {
+final class ResultJson {
   private static final int MAX_BYTES = 256 * 1024;
 
   /** It passes over unknown properties, since the reader may be another build than the writer. */
@@ -26,7 +26,7 @@ final class Results {
           .enable(SerializationFeature.WRITE_DATES_WITH_ZONE_ID)
           .build();
 
-  private Results() {}
+  private ResultJson() {}
 
   /** It writes ASCII, which every database can hold. */
   static JsonMapper.Builder plainMapper() {

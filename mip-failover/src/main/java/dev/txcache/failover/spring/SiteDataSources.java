@@ -11,8 +11,8 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /** The data source of each site. */
-record SiteBeans(Map<String, DataSource> byName) {
-  static SiteBeans find(Map<String, String> beanOfSite, ListableBeanFactory beans) {
+record SiteDataSources(Map<String, DataSource> byName) {
+  static SiteDataSources find(Map<String, String> beanOfSite, ListableBeanFactory beans) {
     List<String> known =
         List.of(BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, DataSource.class));
     if (beanOfSite.isEmpty() && known.size() != 1) {
@@ -38,7 +38,7 @@ record SiteBeans(Map<String, DataSource> byName) {
               }
               byName.put(site, transactional(beans.getBean(bean, DataSource.class)));
             });
-    return new SiteBeans(byName);
+    return new SiteDataSources(byName);
   }
 
   /** Returns the one that a transaction's connection is bound to. */

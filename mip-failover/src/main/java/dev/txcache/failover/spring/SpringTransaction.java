@@ -21,7 +21,7 @@ import org.springframework.transaction.support.TransactionSynchronizationUtils;
  * Shows an instance to Spring as the thread's transaction, which each site's transaction manager
  * then joins.
  */
-final class Enlistment implements AutoCloseable {
+final class SpringTransaction implements AutoCloseable {
   private static final class Holder extends ConnectionHolder {
     Holder(Connection connection) {
       super(connection, true);
@@ -30,11 +30,11 @@ final class Enlistment implements AutoCloseable {
   }
 
   private final Instance instance;
-  private final OnceMethod method;
+  private final ExactlyOnceMethod method;
   private final Map<DataSource, Holder> holders = new HashMap<>();
-  private final List<Resource> resources = new ArrayList<>();
+  private final List<EnlistedResource> resources = new ArrayList<>();
 
-  Enlistment(Instance instance, OnceMethod method) {
+  SpringTransaction(Instance instance, ExactlyOnceMethod method) {
     this.instance = instance;
     this.method = method;
     TransactionSynchronizationManager.initSynchronization();
@@ -42,7 +42,7 @@ final class Enlistment implements AutoCloseable {
     TransactionSynchronizationManager.setCurrentTransactionName(method.method().getName());
   }
 
-  void bind(SiteBeans sites, List<Resource.Factory> factories) throws SQLException {
+  void bind(SiteDataSources sites, List<EnlistedResource.Factory> factories) throws SQLException {
     Isolation isolation = method.annotation().isolation();
     for (String site : method.sites(sites)) {
       DataSource source = requireNonNull(sites.byName().get(site));
@@ -54,8 +54,8 @@ final class Enlistment implements AutoCloseable {
       Holder holder = new Holder(connection);
       TransactionSynchronizationManager.bindResource(source, holder);
       holders.put(source, holder);
-      for (Resource.Factory factory : factories) {
-        Resource resource = factory.bind(source, connection);
+      for (EnlistedResource.Factory factory : factories) {
+        EnlistedResource resource = factory.bind(source, connection);
         if (resource != null) {
           resources.add(resource);
           instance.onEnd(ending -> resource.end(ending == Instance.Ending.COMMITTED));
@@ -67,13 +67,13 @@ final class Enlistment implements AutoCloseable {
   void beforeCommit() {
     checkNotRollbackOnly();
     TransactionSynchronizationUtils.triggerBeforeCommit(false);
-    resources.forEach(Resource::flush);
+    resources.forEach(EnlistedResource::flush);
     checkNotRollbackOnly();
   }
 
   private void checkNotRollbackOnly() {
     if (holders.values().stream().anyMatch(Holder::isRollbackOnly)
-        || resources.stream().anyMatch(Resource::isRollbackOnly)) {
+        || resources.stream().anyMatch(EnlistedResource::isRollbackOnly)) {
       throw new UnexpectedRollbackException(
           "The request was rolled back, because a method inside it marked the transaction rollback-only.");
     }
@@ -93,7 +93,7 @@ final class Enlistment implements AutoCloseable {
           ending -> TransactionSynchronizationUtils.invokeAfterCompletion(waiting, status(ending)));
     } finally {
       TransactionSynchronizationManager.clear();
-      resources.forEach(Resource::unbind);
+      resources.forEach(EnlistedResource::unbind);
       holders.keySet().forEach(TransactionSynchronizationManager::unbindResource);
     }
   }

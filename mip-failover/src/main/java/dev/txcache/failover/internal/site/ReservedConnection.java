@@ -12,15 +12,15 @@ import org.jspecify.annotations.Nullable;
  * <p>Beside a HikariCP pool it opens one of its own. From any other source it borrows a connection,
  * and keeps it. For one thread, and one borrower at a time.
  */
-public final class Reserve implements Site.Source, AutoCloseable {
+public final class ReservedConnection implements Site.ConnectionSource, AutoCloseable {
   private static final boolean HAS_HIKARI =
-      Reserve.class.getResource("/com/zaxxer/hikari/HikariDataSource.class") != null;
+      ReservedConnection.class.getResource("/com/zaxxer/hikari/HikariDataSource.class") != null;
 
   private final DataSource source;
-  private @Nullable SidePool pool;
+  private @Nullable HikariPoolCopy pool;
   private @Nullable Connection kept;
 
-  public Reserve(DataSource source) {
+  public ReservedConnection(DataSource source) {
     this.source = source;
   }
 
@@ -30,7 +30,7 @@ public final class Reserve implements Site.Source, AutoCloseable {
       close();
     }
     if (HAS_HIKARI && pool == null && kept == null) {
-      pool = SidePool.beside(source);
+      pool = HikariPoolCopy.beside(source);
     }
     if (pool != null) {
       try {

@@ -1,12 +1,12 @@
 package dev.txcache.failover;
 
+import dev.txcache.failover.internal.protocol.CommitDecision;
+import dev.txcache.failover.internal.protocol.SiteState;
 import dev.txcache.failover.internal.protocol.Strategy;
-import dev.txcache.failover.internal.protocol.Verdict;
-import dev.txcache.failover.internal.protocol.View;
 import dev.txcache.failover.internal.site.Branch;
-import dev.txcache.failover.internal.site.Family;
-import dev.txcache.failover.internal.site.Link;
-import dev.txcache.failover.internal.site.States;
+import dev.txcache.failover.internal.site.RequestConnections;
+import dev.txcache.failover.internal.site.SiteConnection;
+import dev.txcache.failover.internal.site.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -16,8 +16,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The coordinator's side of one instance: its branches, its votes, and its own commit. */
-final class Attempt implements Instance {
-  private final Family family;
+final class LocalInstance implements Instance {
+  private final RequestConnections family;
   private final String token;
   private final List<Branch> branches;
   private final List<Consumer<Ending>> actions = new ArrayList<>();
@@ -27,7 +27,7 @@ final class Attempt implements Instance {
    * On stock, instances that come to the sites in different orders can each be refused at the site
    * that another holds, over and over. So one that has a rival takes all its sites at the start.
    */
-  Attempt(Family family, boolean hasRival) throws SQLException {
+  LocalInstance(RequestConnections family, boolean hasRival) throws SQLException {
     this.family = family;
     this.token = family.newToken();
     boolean canCollide = family.strategy() == Strategy.STOCK && family.links().size() > 1;
@@ -73,14 +73,14 @@ final class Attempt implements Instance {
       branch.checkNotRefused();
       branch.begin();
     }
-    List<View> views = new ArrayList<>();
+    List<SiteState> views = new ArrayList<>();
     int number = 0;
     for (Branch branch : branches) {
-      Branch.Report report = branch.vote(number, fingerprint, result);
+      Branch.VoteResult report = branch.vote(number, fingerprint, result);
       number = report.number();
       views.add(report.view());
     }
-    winner = Verdict.of(views, Set.of()).winner();
+    winner = CommitDecision.of(views, Set.of()).winner();
     return token.equals(winner) && (family.commitsInOnePhase() || finish(true));
   }
 
@@ -106,7 +106,7 @@ final class Attempt implements Instance {
   private boolean finish(boolean commits) {
     boolean isDone = true;
     for (int i = 0; i < branches.size(); i++) {
-      Link link = family.links().get(i);
+      SiteConnection link = family.links().get(i);
       try {
         isDone &= !branches.get(i).mayHaveVoted() || link.finish(family.gid(token, link), commits);
       } catch (SQLException e) {
@@ -124,10 +124,10 @@ final class Attempt implements Instance {
   String stateOf(Throwable error) {
     for (Branch branch : branches) {
       if (branch.refusal() != null) {
-        return States.of(branch.refusal());
+        return SqlStates.of(branch.refusal());
       }
     }
-    return States.of(error);
+    return SqlStates.of(error);
   }
 
   void end(Ending ending) {

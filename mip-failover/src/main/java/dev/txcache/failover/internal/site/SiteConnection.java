@@ -22,15 +22,15 @@ import org.postgresql.jdbc.PgConnection;
  * One caller's connection to a site. It is borrowed at need, and again after it has broken. Outside
  * an instance's work it is in autocommit mode, and no reply is awaited beyond the time-out.
  */
-public final class Link implements AutoCloseable {
+public final class SiteConnection implements AutoCloseable {
   /**
    * A row of {@code mip.instances()}. Stock PostgreSQL shows no result until that has committed.
    */
-  public record Row(
+  public record InstanceRow(
       String state, @Nullable Gid gid, @Nullable String fingerprint, @Nullable String result) {}
 
   /** A prepared instance, as {@code pg_prepared_xacts} lists it. */
-  public record Prepared(Gid gid, Duration age) {}
+  public record PreparedInstance(Gid gid, Duration age) {}
 
   /** The most that {@code mip.purge()} forgets at once. */
   public static final int PURGE_BATCH = 10_000;
@@ -48,7 +48,7 @@ public final class Link implements AutoCloseable {
   private int timeoutMillisAsLent;
   private @Nullable Integer isolationAsLent;
 
-  public Link(Site site, Duration timeout) {
+  public SiteConnection(Site site, Duration timeout) {
     this.site = site;
     this.timeoutMillis = Math.toIntExact(timeout.toMillis());
   }
@@ -127,13 +127,13 @@ public final class Link implements AutoCloseable {
     return connection;
   }
 
-  Site.Facts facts() throws SQLException {
+  Site.DatabaseInfo facts() throws SQLException {
     return site.facts(forProtocol());
   }
 
   /** Throws unless the site is set up for requests, and says what to do if its schema is old. */
   public Optional<String> upgradeAdvice() throws SQLException {
-    Site.Facts facts = facts();
+    Site.DatabaseInfo facts = facts();
     if (facts.strategy().isLatest(facts.version())) {
       return Optional.empty();
     }
@@ -163,7 +163,7 @@ public final class Link implements AutoCloseable {
   }
 
   /** Returns a request's instances, if asked after it has stopped the running ones. */
-  public List<Row> instances(String request, boolean stopRunning, Strategy strategy)
+  public List<InstanceRow> instances(String request, boolean stopRunning, Strategy strategy)
       throws SQLException {
     boolean needsNewSnapshots = strategy == Strategy.STOCK;
     Connection open = forProtocol();
@@ -177,11 +177,11 @@ public final class Link implements AutoCloseable {
       if (!query.execute()) {
         query.getMoreResults();
       }
-      List<Row> rows = new ArrayList<>();
+      List<InstanceRow> rows = new ArrayList<>();
       for (ResultSet row = query.getResultSet(); row.next(); ) {
         String gid = row.getString(2);
         rows.add(
-            new Row(
+            new InstanceRow(
                 row.getString(1),
                 gid == null ? null : Gid.parse(gid),
                 row.getString(3),
@@ -202,14 +202,14 @@ public final class Link implements AutoCloseable {
       statement.execute((commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + literal(gid.text()));
       return true;
     } catch (SQLException e) {
-      if (States.isTaken(States.of(e))) {
+      if (SqlStates.isTaken(SqlStates.of(e))) {
         return false;
       }
       throw e;
     }
   }
 
-  public List<Prepared> prepared() throws SQLException {
+  public List<PreparedInstance> prepared() throws SQLException {
     try (Statement statement = forProtocol().createStatement();
         ResultSet row =
             statement.executeQuery(
@@ -217,11 +217,11 @@ public final class Link implements AutoCloseable {
                 SELECT gid, (1000 * EXTRACT(epoch FROM pg_catalog.now() - prepared))::int8
                 FROM pg_catalog.pg_prepared_xacts WHERE database = pg_catalog.current_database() ORDER BY prepared
                 """)) {
-      List<Prepared> all = new ArrayList<>();
+      List<PreparedInstance> all = new ArrayList<>();
       while (row.next()) {
         Gid gid = Gid.parse(row.getString(1));
         if (gid != null) {
-          all.add(new Prepared(gid, Duration.ofMillis(Math.max(0, row.getLong(2)))));
+          all.add(new PreparedInstance(gid, Duration.ofMillis(Math.max(0, row.getLong(2)))));
         }
       }
       return all;

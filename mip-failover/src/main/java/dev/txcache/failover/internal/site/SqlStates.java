@@ -4,7 +4,7 @@ import java.sql.SQLException;
 import java.util.stream.Stream;
 
 /** The SQLSTATEs that the protocol acts on. */
-public final class States {
+public final class SqlStates {
   private static final String DECIDED = "MP001";
   private static final String OVERTAKEN = "MP002";
   public static final String CONFLICT = "MP004";
@@ -13,7 +13,7 @@ public final class States {
 
   private static final int MAX_CAUSES = 32;
 
-  private States() {}
+  private SqlStates() {}
 
   /** Returns the state of the SQL error at the bottom of this one, or else the empty text. */
   public static String of(Throwable error) {

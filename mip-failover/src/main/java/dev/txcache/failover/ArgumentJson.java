@@ -33,11 +33,11 @@ import org.jspecify.annotations.Nullable;
  * The form in which a request's arguments are compared. Stored fingerprints depend on every byte of
  * it.
  */
-final class Arguments {
+final class ArgumentJson {
 
   /** It goes by fields, so that neither a getter nor an annotation can hide or add a difference. */
   private static final ObjectMapper MAPPER =
-      Results.plainMapper()
+      ResultJson.plainMapper()
           .addModules(new Jdk8Module(), new JavaTimeModule(), unordered(), typed())
           .disable(MapperFeature.USE_ANNOTATIONS)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
@@ -46,7 +46,7 @@ final class Arguments {
           .visibility(PropertyAccessor.FIELD, Visibility.ANY)
           .build();
 
-  private Arguments() {}
+  private ArgumentJson() {}
 
   /** The order of a set or map can differ from one JVM to the next. */
   private static SimpleModule unordered() {
@@ -61,7 +61,7 @@ final class Arguments {
                         .map(entry -> Arrays.asList(entry.getKey(), entry.getValue()))
                     : ((Set<?>) value).stream();
             out.writeRawValue(
-                elements.map(Arguments::canonical).sorted().collect(joining(",", "[", "]")));
+                elements.map(ArgumentJson::canonical).sorted().collect(joining(",", "[", "]")));
           }
         };
     return new SimpleModule().addSerializer(Set.class, sorted).addSerializer(Map.class, sorted);

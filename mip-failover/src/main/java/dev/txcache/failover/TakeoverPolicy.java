@@ -1,7 +1,7 @@
 package dev.txcache.failover;
 
-import dev.txcache.failover.internal.site.Family;
-import dev.txcache.failover.internal.site.Link;
+import dev.txcache.failover.internal.site.RequestConnections;
+import dev.txcache.failover.internal.site.SiteConnection;
 import java.sql.SQLException;
 import java.time.Duration;
 
@@ -9,7 +9,7 @@ import java.time.Duration;
  * How one {@link Settler} treats running instances. To stop one is always safe, so this decides
  * only whether a request makes progress. Not thread-safe.
  */
-abstract class Patience {
+abstract class TakeoverPolicy {
   /** Returns whether a running instance that is in no prepared one's way must be waited for. */
   boolean awaitsRunning() {
     return true;
@@ -29,8 +29,8 @@ abstract class Patience {
   }
 
   /** A sweep stops whatever keeps an abandoned instance from being rolled back. */
-  static Patience ofSweep() {
-    return new Patience() {
+  static TakeoverPolicy ofSweep() {
+    return new TakeoverPolicy() {
       @Override
       boolean awaitsRunning() {
         return false;
@@ -47,8 +47,8 @@ abstract class Patience {
    * A call whose own instance was stopped awaits the result of whoever did that. It runs again only
    * if no instance has been at work for this long.
    */
-  static Patience givingWayFor(long nanos) {
-    return new Patience() {
+  static TakeoverPolicy givingWayFor(long nanos) {
+    return new TakeoverPolicy() {
       private long quietSince = System.nanoTime();
 
       @Override
@@ -68,9 +68,9 @@ abstract class Patience {
    * Any other call waits until the request's first site lets it take over. That site keeps one
    * bound for all callers, and doubles it at each takeover.
    */
-  static Patience untilTakeover(Family family, Duration firstBound) {
-    Link first = family.links().get(0);
-    return new Patience() {
+  static TakeoverPolicy untilTakeover(RequestConnections family, Duration firstBound) {
+    SiteConnection first = family.links().get(0);
+    return new TakeoverPolicy() {
       private boolean hasAsked;
       private String advice = "";
 

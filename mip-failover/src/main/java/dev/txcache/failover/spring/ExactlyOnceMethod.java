@@ -34,12 +34,12 @@ import org.springframework.util.ClassUtils;
  *
  * @param signature tells it from any other method, and is the same on every node
  */
-record OnceMethod(
+record ExactlyOnceMethod(
     Method method, String signature, ExactlyOnce annotation, Expression id, Type resultType) {
   private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
   /** Returns null if the method lacks the annotation. */
-  static @Nullable OnceMethod of(Method called, Class<?> targetClass) {
+  static @Nullable ExactlyOnceMethod of(Method called, Class<?> targetClass) {
     Method method = AopUtils.getMostSpecificMethod(called, targetClass);
     ExactlyOnce annotation = AnnotatedElementUtils.findMergedAnnotation(method, ExactlyOnce.class);
     if (annotation == null) {
@@ -63,7 +63,7 @@ record OnceMethod(
               + ".");
     }
     try {
-      return new OnceMethod(
+      return new ExactlyOnceMethod(
           method,
           signature(method, targetClass),
           annotation,
@@ -106,7 +106,7 @@ record OnceMethod(
     return annotation.sites().length == 0 ? request : request.at(annotation.sites());
   }
 
-  Collection<String> sites(SiteBeans all) {
+  Collection<String> sites(SiteDataSources all) {
     Set<String> named = new TreeSet<>(List.of(annotation.sites()));
     if (!all.byName().keySet().containsAll(named)) {
       throw misuse(

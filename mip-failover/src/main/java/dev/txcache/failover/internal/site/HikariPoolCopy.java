@@ -8,15 +8,15 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** A pool of one, with the settings of an application's. Load it only if HikariCP is present. */
-final class SidePool {
+final class HikariPoolCopy {
   private final HikariDataSource pool;
 
-  private SidePool(HikariDataSource pool) {
+  private HikariPoolCopy(HikariDataSource pool) {
     this.pool = pool;
   }
 
   /** Returns null if the source has no settings that can be copied. */
-  static @Nullable SidePool beside(DataSource source) throws SQLException {
+  static @Nullable HikariPoolCopy beside(DataSource source) throws SQLException {
     HikariDataSource original = unwrapped(source);
     // A subclass may get its credentials in a way that a copy would lack.
     if (original == null || ownClass(original) != HikariDataSource.class) {
@@ -37,9 +37,9 @@ final class SidePool {
       config.setMetricRegistry(null);
     }
     try {
-      return new SidePool(new HikariDataSource(config));
+      return new HikariPoolCopy(new HikariDataSource(config));
     } catch (RuntimeException e) {
-      throw new SQLException(e.getMessage(), States.of(e), e);
+      throw new SQLException(e.getMessage(), SqlStates.of(e), e);
     }
   }
 

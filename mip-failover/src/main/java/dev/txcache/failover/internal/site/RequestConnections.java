@@ -21,39 +21,40 @@ import java.util.zip.CRC32;
  * database would make it seem doomed. So a token starts with a checksum of the databases
  * themselves.
  */
-public final class Family implements AutoCloseable {
+public final class RequestConnections implements AutoCloseable {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Base64.Encoder BASE64 = Base64.getUrlEncoder().withoutPadding();
   private static final int IDENTITY_LENGTH = 5;
 
   private final String request;
-  private final List<Link> links;
+  private final List<SiteConnection> links;
   private final List<String> sites;
   private final Strategy strategy;
   private final String identity;
 
   /** Borrows in one order, so that callers cannot exhaust each other's pools. */
-  public static Family open(String request, List<Site> sites, Duration timeout)
+  public static RequestConnections open(String request, List<Site> sites, Duration timeout)
       throws SQLException {
-    List<Link> links = sites.stream().map(site -> new Link(site, timeout)).toList();
+    List<SiteConnection> links =
+        sites.stream().map(site -> new SiteConnection(site, timeout)).toList();
     try {
-      return new Family(request, links);
+      return new RequestConnections(request, links);
     } catch (SQLException | RuntimeException e) {
-      links.forEach(Link::close);
+      links.forEach(SiteConnection::close);
       throw e;
     }
   }
 
-  private Family(String request, List<Link> links) throws SQLException {
+  private RequestConnections(String request, List<SiteConnection> links) throws SQLException {
     this.request = request;
     this.links = links;
     this.sites = links.stream().map(link -> link.site().name()).toList();
     this.strategy = links.get(0).facts().strategy();
     StringBuilder databases = new StringBuilder();
     Map<String, String> siteOfDatabase = new HashMap<>();
-    for (Link link : links) {
+    for (SiteConnection link : links) {
       Site site = link.site();
-      Site.Facts facts = link.facts();
+      Site.DatabaseInfo facts = link.facts();
       String twin = siteOfDatabase.put(facts.identity() + "@" + facts.startedAt(), site.name());
       if (twin != null) {
         throw site.notReady("is the same database as '" + twin + "'. Use one site for both.");
@@ -80,7 +81,7 @@ public final class Family implements AutoCloseable {
     return request;
   }
 
-  public List<Link> links() {
+  public List<SiteConnection> links() {
     return links;
   }
 
@@ -102,12 +103,12 @@ public final class Family implements AutoCloseable {
     return identity + BASE64.encodeToString(random);
   }
 
-  public Gid gid(String token, Link at) {
+  public Gid gid(String token, SiteConnection at) {
     return new Gid(strategy, token, at.site().name(), sites, request);
   }
 
   /** Throws unless a prepared instance was begun over the very databases that we have. */
-  public void checkOwn(Gid prepared, Link at) throws SQLException {
+  public void checkOwn(Gid prepared, SiteConnection at) throws SQLException {
     if (!prepared.token().startsWith(identity) || !prepared.equals(gid(prepared.token(), at))) {
       throw at.site()
           .notReady(
@@ -119,6 +120,6 @@ public final class Family implements AutoCloseable {
 
   @Override
   public void close() {
-    links.forEach(Link::close);
+    links.forEach(SiteConnection::close);
   }
 }

@@ -5,11 +5,11 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** Something with a transaction of its own over a site's connection, such as an entity manager. */
-interface Resource {
+interface EnlistedResource {
   /** Makes a resource for each instance. */
   interface Factory {
     /** Returns null if it has nothing to do with this data source. */
-    @Nullable Resource bind(DataSource source, Connection connection);
+    @Nullable EnlistedResource bind(DataSource source, Connection connection);
   }
 
   boolean isRollbackOnly();

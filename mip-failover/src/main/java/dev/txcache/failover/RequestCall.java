@@ -3,9 +3,9 @@ package dev.txcache.failover;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.txcache.failover.internal.site.Family;
-import dev.txcache.failover.internal.site.Link;
-import dev.txcache.failover.internal.site.States;
+import dev.txcache.failover.internal.site.RequestConnections;
+import dev.txcache.failover.internal.site.SiteConnection;
+import dev.txcache.failover.internal.site.SqlStates;
 import java.lang.reflect.Type;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -15,30 +15,30 @@ import org.jspecify.annotations.Nullable;
  * One call of {@link Coordinator#run}. It runs an instance; if that does not commit, it settles the
  * request, and only then knows whether to return a result, to run another instance, or to throw.
  */
-final class Call {
+final class RequestCall {
   private static final int MAX_INSTANCES = 4;
   private static final long GIVE_WAY_NANOS = SECONDS.toNanos(1);
 
   /** Stands for an answer, which may be null. */
   private record Answer(@Nullable Object value) {}
 
-  private final Family family;
+  private final RequestConnections family;
   private final Fingerprint fingerprint;
   private final Type type;
   private final Duration timeout;
   private final Duration takeOverAfter;
-  private final Counters counters;
+  private final RequestCounters counters;
 
   private Instance.Ending ending = Instance.Ending.ROLLED_BACK;
-  private @Nullable Attempt unended;
+  private @Nullable LocalInstance unended;
 
-  Call(
-      Family family,
+  RequestCall(
+      RequestConnections family,
       Fingerprint fingerprint,
       Type type,
       Duration timeout,
       Duration takeOverAfter,
-      Counters counters) {
+      RequestCounters counters) {
     this.family = family;
     this.fingerprint = fingerprint;
     this.type = type;
@@ -65,16 +65,16 @@ final class Call {
   /** Returns null if another instance is to be run. */
   private <E extends Exception> @Nullable Answer runInstance(Work<?, E> work, int number)
       throws E, SQLException {
-    Attempt attempt;
+    LocalInstance attempt;
     try {
-      attempt = new Attempt(family, number > 1);
+      attempt = new LocalInstance(family, number > 1);
     } catch (SQLException e) {
       throw unknown(e);
     }
     unended = attempt;
     try {
-      String result = Results.write(work.run(attempt), type);
-      Answer answer = new Answer(Results.readBack(result, type));
+      String result = ResultJson.write(work.run(attempt), type);
+      Answer answer = new Answer(ResultJson.readBack(result, type));
       if (attempt.commit(fingerprint.text(), result)) {
         won(true);
         return answer;
@@ -87,13 +87,14 @@ final class Call {
       // Other languages can throw what is neither an Exception nor an Error.
       attempt.withdraw();
       String state = attempt.stateOf(e);
-      if (state.equals(States.CONFLICT) && isInUseByAnother()) {
+      if (state.equals(SqlStates.CONFLICT) && isInUseByAnother()) {
         throw conflict(e);
       }
       Settler settler = new Settler(family, patienceAfter(state, attempt), timeout, null);
       Answer answer = settle(attempt, settler, e);
-      boolean wasRefused = States.isRefusal(state);
-      boolean deservesRerun = wasRefused || (States.isContention(state) && settler.isContested());
+      boolean wasRefused = SqlStates.isRefusal(state);
+      boolean deservesRerun =
+          wasRefused || (SqlStates.isContention(state) && settler.isContested());
       if (answer != null || (deservesRerun && number < MAX_INSTANCES)) {
         return answer;
       }
@@ -107,15 +108,16 @@ final class Call {
     return settle(
         attempt,
         new Settler(
-            family, Patience.untilTakeover(family, takeOverAfter), timeout, attempt.winner()),
+            family, TakeoverPolicy.untilTakeover(family, takeOverAfter), timeout, attempt.winner()),
         null);
   }
 
   /** A site compares fingerprints as text, and so also refuses ours beside its older format. */
   private boolean isInUseByAnother() {
     try {
-      for (Link link : family.links()) {
-        for (Link.Row row : link.instances(family.request(), false, family.strategy())) {
+      for (SiteConnection link : family.links()) {
+        for (SiteConnection.InstanceRow row :
+            link.instances(family.request(), false, family.strategy())) {
           if (row.fingerprint() != null && !fingerprint.matches(row.fingerprint())) {
             return true;
           }
@@ -128,16 +130,17 @@ final class Call {
   }
 
   /** One that was stopped in mid-commit may have been rolled back on purpose, and stays so. */
-  private Patience patienceAfter(String state, Attempt attempt) {
-    if (!state.equals(States.STOPPED)) {
-      return Patience.untilTakeover(family, takeOverAfter);
+  private TakeoverPolicy patienceAfter(String state, LocalInstance attempt) {
+    if (!state.equals(SqlStates.STOPPED)) {
+      return TakeoverPolicy.untilTakeover(family, takeOverAfter);
     }
-    return Patience.givingWayFor(
+    return TakeoverPolicy.givingWayFor(
         attempt.mayHaveVoted() ? Long.MAX_VALUE : Math.min(GIVE_WAY_NANOS, timeout.toNanos() / 2));
   }
 
   /** Returns the winner's answer, or null if there is none and nothing stands in the way of one. */
-  private @Nullable Answer settle(Attempt attempt, Settler settler, @Nullable Throwable ownError) {
+  private @Nullable Answer settle(
+      LocalInstance attempt, Settler settler, @Nullable Throwable ownError) {
     Settler.Winner winner;
     try {
       winner = settler.settle();
@@ -160,7 +163,7 @@ final class Call {
     }
     try {
       won(winner.token().equals(attempt.token()));
-      return new Answer(Results.read(winner.result(), type));
+      return new Answer(ResultJson.read(winner.result(), type));
     } catch (JsonProcessingException e) {
       throw new UnreadableResultException(family.request(), type, e);
     }
@@ -169,12 +172,12 @@ final class Call {
   private void won(boolean byOwnInstance) {
     (byOwnInstance ? counters.committed : counters.replayed).increment();
     ending = byOwnInstance ? Instance.Ending.COMMITTED : Instance.Ending.ROLLED_BACK;
-    Caches.mayHaveCommitted();
+    CacheNotifier.mayHaveCommitted();
   }
 
   private OutcomeUnknownException unknown(SQLException cause) {
     counters.unknown.increment();
-    Caches.mayHaveCommitted();
+    CacheNotifier.mayHaveCommitted();
     return new OutcomeUnknownException(family.request(), cause);
   }
 
@@ -189,7 +192,7 @@ final class Call {
    */
   private void endInstance() {
     family.close();
-    Attempt attempt = unended;
+    LocalInstance attempt = unended;
     unended = null;
     if (attempt != null) {
       attempt.end(ending);

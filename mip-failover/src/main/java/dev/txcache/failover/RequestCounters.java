@@ -3,7 +3,7 @@ package dev.txcache.failover;
 import java.util.concurrent.atomic.LongAdder;
 
 /** The live form of {@link RequestStatistics}. Thread-safe. */
-final class Counters {
+final class RequestCounters {
   final LongAdder committed = new LongAdder();
   final LongAdder replayed = new LongAdder();
   final LongAdder failed = new LongAdder();
