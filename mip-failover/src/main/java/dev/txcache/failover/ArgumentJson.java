@@ -29,16 +29,12 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The form in which a request's arguments are compared. Stored fingerprints depend on every byte of
- * it.
- */
+/** Writes a request's arguments as canonical JSON. Stored fingerprints depend on every byte. */
 final class ArgumentJson {
-
-  /** It goes by fields, so that neither a getter nor an annotation can hide or add a difference. */
+  /** Reads fields only, so that neither a getter nor an annotation can hide or add a difference. */
   private static final ObjectMapper MAPPER =
-      ResultJson.plainMapper()
-          .addModules(new Jdk8Module(), new JavaTimeModule(), unordered(), typed())
+      ResultJson.baseMapper()
+          .addModules(new Jdk8Module(), new JavaTimeModule(), sortingModule(), classNameModule())
           .disable(MapperFeature.USE_ANNOTATIONS)
           .disable(SerializationFeature.FAIL_ON_EMPTY_BEANS)
           .enable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
@@ -48,8 +44,8 @@ final class ArgumentJson {
 
   private ArgumentJson() {}
 
-  /** The order of a set or map can differ from one JVM to the next. */
-  private static SimpleModule unordered() {
+  /** Sorts sets and maps, whose order can differ from one JVM to the next. */
+  private static SimpleModule sortingModule() {
     JsonSerializer<Object> sorted =
         new JsonSerializer<>() {
           @Override
@@ -61,14 +57,14 @@ final class ArgumentJson {
                         .map(entry -> Arrays.asList(entry.getKey(), entry.getValue()))
                     : ((Set<?>) value).stream();
             out.writeRawValue(
-                elements.map(ArgumentJson::canonical).sorted().collect(joining(",", "[", "]")));
+                elements.map(ArgumentJson::write).sorted().collect(joining(",", "[", "]")));
           }
         };
     return new SimpleModule().addSerializer(Set.class, sorted).addSerializer(Map.class, sorted);
   }
 
-  /** A deposit of 5 has the same fields as a withdrawal of 5. */
-  private static SimpleModule typed() {
+  /** Adds class names, since a deposit of 5 has the same fields as a withdrawal of 5. */
+  private static SimpleModule classNameModule() {
     return new SimpleModule("typed")
         .setSerializerModifier(
             new BeanSerializerModifier() {
@@ -79,17 +75,18 @@ final class ArgumentJson {
                 return plain instanceof BeanSerializerBase
                         || plain instanceof UnknownSerializer
                         || plain instanceof EnumSerializer
-                    ? new Typed((JsonSerializer<Object>) plain)
+                    ? new WithClassName((JsonSerializer<Object>) plain)
                     : plain;
               }
             });
   }
 
   /** Writes a value as an object of one property, which has the name of its class. */
-  private static final class Typed extends JsonSerializer<Object> implements ResolvableSerializer {
+  private static final class WithClassName extends JsonSerializer<Object>
+      implements ResolvableSerializer {
     private final JsonSerializer<Object> plain;
 
-    Typed(JsonSerializer<Object> plain) {
+    WithClassName(JsonSerializer<Object> plain) {
       this.plain = plain;
     }
 
@@ -112,7 +109,7 @@ final class ArgumentJson {
     }
   }
 
-  static String canonical(@Nullable Object value) {
+  static String write(@Nullable Object value) {
     try {
       return MAPPER.writeValueAsString(value);
     } catch (JsonProcessingException e) {

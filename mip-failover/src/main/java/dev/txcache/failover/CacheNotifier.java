@@ -2,15 +2,15 @@ package dev.txcache.failover;
 
 import dev.txcache.internal.call.ThreadState;
 
-/** Gives read-your-writes to an application that also has TxCache, whoever made the commit. */
+/** Tells TxCache, if present, of a commit by any node, so that this thread reads its writes. */
 final class CacheNotifier {
-  private static final boolean ARE_PRESENT =
+  private static final boolean HAS_TXCACHE =
       CacheNotifier.class.getResource("/dev/txcache/internal/call/ThreadState.class") != null;
 
   private CacheNotifier() {}
 
-  static void mayHaveCommitted() {
-    if (ARE_PRESENT) {
+  static void onPossibleCommit() {
+    if (HAS_TXCACHE) {
       ThreadState.mayHaveCommitted();
     }
   }

@@ -26,20 +26,20 @@ public final class Coordinator implements AutoCloseable {
   private final Sites sites;
   private final Duration takeOverAfter;
   private final RequestCounters counters = new RequestCounters();
-  private final InDoubtRequests doubts;
-  private final @Nullable SweeperThread sweeps;
+  private final InDoubtRequests inDoubtRequests;
+  private final @Nullable SweeperThread sweeper;
 
   private Coordinator(Builder builder) {
     sites = new Sites(builder.sources, builder.timeout);
     takeOverAfter = requireNonNullElse(builder.takeOverAfter, builder.timeout.dividedBy(5));
-    doubts = new InDoubtRequests(sites, counters);
+    inDoubtRequests = new InDoubtRequests(sites, counters);
     if (builder.sweeps) {
-      sweeps =
+      sweeper =
           new SweeperThread(
               sites, builder.sources, builder.abandonAfter, builder.retention, counters);
-      sweeps.start();
+      sweeper.start();
     } else {
-      sweeps = null;
+      sweeper = null;
     }
   }
 
@@ -66,31 +66,29 @@ public final class Coordinator implements AutoCloseable {
   }
 
   /** Does the same for a result of a generic type, which must be that of {@code T}. */
-  @SuppressWarnings({
-    "unchecked",
-    "NullAway"
-  }) // It has been read as T, and is null only if T can be.
+  @SuppressWarnings({"unchecked", "NullAway"}) // The result is read as T, which may be nullable.
   public <T extends @Nullable Object, E extends Exception> T run(
       Request request, Type type, Work<T, E> work) throws E, SQLException {
-    RequestConnections family;
+    RequestConnections connections;
     try {
-      family = RequestConnections.open(request.id(), sites.named(request.sites()), sites.timeout());
+      connections =
+          RequestConnections.open(request.id(), sites.named(request.sites()), sites.timeout());
     } catch (SQLException e) {
       counters.unknown.increment();
       throw new OutcomeUnknownException(request.id(), e);
     }
-    Fingerprint fingerprint = request.fingerprint(family.sites());
+    Fingerprint fingerprint = request.fingerprint(connections.sites());
     return (T)
-        new RequestCall(family, fingerprint, type, sites.timeout(), takeOverAfter, counters)
+        new RequestCall(connections, fingerprint, type, sites.timeout(), takeOverAfter, counters)
             .run(work);
   }
 
   /**
-   * Returns the requests that have a prepared instance, oldest first. Healthy ones show for a
-   * moment.
+   * Returns the requests that have a prepared instance, oldest first. A healthy request is listed
+   * too, for the moment between its prepare and its commit.
    */
   public List<InDoubt> inDoubt() throws SQLException {
-    return doubts.all();
+    return inDoubtRequests.list();
   }
 
   /**
@@ -98,7 +96,7 @@ public final class Coordinator implements AutoCloseable {
    * its running instances.
    */
   public boolean settle(InDoubt request) throws SQLException {
-    return doubts.settle(request);
+    return inDoubtRequests.settle(request);
   }
 
   public RequestStatistics statistics() {
@@ -113,8 +111,8 @@ public final class Coordinator implements AutoCloseable {
   /** Stops sweeping. The data sources stay open. */
   @Override
   public void close() {
-    if (sweeps != null) {
-      sweeps.close();
+    if (sweeper != null) {
+      sweeper.close();
     }
   }
 
@@ -143,11 +141,9 @@ public final class Coordinator implements AutoCloseable {
       return this;
     }
 
-    /**
-     * Sets how long to wait for a reply in the protocol, and for an outcome. The default is 10 s.
-     */
+    /** Sets how long to wait for a reply in the protocol, and for an outcome (default 10 s). */
     public Builder timeout(Duration value) {
-      timeout = checked("timeout", value, 100, 1);
+      timeout = checkRange("timeout", value, 100, 1);
       return this;
     }
 
@@ -157,30 +153,26 @@ public final class Coordinator implements AutoCloseable {
      * timeout.
      */
     public Builder takeOverAfter(Duration value) {
-      takeOverAfter = checked("take-over-after", value, 1, 1);
+      takeOverAfter = checkRange("take-over-after", value, 1, 1);
       return this;
     }
 
-    /**
-     * Sets how long an instance may stay prepared before a sweep settles it. The default is 10 s.
-     */
+    /** Sets how long an instance may stay prepared before a sweep settles it (default 10 s). */
     public Builder abandonAfter(Duration value) {
-      abandonAfter = checked("abandon-after", value, 100, 1);
+      abandonAfter = checkRange("abandon-after", value, 100, 1);
       return this;
     }
 
-    /**
-     * Sets how long results are kept. The default is 7 days; among coordinators, the shortest
-     * holds.
-     */
+    /** Sets how long results are kept (default 7 days). Among coordinators, the shortest holds. */
     public Builder retention(Duration value) {
-      retention = checked("retention", value, 100, 36_500);
+      retention = checkRange("retention", value, 100, 36_500);
       return this;
     }
 
     /**
-     * Sets whether this coordinator sweeps, as it does by default. At least one must. It then keeps
-     * a connection to each site: beside a HikariCP pool, and out of any other.
+     * Sets whether this coordinator settles abandoned requests and purges old results, as it does
+     * by default. At least one must. It then keeps a connection to each site: an extra one if the
+     * pool is HikariCP, and otherwise one of the pool's.
      */
     public Builder sweeps(boolean value) {
       sweeps = value;
@@ -195,19 +187,11 @@ public final class Coordinator implements AutoCloseable {
       return new Coordinator(this);
     }
 
-    private static Duration checked(String name, Duration value, int minMillis, int maxDays) {
+    private static Duration checkRange(String name, Duration value, int minMillis, int maxDays) {
       if (value.compareTo(Duration.ofMillis(minMillis)) < 0
           || value.compareTo(Duration.ofDays(maxDays)) > 0) {
         throw new IllegalArgumentException(
-            "The "
-                + name
-                + " must be from "
-                + minMillis
-                + "ms to "
-                + maxDays
-                + "d, not "
-                + value
-                + ".");
+            "The %s must be from %sms to %sd, not %s.".formatted(name, minMillis, maxDays, value));
       }
       return value;
     }

@@ -9,10 +9,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What must be the same for all calls with one id, in the form that is stored with its result.
+ * A digest of what must be the same for all calls with one id. It is stored with the result.
  *
- * @param text of format 2 for a bean's call, which is format 1 and the bean's name
- * @param withoutBean of format 1
+ * @param text what is stored: format 1, or for a bean's method format 2, which adds the bean's name
+ * @param withoutBean the same in format 1
  */
 record Fingerprint(String text, String withoutBean) {
   static Fingerprint of(List<String> sites, String arguments, @Nullable String bean) {
@@ -21,7 +21,7 @@ record Fingerprint(String text, String withoutBean) {
         bean == null ? "1:" + call : "2:" + call + ":" + digest(bean), "1:" + call);
   }
 
-  /** A request that was stored without its bean belongs to any that has the method. */
+  /** A request that was stored without a bean's name matches any bean that has the method. */
   boolean matches(String stored) {
     return stored.equals(text) || stored.equals(withoutBean);
   }

@@ -21,17 +21,17 @@ public final class InDoubt {
     return id;
   }
 
-  /** Returns all the sites that it uses. */
+  /** Returns all the sites that the request uses. */
   public List<String> sites() {
     return sites;
   }
 
-  /** Returns those that have an instance of it prepared. */
+  /** Returns the sites that have a prepared instance of the request. */
   public List<String> preparedAt() {
     return preparedAt;
   }
 
-  /** Returns the age of the oldest of those instances. */
+  /** Returns how long its oldest instance has been prepared. */
   public Duration age() {
     return age;
   }

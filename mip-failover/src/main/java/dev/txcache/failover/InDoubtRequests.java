@@ -1,19 +1,23 @@
 package dev.txcache.failover;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.txcache.failover.internal.site.RequestConnections;
 import dev.txcache.failover.internal.site.Site;
 import dev.txcache.failover.internal.site.SiteConnection;
+import dev.txcache.failover.internal.site.SiteConnection.PreparedInstance;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
-/** Finds the requests that are in doubt, and settles one. Thread-safe. */
+/** Lists and settles the requests that have a prepared instance. Thread-safe. */
 record InDoubtRequests(Sites sites, RequestCounters counters) {
-  List<InDoubt> all() throws SQLException {
-    List<SiteConnection.PreparedInstance> prepared = new ArrayList<>();
+  List<InDoubt> list() throws SQLException {
+    List<PreparedInstance> prepared = new ArrayList<>();
     for (Site site : sites.all()) {
       try {
         prepared.addAll(preparedAt(site));
@@ -22,45 +26,41 @@ record InDoubtRequests(Sites sites, RequestCounters counters) {
             "Cannot read site '" + site.name() + "': " + e.getMessage(), e.getSQLState(), e);
       }
     }
-    return grouped(prepared);
+    return groupByRequest(prepared);
   }
 
-  /** Returns whether the request has committed. */
+  /** Settles the request now, and returns whether it has committed. */
   boolean settle(InDoubt request) throws SQLException {
-    try (RequestConnections family =
+    try (RequestConnections connections =
         RequestConnections.open(request.id(), sites.named(request.sites()), sites.timeout())) {
-      boolean committed =
-          new Settler(family, TakeoverPolicy.ofSweep(), sites.timeout(), null).settle() != null;
+      Settler settler =
+          new Settler(connections, TakeoverPolicy.immediately(), sites.timeout(), null);
+      boolean committed = settler.settle() != null;
       (committed ? counters.settledCommitted : counters.settledRolledBack).increment();
       return committed;
     }
   }
 
-  List<SiteConnection.PreparedInstance> preparedAt(Site site) throws SQLException {
-    try (SiteConnection link = new SiteConnection(site, sites.timeout())) {
-      return link.prepared();
+  List<PreparedInstance> preparedAt(Site site) throws SQLException {
+    try (SiteConnection connection = new SiteConnection(site, sites.timeout())) {
+      return connection.listPrepared();
     }
   }
 
-  /** Oldest first. */
-  static List<InDoubt> grouped(List<SiteConnection.PreparedInstance> prepared) {
+  /** Groups prepared instances by request, with the oldest request first. */
+  static List<InDoubt> groupByRequest(List<PreparedInstance> prepared) {
     record Key(String id, List<String> sites) {}
-    Map<Key, List<SiteConnection.PreparedInstance>> byRequest =
+    Map<Key, List<PreparedInstance>> byRequest =
         prepared.stream()
-            .collect(
-                Collectors.groupingBy(each -> new Key(each.gid().request(), each.gid().sites())));
+            .collect(groupingBy(each -> new Key(each.gid().request(), each.gid().sites())));
     List<InDoubt> all = new ArrayList<>();
     byRequest.forEach(
-        (key, instances) ->
-            all.add(
-                new InDoubt(
-                    key.id,
-                    key.sites,
-                    instances.stream().map(each -> each.gid().site()).distinct().sorted().toList(),
-                    instances.stream()
-                        .map(SiteConnection.PreparedInstance::age)
-                        .max(Comparator.naturalOrder())
-                        .orElseThrow())));
+        (key, instances) -> {
+          List<String> preparedAt =
+              instances.stream().map(each -> each.gid().site()).distinct().sorted().toList();
+          Duration age = Collections.max(instances.stream().map(PreparedInstance::age).toList());
+          all.add(new InDoubt(key.id, key.sites, preparedAt, age));
+        });
     all.sort(Comparator.comparing(InDoubt::age).reversed());
     return all;
   }

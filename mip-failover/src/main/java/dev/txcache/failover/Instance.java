@@ -3,11 +3,9 @@ package dev.txcache.failover;
 import java.sql.Connection;
 import java.util.function.Consumer;
 
-/**
- * One run of a request's work. Of all a request's instances, at most one commits. Not thread-safe.
- */
+/** One run of a request's work. At most one instance of a request commits. Not thread-safe. */
 public interface Instance {
-  /** What has become of an instance. */
+  /** How an instance has ended. */
   enum Ending {
     COMMITTED,
     /** It has failed, or lost to another instance. */

@@ -1,5 +1,8 @@
 package dev.txcache.failover;
 
+import static java.lang.System.Logger.Level.DEBUG;
+import static java.lang.System.Logger.Level.ERROR;
+
 import dev.txcache.failover.internal.protocol.CommitDecision;
 import dev.txcache.failover.internal.protocol.SiteState;
 import dev.txcache.failover.internal.protocol.Strategy;
@@ -15,113 +18,114 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The coordinator's side of one instance: its branches, its votes, and its own commit. */
+/** An instance that this coordinator runs: its branches, its votes, and its own commit. */
 final class LocalInstance implements Instance {
-  private final RequestConnections family;
+  private final RequestConnections connections;
   private final String token;
   private final List<Branch> branches;
-  private final List<Consumer<Ending>> actions = new ArrayList<>();
+  private final List<Consumer<Ending>> endActions = new ArrayList<>();
   private @Nullable String winner;
 
   /**
-   * On stock, instances that come to the sites in different orders can each be refused at the site
-   * that another holds, over and over. So one that has a rival takes all its sites at the start.
+   * On stock, instances that reach the sites in different orders can each be refused at the site
+   * that another holds, over and over. So a rerun begins at all its sites at once, in order.
    */
-  LocalInstance(RequestConnections family, boolean hasRival) throws SQLException {
-    this.family = family;
-    this.token = family.newToken();
-    boolean canCollide = family.strategy() == Strategy.STOCK && family.links().size() > 1;
-    this.branches = Branch.open(family, token, hasRival && canCollide);
+  LocalInstance(RequestConnections connections, boolean isRerun) throws SQLException {
+    this.connections = connections;
+    this.token = connections.newToken();
+    boolean canCollide = connections.strategy() == Strategy.STOCK && connections.all().size() > 1;
+    this.branches = Branch.open(connections, token, isRerun && canCollide);
   }
 
   String token() {
     return token;
   }
 
-  /** Returns the winner, if the votes have shown one. */
+  /** Returns the winner's token if the answers to the votes have shown one, or else null. */
   @Nullable String winner() {
     return winner;
   }
 
   @Override
   public Connection connection(String site) {
-    int index = family.sites().indexOf(site);
+    int index = connections.sites().indexOf(site);
     if (index < 0) {
       throw new IllegalArgumentException(
-          "This request has no site '" + site + "', only " + family.sites() + ".");
+          "This request has no site '" + site + "', only " + connections.sites() + ".");
     }
-    return branches.get(index).enlisted();
+    return branches.get(index).workConnection();
   }
 
   @Override
   public Connection connection() {
     if (branches.size() > 1) {
-      throw new IllegalStateException("Name one of this request's sites: " + family.sites() + ".");
+      throw new IllegalStateException(
+          "Name one of this request's sites: " + connections.sites() + ".");
     }
-    return branches.get(0).enlisted();
+    return branches.get(0).workConnection();
   }
 
   @Override
   public void onEnd(Consumer<Ending> action) {
-    actions.add(action);
+    endActions.add(action);
   }
 
-  /** Votes at each site in turn. Returns whether this instance has won, and committed at all. */
+  /** Votes at each site in turn. Returns whether this instance has won and committed everywhere. */
   boolean commit(String fingerprint, String result) throws SQLException {
     branches.forEach(Branch::endWork);
     for (Branch branch : branches) {
       branch.checkNotRefused();
       branch.begin();
     }
-    List<SiteState> views = new ArrayList<>();
+    List<SiteState> states = new ArrayList<>();
     int number = 0;
     for (Branch branch : branches) {
-      Branch.VoteResult report = branch.vote(number, fingerprint, result);
-      number = report.number();
-      views.add(report.view());
+      Branch.VoteResult vote = branch.vote(number, fingerprint, result);
+      number = vote.number();
+      states.add(vote.state());
     }
-    winner = CommitDecision.of(views, Set.of()).winner();
-    return token.equals(winner) && (family.commitsInOnePhase() || finish(true));
+    winner = CommitDecision.of(states, Set.of()).winner();
+    return token.equals(winner) && (connections.commitsInOnePhase() || finishPrepared(true));
   }
 
   boolean mayHaveVoted() {
     return branches.get(0).mayHaveVoted();
   }
 
-  /** Returns whether it has, or may come to have, voted at every site. */
-  boolean mayBeComplete() {
+  /** Returns whether it may have voted at every site, in which case it could be the winner. */
+  boolean mayHaveVotedEverywhere() {
     return branches.get(branches.size() - 1).mayHaveVoted();
   }
 
-  /** Gives up as much as is safe. What is left is for the settler. */
-  void withdraw() {
+  /** Rolls back, except that an instance that could be the winner is left to the settler. */
+  void rollBackIfSafe() {
     branches.forEach(Branch::endWork);
     branches.forEach(Branch::rollBackIfOpen);
-    if (!mayBeComplete()) {
-      finish(false);
+    if (!mayHaveVotedEverywhere()) {
+      finishPrepared(false);
     }
   }
 
-  /** Tries every site, so that one that is down keeps no locks held at the others. */
-  private boolean finish(boolean commits) {
+  /** Returns whether all sites have finished. One that is down does not hold up the others. */
+  private boolean finishPrepared(boolean commits) {
     boolean isDone = true;
     for (int i = 0; i < branches.size(); i++) {
-      SiteConnection link = family.links().get(i);
+      SiteConnection connection = connections.all().get(i);
       try {
-        isDone &= !branches.get(i).mayHaveVoted() || link.finish(family.gid(token, link), commits);
+        isDone &=
+            !branches.get(i).mayHaveVoted()
+                || connection.finishPrepared(connections.gid(token, connection), commits);
       } catch (SQLException e) {
         Log.LOGGER.log(
-            System.Logger.Level.DEBUG,
-            "Could not finish an instance at site " + link.site().name(),
-            e);
+            DEBUG, "Could not finish an instance at site " + connection.site().name(), e);
         isDone = false;
       }
     }
     return isDone;
   }
 
-  /** Returns the SQLSTATE that ended it, even if the work has wrapped or swallowed a refusal. */
-  String stateOf(Throwable error) {
+  /** Returns the SQLSTATE that failed it, even if the work has wrapped or swallowed a refusal. */
+  String sqlStateOf(Throwable error) {
     for (Branch branch : branches) {
       if (branch.refusal() != null) {
         return SqlStates.of(branch.refusal());
@@ -130,15 +134,14 @@ final class LocalInstance implements Instance {
     return SqlStates.of(error);
   }
 
-  void end(Ending ending) {
-    for (Consumer<Ending> action : actions) {
+  void runEndActions(Ending ending) {
+    String id = connections.requestId();
+    for (Consumer<Ending> action : endActions) {
       try {
         action.accept(ending);
       } catch (RuntimeException e) {
         Log.LOGGER.log(
-            System.Logger.Level.ERROR,
-            "An action failed after request '" + family.request() + "' had ended as " + ending,
-            e);
+            ERROR, "An action failed after request '" + id + "' had ended as " + ending, e);
       }
     }
   }

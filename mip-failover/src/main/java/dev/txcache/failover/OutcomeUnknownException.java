@@ -7,10 +7,8 @@ package dev.txcache.failover;
 public final class OutcomeUnknownException extends RuntimeException {
   OutcomeUnknownException(String request, Exception cause) {
     super(
-        "The outcome of request '"
-            + request
-            + "' is not known; run it again with the same id. "
-            + cause.getMessage(),
+        "The outcome of request '%s' is not known; run it again with the same id. %s"
+            .formatted(request, cause.getMessage()),
         cause);
   }
 }

@@ -11,9 +11,7 @@ import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What makes two calls the same request: an id, and the arguments that must go with it. Immutable.
- */
+/** An id, with the arguments that every call with that id must repeat. Immutable. */
 public final class Request {
   private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -39,9 +37,9 @@ public final class Request {
   public static Request of(String id, @Nullable Object... arguments) {
     if (arguments != null && arguments.length == 1 && arguments[0] instanceof BeanCall call) {
       Object[] compared = {call.signature(), call.arguments().toArray()};
-      return new Request(checked(id), ArgumentJson.canonical(compared), call.bean(), List.of());
+      return new Request(checkId(id), ArgumentJson.write(compared), call.bean(), List.of());
     }
-    return new Request(checked(id), ArgumentJson.canonical(arguments), null, List.of());
+    return new Request(checkId(id), ArgumentJson.write(arguments), null, List.of());
   }
 
   /** Returns a request whose id is the text of a UUID. */
@@ -50,8 +48,8 @@ public final class Request {
   }
 
   /**
-   * Returns a version 7 UUID. Such an id tells its age, and so leaves nothing behind once it has
-   * expired.
+   * Returns a version 7 UUID. Such an id contains its time of issue, so a site can refuse it after
+   * the retention without keeping a row for it.
    */
   public static UUID newId() {
     long high = (System.currentTimeMillis() << 16) | 0x7000 | RANDOM.nextInt(0x1000);
@@ -70,7 +68,7 @@ public final class Request {
     return id;
   }
 
-  /** Empty stands for all. */
+  /** Returns the sorted names of its sites, or an empty list for all of the coordinator's. */
   List<String> sites() {
     return sites;
   }
@@ -80,15 +78,12 @@ public final class Request {
   }
 
   /** Half a surrogate pair would reach the database as '?', and so share its id with others. */
-  private static String checked(String id) {
+  private static String checkId(String id) {
     int bytes = requireNonNull(id, "A request id must not be null.").getBytes(UTF_8).length;
     if (bytes == 0 || bytes > Gid.MAX_REQUEST_BYTES) {
       throw new IllegalArgumentException(
-          "A request id must have from 1 to "
-              + Gid.MAX_REQUEST_BYTES
-              + " bytes, not "
-              + bytes
-              + ".");
+          "A request id must have from 1 to %s bytes, not %s."
+              .formatted(Gid.MAX_REQUEST_BYTES, bytes));
     }
     if (id.codePoints()
         .anyMatch(c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE)) {

@@ -12,36 +12,37 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call of {@link Coordinator#run}. It runs an instance; if that does not commit, it settles the
- * request, and only then knows whether to return a result, to run another instance, or to throw.
+ * One call of {@link Coordinator#run}, on the caller's thread. It runs an instance. If that does
+ * not commit, another may have, so it settles the request. Only then does it know whether to return
+ * the winner's result, to run another instance, or to throw.
  */
 final class RequestCall {
   private static final int MAX_INSTANCES = 4;
-  private static final long GIVE_WAY_NANOS = SECONDS.toNanos(1);
+  private static final long IDLE_BEFORE_RERUN_NANOS = SECONDS.toNanos(1);
 
-  /** Stands for an answer, which may be null. */
-  private record Answer(@Nullable Object value) {}
+  /** Wraps the request's result, which may itself be null. */
+  private record Result(@Nullable Object value) {}
 
-  private final RequestConnections family;
+  private final RequestConnections connections;
   private final Fingerprint fingerprint;
-  private final Type type;
+  private final Type resultType;
   private final Duration timeout;
   private final Duration takeOverAfter;
   private final RequestCounters counters;
 
   private Instance.Ending ending = Instance.Ending.ROLLED_BACK;
-  private @Nullable LocalInstance unended;
+  private @Nullable LocalInstance current;
 
   RequestCall(
-      RequestConnections family,
+      RequestConnections connections,
       Fingerprint fingerprint,
-      Type type,
+      Type resultType,
       Duration timeout,
       Duration takeOverAfter,
       RequestCounters counters) {
-    this.family = family;
+    this.connections = connections;
     this.fingerprint = fingerprint;
-    this.type = type;
+    this.resultType = resultType;
     this.timeout = timeout;
     this.takeOverAfter = takeOverAfter;
     this.counters = counters;
@@ -50,9 +51,9 @@ final class RequestCall {
   <E extends Exception> @Nullable Object run(Work<?, E> work) throws E, SQLException {
     try {
       for (int number = 1; ; number++) {
-        Answer answer = runInstance(work, number);
-        if (answer != null) {
-          return answer.value;
+        Result result = runInstance(work, number);
+        if (result != null) {
+          return result.value;
         }
         endInstance();
         counters.reruns.increment();
@@ -63,61 +64,61 @@ final class RequestCall {
   }
 
   /** Returns null if another instance is to be run. */
-  private <E extends Exception> @Nullable Answer runInstance(Work<?, E> work, int number)
+  private <E extends Exception> @Nullable Result runInstance(Work<?, E> work, int number)
       throws E, SQLException {
-    LocalInstance attempt;
+    LocalInstance instance;
     try {
-      attempt = new LocalInstance(family, number > 1);
+      instance = new LocalInstance(connections, number > 1);
     } catch (SQLException e) {
-      throw unknown(e);
+      throw onUnknownOutcome(e);
     }
-    unended = attempt;
+    current = instance;
     try {
-      String result = ResultJson.write(work.run(attempt), type);
-      Answer answer = new Answer(ResultJson.readBack(result, type));
-      if (attempt.commit(fingerprint.text(), result)) {
-        won(true);
-        return answer;
+      String json = ResultJson.write(work.run(instance), resultType);
+      Result result = new Result(ResultJson.readBack(json, resultType));
+      if (instance.commit(fingerprint.text(), json)) {
+        onCommitted(true);
+        return result;
       }
     } catch (Error e) {
-      attempt.withdraw();
-      ending = attempt.mayBeComplete() ? Instance.Ending.UNKNOWN : ending;
+      instance.rollBackIfSafe();
+      ending = instance.mayHaveVotedEverywhere() ? Instance.Ending.UNKNOWN : ending;
       throw e;
     } catch (Throwable e) {
       // Other languages can throw what is neither an Exception nor an Error.
-      attempt.withdraw();
-      String state = attempt.stateOf(e);
-      if (state.equals(SqlStates.CONFLICT) && isInUseByAnother()) {
-        throw conflict(e);
+      instance.rollBackIfSafe();
+      String sqlState = instance.sqlStateOf(e);
+      if (sqlState.equals(SqlStates.CONFLICT) && confirmConflict()) {
+        throw onConflict(e);
       }
-      Settler settler = new Settler(family, patienceAfter(state, attempt), timeout, null);
-      Answer answer = settle(attempt, settler, e);
-      boolean wasRefused = SqlStates.isRefusal(state);
+      Settler settler = new Settler(connections, policyAfter(sqlState, instance), timeout, null);
+      Result result = settle(instance, settler, e);
+      boolean wasRefused = SqlStates.isRefusal(sqlState);
       boolean deservesRerun =
-          wasRefused || (SqlStates.isContention(state) && settler.isContested());
-      if (answer != null || (deservesRerun && number < MAX_INSTANCES)) {
-        return answer;
+          wasRefused || (SqlStates.isContention(sqlState) && settler.hasSeenInstance());
+      if (result != null || (deservesRerun && number < MAX_INSTANCES)) {
+        return result;
       }
       if (wasRefused) {
-        throw unknown(
+        throw onUnknownOutcome(
             new SQLException("Other instances were in the way " + MAX_INSTANCES + " times.", e));
       }
       counters.failed.increment();
       throw e;
     }
-    return settle(
-        attempt,
-        new Settler(
-            family, TakeoverPolicy.untilTakeover(family, takeOverAfter), timeout, attempt.winner()),
-        null);
+    TakeoverPolicy policy = TakeoverPolicy.whenSiteAllows(connections, takeOverAfter);
+    return settle(instance, new Settler(connections, policy, timeout, instance.winner()), null);
   }
 
-  /** A site compares fingerprints as text, and so also refuses ours beside its older format. */
-  private boolean isInUseByAnother() {
+  /**
+   * Checks a conflict that a site has reported. A site compares fingerprints as text, and so also
+   * refuses ours if the same request is stored there in the older format.
+   */
+  private boolean confirmConflict() {
     try {
-      for (SiteConnection link : family.links()) {
+      for (SiteConnection site : connections.all()) {
         for (SiteConnection.InstanceRow row :
-            link.instances(family.request(), false, family.strategy())) {
+            site.listInstances(connections.requestId(), false, connections.strategy())) {
           if (row.fingerprint() != null && !fingerprint.matches(row.fingerprint())) {
             return true;
           }
@@ -125,77 +126,80 @@ final class RequestCall {
       }
       return false;
     } catch (SQLException e) {
-      throw unknown(e);
+      throw onUnknownOutcome(e);
     }
   }
 
-  /** One that was stopped in mid-commit may have been rolled back on purpose, and stays so. */
-  private TakeoverPolicy patienceAfter(String state, LocalInstance attempt) {
-    if (!state.equals(SqlStates.STOPPED)) {
-      return TakeoverPolicy.untilTakeover(family, takeOverAfter);
+  /**
+   * An instance that was stopped in mid-commit may have been rolled back on purpose, so its call
+   * never runs another.
+   */
+  private TakeoverPolicy policyAfter(String sqlState, LocalInstance instance) {
+    if (!sqlState.equals(SqlStates.STOPPED)) {
+      return TakeoverPolicy.whenSiteAllows(connections, takeOverAfter);
     }
-    return TakeoverPolicy.givingWayFor(
-        attempt.mayHaveVoted() ? Long.MAX_VALUE : Math.min(GIVE_WAY_NANOS, timeout.toNanos() / 2));
+    long idleNanos = Math.min(IDLE_BEFORE_RERUN_NANOS, timeout.toNanos() / 2);
+    return TakeoverPolicy.never(instance.mayHaveVoted() ? Long.MAX_VALUE : idleNanos);
   }
 
-  /** Returns the winner's answer, or null if there is none and nothing stands in the way of one. */
-  private @Nullable Answer settle(
-      LocalInstance attempt, Settler settler, @Nullable Throwable ownError) {
+  /** Returns the winner's result, or null if there is no winner and a new instance could run. */
+  private @Nullable Result settle(
+      LocalInstance instance, Settler settler, @Nullable Throwable ownError) {
     Settler.Winner winner;
     try {
       winner = settler.settle();
     } catch (SQLException e) {
-      ending = attempt.mayBeComplete() ? Instance.Ending.UNKNOWN : ending;
+      ending = instance.mayHaveVotedEverywhere() ? Instance.Ending.UNKNOWN : ending;
       if (ownError != null) {
         e.addSuppressed(ownError);
       }
-      throw unknown(e);
+      throw onUnknownOutcome(e);
     }
     if (winner == null ? settler.hasOtherSites() : !fingerprint.matches(winner.fingerprint())) {
-      throw conflict(null);
+      throw onConflict(null);
     }
     if (winner == null) {
       if (settler.isExpired()) {
         counters.expired.increment();
-        throw new RequestExpiredException(family.request());
+        throw new RequestExpiredException(connections.requestId());
       }
       return null;
     }
     try {
-      won(winner.token().equals(attempt.token()));
-      return new Answer(ResultJson.read(winner.result(), type));
+      onCommitted(winner.token().equals(instance.token()));
+      return new Result(ResultJson.read(winner.result(), resultType));
     } catch (JsonProcessingException e) {
-      throw new UnreadableResultException(family.request(), type, e);
+      throw new UnreadableResultException(connections.requestId(), resultType, e);
     }
   }
 
-  private void won(boolean byOwnInstance) {
+  private void onCommitted(boolean byOwnInstance) {
     (byOwnInstance ? counters.committed : counters.replayed).increment();
     ending = byOwnInstance ? Instance.Ending.COMMITTED : Instance.Ending.ROLLED_BACK;
-    CacheNotifier.mayHaveCommitted();
+    CacheNotifier.onPossibleCommit();
   }
 
-  private OutcomeUnknownException unknown(SQLException cause) {
+  private OutcomeUnknownException onUnknownOutcome(SQLException cause) {
     counters.unknown.increment();
-    CacheNotifier.mayHaveCommitted();
-    return new OutcomeUnknownException(family.request(), cause);
+    CacheNotifier.onPossibleCommit();
+    return new OutcomeUnknownException(connections.requestId(), cause);
   }
 
-  private RequestConflictException conflict(@Nullable Throwable cause) {
+  private RequestConflictException onConflict(@Nullable Throwable cause) {
     counters.conflicts.increment();
-    return new RequestConflictException(family.request(), cause);
+    return new RequestConflictException(connections.requestId(), cause);
   }
 
   /**
-   * Gives the connections back first. So the actions can borrow from a small pool, and a statement
-   * that the work has kept is closed, and cannot write as part of the next instance.
+   * Gives the connections back before it runs the end actions. So those can borrow from a small
+   * pool, and a statement that the work has kept is closed, and cannot write in the next instance.
    */
   private void endInstance() {
-    family.close();
-    LocalInstance attempt = unended;
-    unended = null;
-    if (attempt != null) {
-      attempt.end(ending);
+    connections.close();
+    LocalInstance instance = current;
+    current = null;
+    if (instance != null) {
+      instance.runEndActions(ending);
     }
   }
 }

@@ -9,9 +9,8 @@ import org.jspecify.annotations.Nullable;
 public final class RequestConflictException extends RuntimeException {
   RequestConflictException(String request, @Nullable Throwable cause) {
     super(
-        "Request id '"
-            + request
-            + "' is in use with other arguments or sites, or by another bean or method. Give each request an id of its own.",
+        "Request id '%s' is in use with other arguments or sites, or by another bean or method. Give each request an id of its own."
+            .formatted(request),
         cause);
   }
 }

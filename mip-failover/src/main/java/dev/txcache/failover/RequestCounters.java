@@ -2,7 +2,7 @@ package dev.txcache.failover;
 
 import java.util.concurrent.atomic.LongAdder;
 
-/** The live form of {@link RequestStatistics}. Thread-safe. */
+/** The live counters that {@link RequestStatistics} copies. Thread-safe. */
 final class RequestCounters {
   final LongAdder committed = new LongAdder();
   final LongAdder replayed = new LongAdder();

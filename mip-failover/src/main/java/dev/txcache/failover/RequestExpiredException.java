@@ -4,8 +4,7 @@ package dev.txcache.failover;
 public final class RequestExpiredException extends RuntimeException {
   RequestExpiredException(String request) {
     super(
-        "Request '"
-            + request
-            + "' is older than the retention of outcomes, and may have committed. Look at its data before you run it with a new id.");
+        "Request '%s' is older than the retention of outcomes, and may have committed. Look at its data before you run it with a new id."
+            .formatted(request));
   }
 }

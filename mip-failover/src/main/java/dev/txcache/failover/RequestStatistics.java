@@ -28,57 +28,57 @@ public final class RequestStatistics {
     unreachable = counters.unreachable;
   }
 
-  /** Returns the calls whose own instance won. */
+  /** Counts the calls whose own instance won. */
   public long committed() {
     return committed;
   }
 
-  /** Returns the calls that found another instance's result. */
+  /** Counts the calls that found another instance's result. */
   public long replayed() {
     return replayed;
   }
 
-  /** Returns the calls that threw, with nothing committed. */
+  /** Counts the calls that threw, with nothing committed. */
   public long failed() {
     return failed;
   }
 
-  /** Returns the calls that threw {@link OutcomeUnknownException}. */
+  /** Counts the calls that threw {@link OutcomeUnknownException}. */
   public long unknown() {
     return unknown;
   }
 
-  /** Returns the calls that threw {@link RequestConflictException}. */
+  /** Counts the calls that threw {@link RequestConflictException}. */
   public long conflicts() {
     return conflicts;
   }
 
-  /** Returns the calls that threw {@link RequestExpiredException}. */
+  /** Counts the calls that threw {@link RequestExpiredException}. */
   public long expired() {
     return expired;
   }
 
-  /** Returns the further instances that calls began, after another had been in the way. */
+  /** Counts the further instances that calls began, after another had been in the way. */
   public long reruns() {
     return reruns;
   }
 
-  /** Returns the abandoned requests that it has committed. */
+  /** Counts the abandoned requests that this coordinator has committed. */
   public long settledCommitted() {
     return settledCommitted;
   }
 
-  /** Returns the abandoned requests that it has rolled back. */
+  /** Counts the abandoned requests that this coordinator has rolled back. */
   public long settledRolledBack() {
     return settledRolledBack;
   }
 
-  /** Returns the requests that the last sweep found abandoned and could not settle. */
+  /** Counts the requests that the last sweep found abandoned and could not settle. */
   public long abandoned() {
     return abandoned;
   }
 
-  /** Returns the sites that the last sweep could not read, and whose requests it cannot count. */
+  /** Counts the sites that the last sweep could not read, and whose requests it has missed. */
   public long unreachable() {
     return unreachable;
   }

@@ -12,13 +12,13 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The stored form of a request's result. */
+/** Converts a request's result to and from the JSON that the sites store. */
 final class ResultJson {
   private static final int MAX_BYTES = 256 * 1024;
 
-  /** It passes over unknown properties, since the reader may be another build than the writer. */
+  /** Ignores unknown properties, since the reader may be another build than the writer. */
   private static final ObjectMapper MAPPER =
-      plainMapper()
+      baseMapper()
           .findAndAddModules()
           .disable(
               DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES,
@@ -28,8 +28,8 @@ final class ResultJson {
 
   private ResultJson() {}
 
-  /** It writes ASCII, which every database can hold. */
-  static JsonMapper.Builder plainMapper() {
+  /** Returns a builder whose mappers write only ASCII, which every database encoding can hold. */
+  static JsonMapper.Builder baseMapper() {
     return JsonMapper.builder()
         .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
         .disable(
@@ -52,11 +52,8 @@ final class ResultJson {
     }
     if (json.length() > MAX_BYTES) {
       throw new IllegalArgumentException(
-          "A request's result can have "
-              + MAX_BYTES
-              + " bytes as JSON, not "
-              + json.length()
-              + ". Return a key to the data instead.");
+          "A request's result can have %s bytes as JSON, not %s. Return a key to the data instead."
+              .formatted(MAX_BYTES, json.length()));
     }
     return json;
   }
@@ -66,7 +63,8 @@ final class ResultJson {
   }
 
   /**
-   * The first caller gets what every retry will, and nothing commits that a retry could not read.
+   * Reads a result before it commits. So the first caller gets the same as every retry, and nothing
+   * commits that a retry could not read.
    */
   static @Nullable Object readBack(String json, Type type) {
     try {
@@ -78,10 +76,8 @@ final class ResultJson {
 
   private static IllegalArgumentException notStorable(Type type, JsonProcessingException cause) {
     return new IllegalArgumentException(
-        "A request's result must go to JSON and back, as a record does, and this "
-            + type.getTypeName()
-            + " does not: "
-            + cause.getOriginalMessage(),
+        "A request's result must go to JSON and back, as a record does, and this %s does not: %s"
+            .formatted(type.getTypeName(), cause.getOriginalMessage()),
         cause);
   }
 }

@@ -18,42 +18,43 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Brings a request to its end, by reading every site and acting on the {@link CommitDecision} until
- * there is no more to do. Callers, sweepers and the command all settle in this one way.
+ * Brings a request to its end. Each pass reads every site and acts on the {@link CommitDecision},
+ * until the winner has committed everywhere or no instance is left. Calls, sweepers and the command
+ * line all settle this way, and may do so at once. An object is for one use, by one thread.
  */
 final class Settler {
-  /** The committed instance, with what it has stored. */
+  /** The instance that commits, with the fingerprint and result that it has stored. */
   record Winner(String token, String fingerprint, String result) {}
 
   private static final long MAX_PAUSE_MILLIS = 50;
   private static final int MAX_ERRORS = 3;
 
-  private final RequestConnections family;
-  private final TakeoverPolicy patience;
+  private final RequestConnections connections;
+  private final TakeoverPolicy policy;
   private final Duration timeout;
-  private final Set<String> sighted = new HashSet<>();
+  private final Set<String> seenPrepared = new HashSet<>();
   private final Set<SiteConnection> expiredAt = new HashSet<>();
-  private final Set<SiteConnection> toStopAt = new HashSet<>();
-  private final Map<String, Winner> stored = new HashMap<>();
+  private final Set<SiteConnection> stopPendingAt = new HashSet<>();
+  private final Map<String, Winner> outcomeByToken = new HashMap<>();
   private @Nullable String winner;
-  private boolean isContested;
+  private boolean hasSeenInstance;
   private boolean hasOtherSites;
   private int errors;
 
   Settler(
-      RequestConnections family,
-      TakeoverPolicy patience,
+      RequestConnections connections,
+      TakeoverPolicy policy,
       Duration timeout,
       @Nullable String knownWinner) {
-    this.family = family;
-    this.patience = patience;
+    this.connections = connections;
+    this.policy = policy;
     this.timeout = timeout;
     this.winner = knownWinner;
   }
 
-  /** Returns whether it has met an instance that was prepared or running. */
-  boolean isContested() {
-    return isContested;
+  /** Returns whether any pass has found an instance prepared or running. */
+  boolean hasSeenInstance() {
+    return hasSeenInstance;
   }
 
   boolean isExpired() {
@@ -68,150 +69,150 @@ final class Settler {
   /**
    * Returns the winner once it has committed at every site, or null once no instance is left.
    *
-   * @throws SQLException if neither can be brought about in time
+   * @throws SQLException if neither happens within the time-out, or the sites keep failing
    */
   @Nullable Winner settle() throws SQLException {
     long start = System.nanoTime();
     for (int pass = 0; ; pass++) {
       long waited = System.nanoTime() - start;
-      boolean isStopping = !toStopAt.isEmpty();
-      List<SiteState> views = new ArrayList<>();
-      for (SiteConnection link : family.links()) {
-        views.add(read(link));
+      boolean isStopping = !stopPendingAt.isEmpty();
+      List<SiteState> states = new ArrayList<>();
+      for (SiteConnection connection : connections.all()) {
+        states.add(read(connection));
       }
-      CommitDecision verdict = CommitDecision.of(views, sighted);
-      views.forEach(view -> sighted.addAll(view.prepared()));
+      CommitDecision decision = CommitDecision.of(states, seenPrepared);
+      states.forEach(state -> seenPrepared.addAll(state.prepared()));
 
-      boolean wasKnown = winner != null;
-      winner = wasKnown ? winner : verdict.winner();
+      boolean wasDecided = winner != null;
+      winner = wasDecided ? winner : decision.winner();
       if (winner != null) {
-        if (commit(winner, views, wasKnown)) {
-          return stored.get(winner);
+        if (commit(winner, states, wasDecided)) {
+          return outcomeByToken.get(winner);
         }
-      } else if (rollBack(verdict.doomed(), views)) {
-        if (isExpired() || hasOtherSites || patience.onNothingLeft()) {
+      } else if (rollBack(decision.losers(), states)) {
+        if (isExpired() || hasOtherSites || policy.onNoInstanceLeft()) {
           return null;
         }
-      } else if (views.stream().anyMatch(view -> view.running() && view.isKnown())) {
-        stopIfDue();
-        if (!isStopping && !toStopAt.isEmpty()) {
-          // The site has doubled the bound for this takeover, so we may not give up before it.
+      } else if (states.stream().anyMatch(state -> state.hasRunning() && state.isKnown())) {
+        scheduleStopIfDue();
+        if (!isStopping && !stopPendingAt.isEmpty()) {
+          // The site has granted a takeover and doubled its bound, so use it before timing out.
           continue;
         }
       }
       if (waited > timeout.toNanos()) {
         throw new SQLTimeoutException(
-            "No instance has committed within "
-                + timeout.toMillis()
-                + " ms, and one still may."
-                + patience.advice());
+            "No instance has committed within %s ms, and one still may.%s"
+                .formatted(timeout.toMillis(), policy.timeoutAdvice()));
       }
       pause(pass);
     }
   }
 
-  private void stopIfDue() throws SQLException {
+  private void scheduleStopIfDue() throws SQLException {
     try {
-      if (patience.onRunning()) {
-        toStopAt.addAll(family.links());
+      if (policy.onRunningInstance()) {
+        stopPendingAt.addAll(connections.all());
       }
     } catch (SQLException e) {
-      tolerate(e);
+      onError(e);
     }
   }
 
-  /** Instances with other sites cannot prepare beside ours, and count as absent. */
-  private SiteState read(SiteConnection link) throws SQLException {
+  /** Reads one site. Instances over other sites cannot prepare beside ours, and count as absent. */
+  private SiteState read(SiteConnection connection) throws SQLException {
     String committed = null;
     List<String> prepared = new ArrayList<>();
-    boolean running = false;
+    boolean hasRunning = false;
     try {
-      boolean stops = winner == null && toStopAt.contains(link);
+      boolean stops = winner == null && stopPendingAt.contains(connection);
       for (SiteConnection.InstanceRow row :
-          link.instances(family.request(), stops, family.strategy())) {
+          connection.listInstances(connections.requestId(), stops, connections.strategy())) {
         Gid gid = row.gid();
         if (row.state().equals("expired")) {
-          expiredAt.add(link);
+          expiredAt.add(connection);
         } else if (gid == null) {
-          running = true;
-        } else if (!gid.sites().equals(family.sites())) {
+          hasRunning = true;
+        } else if (!gid.sites().equals(connections.sites())) {
           hasOtherSites = true;
         } else {
           if (row.state().equals("committed")) {
             committed = gid.token();
           } else {
-            family.checkOwn(gid, link);
+            connections.checkSameDatabases(gid, connection);
             prepared.add(gid.token());
           }
           if (row.fingerprint() != null && row.result() != null) {
-            stored.put(gid.token(), new Winner(gid.token(), row.fingerprint(), row.result()));
+            outcomeByToken.put(
+                gid.token(), new Winner(gid.token(), row.fingerprint(), row.result()));
           }
         }
       }
     } catch (SQLException e) {
-      tolerate(e);
+      onError(e);
       return SiteState.UNKNOWN;
     }
-    toStopAt.remove(link);
-    isContested |= running || !prepared.isEmpty();
-    return new SiteState(committed, prepared, running);
+    stopPendingAt.remove(connection);
+    hasSeenInstance |= hasRunning || !prepared.isEmpty();
+    return new SiteState(committed, prepared, hasRunning);
   }
 
-  /** Returns whether the winner has now committed at every site, and its result is known. */
-  private boolean commit(String token, List<SiteState> views, boolean wasKnown)
+  /** Commits the winner. Returns true once it is committed everywhere and its result is known. */
+  private boolean commit(String token, List<SiteState> states, boolean wasDecided)
       throws SQLException {
     boolean isDone = true;
-    for (int i = 0; i < views.size(); i++) {
-      SiteState view = views.get(i);
-      SiteConnection link = family.links().get(i);
-      if (!view.isKnown()) {
+    for (int i = 0; i < states.size(); i++) {
+      SiteState state = states.get(i);
+      SiteConnection connection = connections.all().get(i);
+      if (!state.isKnown()) {
         isDone = false;
-      } else if (view.committed() == null && view.prepared().contains(token)) {
-        isDone &= finish(link, token, true);
-      } else if (!token.equals(view.committed())) {
-        // Only a view that was read after the decision can tell that the winner is gone.
-        if (wasKnown && (view.committed() != null || !expiredAt.contains(link))) {
+      } else if (state.committed() == null && state.prepared().contains(token)) {
+        isDone &= finish(connection, token, true);
+      } else if (!token.equals(state.committed())) {
+        // Only a state that was read after the decision can show that the winner is gone.
+        if (wasDecided && (state.committed() != null || !expiredAt.contains(connection))) {
           throw new SQLException(
-              "Site '"
-                  + link.site().name()
-                  + "' has lost the winning instance, by a ROLLBACK PREPARED by hand or by a fail-over to a lagging standby. The sites' data must be compared and mended.",
+              "Site '%s' has lost the winning instance, by a ROLLBACK PREPARED by hand or by a fail-over to a lagging standby. The sites' data must be compared and mended."
+                  .formatted(connection.site().name()),
               "XX000");
         }
-        isDone &= wasKnown;
+        isDone &= wasDecided;
       }
     }
-    if (isDone && !stored.containsKey(token)) {
-      read(family.links().get(0));
+    if (isDone && !outcomeByToken.containsKey(token)) {
+      read(connections.all().get(0));
     }
-    return isDone && stored.containsKey(token);
+    return isDone && outcomeByToken.containsKey(token);
   }
 
-  /** Returns whether nothing that matters is left. */
-  private boolean rollBack(Set<String> doomed, List<SiteState> views) throws SQLException {
+  /** Rolls the losers back. Returns whether no instance is left that must be waited for. */
+  private boolean rollBack(Set<String> losers, List<SiteState> states) throws SQLException {
     boolean isClear = true;
-    for (int i = 0; i < views.size(); i++) {
-      SiteState view = views.get(i);
-      isClear &= !view.running() || (!patience.awaitsRunning() && errors == 0);
-      for (String token : view.prepared()) {
-        isClear &= doomed.contains(token) && finish(family.links().get(i), token, false);
+    for (int i = 0; i < states.size(); i++) {
+      SiteState state = states.get(i);
+      isClear &= !state.hasRunning() || (!policy.waitsForRunning() && errors == 0);
+      for (String token : state.prepared()) {
+        isClear &= losers.contains(token) && finish(connections.all().get(i), token, false);
       }
     }
     return isClear;
   }
 
-  private boolean finish(SiteConnection link, String token, boolean commits) throws SQLException {
+  private boolean finish(SiteConnection connection, String token, boolean commits)
+      throws SQLException {
     try {
-      return link.finish(family.gid(token, link), commits);
+      return connection.finishPrepared(connections.gid(token, connection), commits);
     } catch (SQLException e) {
-      tolerate(e);
+      onError(e);
       return false;
     }
   }
 
   /**
-   * A pool may hold a few dead connections. One that has made us wait for none will do so again.
+   * Ignores the first few errors, since a pool may hold dead connections. A pool's time-out is
+   * rethrown at once, since the next try would wait as long.
    */
-  private void tolerate(SQLException error) throws SQLException {
+  private void onError(SQLException error) throws SQLException {
     if (++errors > MAX_ERRORS || error instanceof SQLTransientConnectionException) {
       throw error;
     }

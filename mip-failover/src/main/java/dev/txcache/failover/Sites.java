@@ -21,11 +21,12 @@ final class Sites {
     this.timeout = timeout;
   }
 
-  /** The same sites, each through the source that has its name. */
-  Sites(Sites origin, Map<String, ? extends Site.ConnectionSource> sources) {
+  /** Copies the sites, giving each the connection source that has its name. */
+  Sites(Sites original, Map<String, ? extends Site.ConnectionSource> sources) {
     sources.forEach(
-        (name, source) -> byName.put(name, origin.named(List.of(name)).get(0).through(source)));
-    this.timeout = origin.timeout;
+        (name, source) ->
+            byName.put(name, original.named(List.of(name)).get(0).withSource(source)));
+    this.timeout = original.timeout;
   }
 
   Duration timeout() {
@@ -36,7 +37,7 @@ final class Sites {
     return byName.values();
   }
 
-  /** Takes sorted names, or none for all. */
+  /** Returns the sites with these names, which must be sorted. An empty list stands for all. */
   List<Site> named(List<String> names) {
     List<Site> sites = new ArrayList<>();
     int length = -1;
@@ -51,9 +52,8 @@ final class Sites {
     }
     if (length > Gid.MAX_SITES_BYTES) {
       throw new IllegalArgumentException(
-          "The names of a request's sites can have "
-              + Gid.MAX_SITES_BYTES
-              + " characters in all, commas included. Shorten them, or name only those that it uses.");
+          "The names of a request's sites can have %s characters in all, commas included. Shorten them, or name only those that it uses."
+              .formatted(Gid.MAX_SITES_BYTES));
     }
     return sites;
   }

@@ -1,5 +1,6 @@
 package dev.txcache.failover;
 
+import static java.lang.System.Logger.Level.WARNING;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -10,9 +11,9 @@ import java.util.Map;
 import java.util.TreeMap;
 import javax.sql.DataSource;
 
-/** The thread that sweeps, over connections of its own. */
+/** Runs a {@link Sweeper} periodically, over a reserved connection to each site. */
 final class SweeperThread implements AutoCloseable {
-  private final Map<String, ReservedConnection> reserves = new TreeMap<>();
+  private final Map<String, ReservedConnection> connections = new TreeMap<>();
   private final Sweeper sweeper;
   private final long periodNanos;
   private final Thread thread = new Thread(this::run, "txcache-sweeper");
@@ -24,8 +25,8 @@ final class SweeperThread implements AutoCloseable {
       Duration abandonAfter,
       Duration retention,
       RequestCounters counters) {
-    sources.forEach((name, source) -> reserves.put(name, new ReservedConnection(source)));
-    sweeper = new Sweeper(new Sites(sites, reserves), abandonAfter, retention, counters);
+    sources.forEach((name, source) -> connections.put(name, new ReservedConnection(source)));
+    sweeper = new Sweeper(new Sites(sites, connections), abandonAfter, retention, counters);
     periodNanos = Math.min(abandonAfter.toNanos() / 2, SECONDS.toNanos(60));
   }
 
@@ -36,29 +37,28 @@ final class SweeperThread implements AutoCloseable {
 
   private void run() {
     try {
-      reserves.values().forEach(SweeperThread::fill);
+      connections.values().forEach(SweeperThread::connectEarly);
       while (!isClosed) {
         NANOSECONDS.sleep(periodNanos);
         try {
           sweeper.sweep();
         } catch (RuntimeException | OutOfMemoryError e) {
-          Log.LOGGER.log(
-              System.Logger.Level.WARNING, "A sweep has failed; the next will try again", e);
+          Log.LOGGER.log(WARNING, "A sweep has failed; the next will try again", e);
         }
       }
     } catch (InterruptedException e) {
-      // It has been closed.
+      // Only close() interrupts this thread.
     } finally {
-      // A pool would take the flag for a reason not to finish closing.
+      // Clears the flag, since a pool would not finish closing on an interrupted thread.
       Thread.interrupted();
-      reserves.values().forEach(ReservedConnection::close);
+      connections.values().forEach(ReservedConnection::close);
     }
   }
 
-  /** By the first sweep, the application may have taken every connection. */
-  private static void fill(ReservedConnection reserve) {
+  /** Connects now, since the application may have taken every connection by the first sweep. */
+  private static void connectEarly(ReservedConnection connection) {
     try {
-      reserve.connect().close();
+      connection.connect().close();
     } catch (SQLException | RuntimeException e) {
       // The first sweep tries again, and reports it.
     }

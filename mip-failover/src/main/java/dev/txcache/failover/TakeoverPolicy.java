@@ -1,101 +1,103 @@
 package dev.txcache.failover;
 
+import static java.lang.System.Logger.Level.DEBUG;
+
 import dev.txcache.failover.internal.site.RequestConnections;
 import dev.txcache.failover.internal.site.SiteConnection;
 import java.sql.SQLException;
 import java.time.Duration;
 
 /**
- * How one {@link Settler} treats running instances. To stop one is always safe, so this decides
- * only whether a request makes progress. Not thread-safe.
+ * Decides when one {@link Settler} stops a request's running instances. Stopping one is always
+ * safe, so the policy affects only whether the request makes progress. Not thread-safe.
  */
 abstract class TakeoverPolicy {
-  /** Returns whether a running instance that is in no prepared one's way must be waited for. */
-  boolean awaitsRunning() {
+  /** Returns whether to wait for a running instance even if no prepared one depends on it. */
+  boolean waitsForRunning() {
     return true;
   }
 
-  /** Called after each look that finds an instance running. Returns whether to stop it. */
-  abstract boolean onRunning() throws SQLException;
+  /** Called after each pass that finds an instance running. Returns whether to stop it. */
+  abstract boolean onRunningInstance() throws SQLException;
 
-  /** Called after each look that leaves no instance. Returns whether the settler is done. */
-  boolean onNothingLeft() {
+  /** Called after each pass that leaves no instance. Returns whether the settler is done. */
+  boolean onNoInstanceLeft() {
     return true;
   }
 
-  /** Returns what to add to the error of a time-out. */
-  String advice() {
+  /** Returns text to append to the message of a time-out. */
+  String timeoutAdvice() {
     return "";
   }
 
-  /** A sweep stops whatever keeps an abandoned instance from being rolled back. */
-  static TakeoverPolicy ofSweep() {
+  /** For a sweep, which stops whatever keeps an abandoned instance from being rolled back. */
+  static TakeoverPolicy immediately() {
     return new TakeoverPolicy() {
       @Override
-      boolean awaitsRunning() {
+      boolean waitsForRunning() {
         return false;
       }
 
       @Override
-      boolean onRunning() {
+      boolean onRunningInstance() {
         return true;
       }
     };
   }
 
   /**
-   * A call whose own instance was stopped awaits the result of whoever did that. It runs again only
-   * if no instance has been at work for this long.
+   * For a call whose own instance was stopped. It waits for the result of the call that took over,
+   * and is done without one only when no instance has been running for {@code idleNanos}.
    */
-  static TakeoverPolicy givingWayFor(long nanos) {
+  static TakeoverPolicy never(long idleNanos) {
     return new TakeoverPolicy() {
-      private long quietSince = System.nanoTime();
+      private long idleSince = System.nanoTime();
 
       @Override
-      boolean onRunning() {
-        quietSince = System.nanoTime();
+      boolean onRunningInstance() {
+        idleSince = System.nanoTime();
         return false;
       }
 
       @Override
-      boolean onNothingLeft() {
-        return System.nanoTime() - quietSince > nanos;
+      boolean onNoInstanceLeft() {
+        return System.nanoTime() - idleSince > idleNanos;
       }
     };
   }
 
   /**
-   * Any other call waits until the request's first site lets it take over. That site keeps one
-   * bound for all callers, and doubles it at each takeover.
+   * For any other call, which waits until the request's first site lets it take over. That site
+   * keeps one bound on the wait for all callers, and doubles it at each takeover.
    */
-  static TakeoverPolicy untilTakeover(RequestConnections family, Duration firstBound) {
-    SiteConnection first = family.links().get(0);
+  static TakeoverPolicy whenSiteAllows(RequestConnections connections, Duration firstBound) {
+    SiteConnection first = connections.all().get(0);
     return new TakeoverPolicy() {
       private boolean hasAsked;
       private String advice = "";
 
       @Override
-      boolean onRunning() throws SQLException {
-        advice = first.upgradeAdvice().map(step -> " " + step).orElse("");
+      boolean onRunningInstance() throws SQLException {
+        advice = first.checkSchemaVersion().map(step -> " " + step).orElse("");
         hasAsked |= advice.isEmpty();
-        return advice.isEmpty() && first.mayTakeOver(family.request(), true, firstBound);
+        return advice.isEmpty() && first.requestTakeover(connections.requestId(), true, firstBound);
       }
 
       @Override
-      boolean onNothingLeft() {
+      boolean onNoInstanceLeft() {
         try {
           if (hasAsked) {
-            // The next instance is to have a whole bound of its own.
-            first.mayTakeOver(family.request(), false, firstBound);
+            // Resets the site's clock, so that the next instance gets the whole bound.
+            first.requestTakeover(connections.requestId(), false, firstBound);
           }
         } catch (SQLException e) {
-          Log.LOGGER.log(System.Logger.Level.DEBUG, "Could not reset a takeover's clock", e);
+          Log.LOGGER.log(DEBUG, "Could not reset a takeover's clock", e);
         }
         return true;
       }
 
       @Override
-      String advice() {
+      String timeoutAdvice() {
         return advice;
       }
     };

@@ -2,17 +2,12 @@ package dev.txcache.failover;
 
 import java.lang.reflect.Type;
 
-/**
- * The request has committed, and its stored result does not fit the type that this call asks for.
- */
+/** The request has committed, but its stored result cannot be read as the requested type. */
 public final class UnreadableResultException extends RuntimeException {
   UnreadableResultException(String request, Type type, Throwable cause) {
     super(
-        "Request '"
-            + request
-            + "' has committed, and its stored result is no "
-            + type.getTypeName()
-            + ". Do not run it again under a new id. Ask with the type that it had, or look in your own data.",
+        "Request '%s' has committed, and its stored result is no %s. Do not run it again under a new id. Ask with the type that it had, or look in your own data."
+            .formatted(request, type.getTypeName()),
         cause);
   }
 }

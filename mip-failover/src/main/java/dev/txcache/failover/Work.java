@@ -4,8 +4,8 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a request does. It may run in several places at once, and more than once in one, so it
- * should have no effect but through the instance's connections.
+ * What a request does. It may run on several nodes at once, and several times in one call, so it
+ * should have effects only through the instance's connections.
  *
  * @param <T> its result, which is stored as JSON
  * @param <E> what it throws besides {@link SQLException}

@@ -1,6 +1,4 @@
-/**
- * Runs a request exactly once across crashes. Start at {@link dev.txcache.failover.Coordinator}.
- */
+/** Runs a request exactly once across crashes. See {@link dev.txcache.failover.Coordinator}. */
 @NullMarked
 package dev.txcache.failover;
 

@@ -16,7 +16,7 @@ import org.springframework.core.PriorityOrdered;
  * proxied, and holds it weakly, since a prototype's instances come and go. Thread-safe.
  */
 final class BeanNames implements InstantiationAwareBeanPostProcessor, PriorityOrdered {
-  /** It compares by identity, because two beans can be equal. */
+  /** Compares beans by identity, because two beans can be equal. */
   private static final class Key extends WeakReference<Object> {
     private final int hash;
 
@@ -45,7 +45,7 @@ final class BeanNames implements InstantiationAwareBeanPostProcessor, PriorityOr
     this.beans = beans;
   }
 
-  /** Returns a name that is the same on every node, or the empty text for what is no bean. */
+  /** Returns a name that is the same on every node, or the empty string if it is not a bean. */
   String of(Object target) {
     for (Object bean = target; bean != null; bean = AopProxyUtils.getSingletonTarget(bean)) {
       String name = names.get(new Key(bean, null));
@@ -58,14 +58,14 @@ final class BeanNames implements InstantiationAwareBeanPostProcessor, PriorityOr
     return "";
   }
 
-  /** In a cycle of beans, one can be called before it has been initialized. */
+  /** In a cycle of dependencies, a bean can be called before it has been initialized. */
   @Override
   public boolean postProcessAfterInstantiation(Object bean, String name) {
     remember(bean, name);
     return true;
   }
 
-  /** What a factory bean makes comes only here. */
+  /** A factory bean's product passes through this callback only. */
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
     remember(bean, name);

@@ -4,20 +4,20 @@ import java.sql.Connection;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
-/** Something with a transaction of its own over a site's connection, such as an entity manager. */
+/** An object with its own transaction state on a site's connection, such as an entity manager. */
 interface EnlistedResource {
   /** Makes a resource for each instance. */
   interface Factory {
-    /** Returns null if it has nothing to do with this data source. */
+    /** Binds a new resource to the thread. Returns null if the factory uses another data source. */
     @Nullable EnlistedResource bind(DataSource source, Connection connection);
   }
 
   boolean isRollbackOnly();
 
-  /** Sends what it has held back. */
+  /** Sends its pending writes to the database. */
   void flush();
 
   void unbind();
 
-  void end(boolean committed);
+  void onEnd(boolean committed);
 }

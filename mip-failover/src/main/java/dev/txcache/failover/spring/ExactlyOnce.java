@@ -21,10 +21,7 @@ import org.springframework.transaction.annotation.Isolation;
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
 public @interface ExactlyOnce {
-  /**
-   * A SpEL expression for the request's id: a text, UUID or whole number. By default, the first
-   * argument.
-   */
+  /** A SpEL expression for the id, a string, UUID or integer. By default, the first argument. */
   String id() default "#p0";
 
   /** The sites that the method uses. By default, all. */

@@ -28,39 +28,37 @@ import org.springframework.util.ReflectionUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /**
- * Puts {@link ExactlyOnce} into force: inside Spring Security's checks, and outside
- * {@code @Transactional}.
+ * Runs {@link ExactlyOnce} methods through the coordinator. Its order puts it inside Spring
+ * Security's checks, and outside {@code @Transactional}.
  */
 final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
+  private static final ClassLoader LOADER = ExactlyOnceAdvisor.class.getClassLoader();
   private static final boolean HAS_JPA =
-      ClassUtils.isPresent(
-              "org.springframework.orm.jpa.EntityManagerHolder",
-              ExactlyOnceAdvisor.class.getClassLoader())
-          && ClassUtils.isPresent(
-              "jakarta.persistence.EntityManager", ExactlyOnceAdvisor.class.getClassLoader());
+      ClassUtils.isPresent("org.springframework.orm.jpa.EntityManagerHolder", LOADER)
+          && ClassUtils.isPresent("jakarta.persistence.EntityManager", LOADER);
 
-  /** Carries what the method threw, which may be any Throwable. */
-  private static final class Thrown extends Exception {
-    Thrown(Throwable cause) {
+  /** Carries what the method threw, which may be any Throwable, through the coordinator. */
+  private static final class MethodFailure extends Exception {
+    MethodFailure(Throwable cause) {
       super(cause);
     }
   }
 
-  private record Parts(
+  private record Dependencies(
       Coordinator coordinator, SiteDataSources sites, List<EnlistedResource.Factory> resources) {}
 
   private final transient Map<MethodClassKey, ExactlyOnceMethod> methods =
       new ConcurrentHashMap<>();
-  private final transient SingletonSupplier<Parts> parts;
+  private final transient SingletonSupplier<Dependencies> dependencies;
   private final transient BeanNames names;
 
   ExactlyOnceAdvisor(ListableBeanFactory beans, BeanNames names) {
     this.names = names;
-    // An advisor is made before the data sources can be.
-    parts =
+    // The beans are looked up late, since an advisor is created before the data sources.
+    dependencies =
         SingletonSupplier.of(
             () ->
-                new Parts(
+                new Dependencies(
                     beans.getBean("failoverCoordinator", Coordinator.class),
                     beans.getBean(SiteDataSources.class),
                     HAS_JPA ? JpaResource.factories(beans) : List.of()));
@@ -68,19 +66,19 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     setAdvice((MethodInterceptor) this::invoke);
   }
 
-  /** Spring stops at a class's first match, so the other methods are checked here. */
+  /** Spring stops at a class's first match, so its other methods are validated here too. */
   @Override
   public boolean matches(Method method, Class<?> targetClass) {
     if (!AnnotationUtils.isCandidateClass(targetClass, ExactlyOnce.class)
-        || find(method, targetClass) == null) {
+        || methodFor(method, targetClass) == null) {
       return false;
     }
     ReflectionUtils.doWithMethods(
-        targetClass, other -> find(other, targetClass), ReflectionUtils.USER_DECLARED_METHODS);
+        targetClass, other -> methodFor(other, targetClass), ReflectionUtils.USER_DECLARED_METHODS);
     return true;
   }
 
-  /** Takes null if the application has built a coordinator itself. */
+  /** Validates each method's sites. Null means that the application has its own coordinator. */
   void checkSites(@Nullable SiteDataSources sites) {
     for (ExactlyOnceMethod method : methods.values()) {
       if (sites == null) {
@@ -88,33 +86,33 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
             method.method(),
             "cannot run beside a Coordinator bean of the application's own. Remove that bean, and set txcache.failover.* instead.");
       }
-      method.sites(sites);
+      method.resolveSites(sites);
     }
   }
 
-  private @Nullable ExactlyOnceMethod find(Method method, Class<?> targetClass) {
+  private @Nullable ExactlyOnceMethod methodFor(Method method, Class<?> targetClass) {
     return methods.computeIfAbsent(
         new MethodClassKey(method, targetClass), key -> ExactlyOnceMethod.of(method, targetClass));
   }
 
-  @SuppressWarnings("NullAway") // It does not see that the work's result may be null.
+  @SuppressWarnings("NullAway") // NullAway does not see that the work's result may be null.
   private @Nullable Object invoke(MethodInvocation call) throws Throwable {
     Object target = requireNonNull(call.getThis());
     ExactlyOnceMethod method =
-        requireNonNull(find(call.getMethod(), AopUtils.getTargetClass(target)));
+        requireNonNull(methodFor(call.getMethod(), AopUtils.getTargetClass(target)));
     if (TransactionSynchronizationManager.isSynchronizationActive()
         || TransactionSynchronizationManager.isActualTransactionActive()) {
       throw ExactlyOnceMethod.misuse(
           method.method(),
           "commits by itself, so it cannot be called inside a transaction. Make it the outermost.");
     }
-    Parts with = parts.obtain();
+    Dependencies beans = dependencies.obtain();
     try {
-      return with.coordinator.run(
+      return beans.coordinator.run(
           method.request(names.of(target), target, call.getArguments()),
           method.resultType(),
-          instance -> proceed(call, method, instance, with));
-    } catch (Thrown e) {
+          instance -> proceed(call, method, instance, beans));
+    } catch (MethodFailure e) {
       throw requireNonNull(e.getCause());
     } catch (SQLException e) {
       throw Objects.<RuntimeException>requireNonNullElseGet(
@@ -124,17 +122,17 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   }
 
   private static @Nullable Object proceed(
-      MethodInvocation call, ExactlyOnceMethod method, Instance instance, Parts with)
-      throws Thrown {
-    try (SpringTransaction enlistment = new SpringTransaction(instance, method)) {
-      enlistment.bind(with.sites, with.resources);
+      MethodInvocation call, ExactlyOnceMethod method, Instance instance, Dependencies beans)
+      throws MethodFailure {
+    try (SpringTransaction transaction = new SpringTransaction(instance, method)) {
+      transaction.bind(beans.sites, beans.resources);
       Object result = ((ProxyMethodInvocation) call).invocableClone().proceed();
-      enlistment.beforeCommit();
+      transaction.beforeCommit();
       return result;
     } catch (Error e) {
       throw e;
     } catch (Throwable e) {
-      throw new Thrown(e);
+      throw new MethodFailure(e);
     }
   }
 }

@@ -30,9 +30,9 @@ import org.springframework.expression.spel.standard.SpelExpressionParser;
 import org.springframework.util.ClassUtils;
 
 /**
- * A method with {@link ExactlyOnce}, checked when its bean is made.
+ * A method with {@link ExactlyOnce}, validated when its bean is created.
  *
- * @param signature tells it from any other method, and is the same on every node
+ * @param signature identifies the method in fingerprints, and is the same on every node
  */
 record ExactlyOnceMethod(
     Method method, String signature, ExactlyOnce annotation, Expression id, Type resultType) {
@@ -58,9 +58,8 @@ record ExactlyOnceMethod(
         || CompletionStage.class.isAssignableFrom(returned)) {
       throw misuse(
           method,
-          "must do its work before it returns, so it cannot return a "
-              + returned.getSimpleName()
-              + ".");
+          "must do its work before it returns, so it cannot return a %s."
+              .formatted(returned.getSimpleName()));
     }
     try {
       return new ExactlyOnceMethod(
@@ -76,7 +75,7 @@ record ExactlyOnceMethod(
     }
   }
 
-  /** It names the bean's class, since two beans can inherit one method. */
+  /** The signature includes the bean's class, since two beans can inherit one method. */
   private static String signature(Method method, Class<?> targetClass) {
     Class<?> owner =
         Proxy.isProxyClass(targetClass)
@@ -93,29 +92,24 @@ record ExactlyOnceMethod(
         || value instanceof UUID
         || value instanceof Long
         || value instanceof Integer)) {
+      String found = value == null ? "null" : "a " + value.getClass().getName();
       throw new IllegalArgumentException(
-          name(method)
-              + " needs a text, UUID or whole number as its request id, but "
-              + annotation.id()
-              + " is "
-              + (value == null ? "null" : "a " + value.getClass().getName())
-              + ".");
+          "%s needs a text, UUID or whole number as its request id, but %s is %s."
+              .formatted(name(method), annotation.id(), found));
     }
     Request request =
         Request.of(value.toString(), new BeanCall(bean, signature, Arrays.asList(arguments)));
     return annotation.sites().length == 0 ? request : request.at(annotation.sites());
   }
 
-  Collection<String> sites(SiteDataSources all) {
+  /** Returns the sites that the method uses. Throws if it names one that does not exist. */
+  Collection<String> resolveSites(SiteDataSources all) {
     Set<String> named = new TreeSet<>(List.of(annotation.sites()));
     if (!all.byName().keySet().containsAll(named)) {
       throw misuse(
           method,
-          "names the sites "
-              + named
-              + ", but there are only "
-              + all.byName().keySet()
-              + ". See txcache.failover.sites.");
+          "names the sites %s, but there are only %s. See txcache.failover.sites."
+              .formatted(named, all.byName().keySet()));
     }
     return named.isEmpty() ? all.byName().keySet() : named;
   }

@@ -21,8 +21,8 @@ import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
 
 /**
- * Makes a {@link Coordinator} of the application's data sources, and puts {@link ExactlyOnce} into
- * force. No property switches it off, since the methods would then run unguarded.
+ * Builds a {@link Coordinator} from the application's data sources, and enables {@link
+ * ExactlyOnce}. No property switches it off, since the methods would then run unguarded.
  */
 @AutoConfiguration
 @Import(FailoverAutoConfiguration.Proxying.class)
@@ -47,7 +47,7 @@ public class FailoverAutoConfiguration {
     return () -> advisor.checkSites(sites.getIfAvailable());
   }
 
-  /** A second coordinator would sweep by other settings than the application's own. */
+  /** Backs off, since a second coordinator would sweep with other settings than the first. */
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnMissingBean(Coordinator.class)
   static class FromProperties {
@@ -76,7 +76,7 @@ public class FailoverAutoConfiguration {
     }
   }
 
-  /** Advisors apply even where Boot's own proxying is off. */
+  /** Makes the advisor apply even where Boot's own auto-proxying is off. */
   static class Proxying implements ImportBeanDefinitionRegistrar {
     @Override
     public void registerBeanDefinitions(

@@ -8,7 +8,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.function.ToDoubleFunction;
 
-/** A coordinator's {@link RequestStatistics}, for Micrometer. */
+/** Publishes a coordinator's {@link RequestStatistics} to Micrometer. */
 record FailoverMeters(Coordinator coordinator) implements MeterBinder {
   @Override
   public void bindTo(MeterRegistry registry) {
@@ -21,15 +21,14 @@ record FailoverMeters(Coordinator coordinator) implements MeterBinder {
     count(registry, "reruns", RequestStatistics::reruns);
     count(registry, "settled", RequestStatistics::settledCommitted, "outcome", "committed");
     count(registry, "settled", RequestStatistics::settledRolledBack, "outcome", "rolled-back");
+    gauge(registry, "abandoned", RequestStatistics::abandoned);
+    gauge(registry, "unreachable", RequestStatistics::unreachable);
+  }
+
+  private void gauge(
+      MeterRegistry registry, String name, ToDoubleFunction<RequestStatistics> value) {
     Gauge.builder(
-            "txcache.failover.abandoned",
-            coordinator,
-            each -> (double) each.statistics().abandoned())
-        .register(registry);
-    Gauge.builder(
-            "txcache.failover.unreachable",
-            coordinator,
-            each -> (double) each.statistics().unreachable())
+            "txcache.failover." + name, coordinator, each -> value.applyAsDouble(each.statistics()))
         .register(registry);
   }
 

@@ -18,10 +18,7 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/**
- * A Hibernate session on an instance's connection, which Spring takes for that of a running
- * transaction.
- */
+/** A Hibernate session on an instance's connection, bound as that of the current transaction. */
 final class JpaResource implements EnlistedResource {
   private static final class Holder extends EntityManagerHolder {
     Holder(EntityManager manager) {
@@ -34,15 +31,15 @@ final class JpaResource implements EnlistedResource {
   private final EntityManagerFactory factory;
   private final Session session;
 
-  /** That of open-session-in-view, whose entities a losing instance must not change. */
-  private final @Nullable Object outer;
+  /** The suspended session of open-in-view, whose entities a losing instance must not change. */
+  private final @Nullable Object suspended;
 
   private JpaResource(EntityManagerFactory factory, Connection connection) {
     this.factory = factory;
     session =
         factory.unwrap(SessionFactory.class).withOptions().connection(connection).openSession();
     session.getTransaction().begin();
-    outer = TransactionSynchronizationManager.unbindResourceIfPossible(factory);
+    suspended = TransactionSynchronizationManager.unbindResourceIfPossible(factory);
     TransactionSynchronizationManager.bindResource(factory, new Holder(session));
   }
 
@@ -59,7 +56,7 @@ final class JpaResource implements EnlistedResource {
       }
       factories.add(
           (source, connection) ->
-              SiteDataSources.transactional(own) == source
+              SiteDataSources.transactionTarget(own) == source
                   ? new JpaResource(factory, connection)
                   : null);
     }
@@ -87,14 +84,14 @@ final class JpaResource implements EnlistedResource {
   @Override
   public void unbind() {
     TransactionSynchronizationManager.unbindResource(factory);
-    if (outer != null) {
-      TransactionSynchronizationManager.bindResource(factory, outer);
+    if (suspended != null) {
+      TransactionSynchronizationManager.bindResource(factory, suspended);
     }
   }
 
-  /** The connection ignores it by now, but Hibernate's caches and listeners need to know. */
+  /** The connection ignores this by now, but Hibernate's caches and listeners need the outcome. */
   @Override
-  public void end(boolean committed) {
+  public void onEnd(boolean committed) {
     try (session) {
       if (committed) {
         session.getTransaction().commit();

@@ -10,17 +10,16 @@ import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
-/** The data source of each site. */
+/** The data source bean of each site, by site name. */
 record SiteDataSources(Map<String, DataSource> byName) {
   static SiteDataSources find(Map<String, String> beanOfSite, ListableBeanFactory beans) {
     List<String> known =
         List.of(BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, DataSource.class));
     if (beanOfSite.isEmpty() && known.size() != 1) {
-      // A guess would leave the others' writes outside the request.
+      // Guessing one would leave the writes to the others outside the request.
       throw new IllegalStateException(
-          "mip-failover has found the DataSource beans "
-              + known
-              + ". Name each that requests write to, as in txcache.failover.sites.orders=ordersDataSource.");
+          "mip-failover has found the DataSource beans %s. Name each that requests write to, as in txcache.failover.sites.orders=ordersDataSource."
+              .formatted(known));
     }
     Map<String, DataSource> byName = new TreeMap<>();
     (beanOfSite.isEmpty() ? Map.of("main", known.get(0)) : beanOfSite)
@@ -28,21 +27,16 @@ record SiteDataSources(Map<String, DataSource> byName) {
             (site, bean) -> {
               if (!beans.containsBean(bean) || !beans.isTypeMatch(bean, DataSource.class)) {
                 throw new IllegalStateException(
-                    "txcache.failover.sites."
-                        + site
-                        + " must be one of the DataSource beans "
-                        + known
-                        + ", not '"
-                        + bean
-                        + "'.");
+                    "txcache.failover.sites.%s must be one of the DataSource beans %s, not '%s'."
+                        .formatted(site, known, bean));
               }
-              byName.put(site, transactional(beans.getBean(bean, DataSource.class)));
+              byName.put(site, transactionTarget(beans.getBean(bean, DataSource.class)));
             });
     return new SiteDataSources(byName);
   }
 
-  /** Returns the one that a transaction's connection is bound to. */
-  static DataSource transactional(DataSource source) {
+  /** Returns the data source under which Spring binds a transaction's connection. */
+  static DataSource transactionTarget(DataSource source) {
     return source instanceof TransactionAwareDataSourceProxy aware
         ? requireNonNull(aware.getTargetDataSource())
         : source;

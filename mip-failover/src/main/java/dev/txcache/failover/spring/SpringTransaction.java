@@ -18,8 +18,9 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.transaction.support.TransactionSynchronizationUtils;
 
 /**
- * Shows an instance to Spring as the thread's transaction, which each site's transaction manager
- * then joins.
+ * Presents an instance to Spring as the thread's current transaction, which each site's transaction
+ * manager then joins. It is closed when the method returns, before the commit, so it passes the
+ * after-commit callbacks on to {@link Instance#onEnd}.
  */
 final class SpringTransaction implements AutoCloseable {
   private static final class Holder extends ConnectionHolder {
@@ -44,7 +45,7 @@ final class SpringTransaction implements AutoCloseable {
 
   void bind(SiteDataSources sites, List<EnlistedResource.Factory> factories) throws SQLException {
     Isolation isolation = method.annotation().isolation();
-    for (String site : method.sites(sites)) {
+    for (String site : method.resolveSites(sites)) {
       DataSource source = requireNonNull(sites.byName().get(site));
       Connection connection = instance.connection(site);
       if (isolation != Isolation.DEFAULT) {
@@ -58,7 +59,7 @@ final class SpringTransaction implements AutoCloseable {
         EnlistedResource resource = factory.bind(source, connection);
         if (resource != null) {
           resources.add(resource);
-          instance.onEnd(ending -> resource.end(ending == Instance.Ending.COMMITTED));
+          instance.onEnd(ending -> resource.onEnd(ending == Instance.Ending.COMMITTED));
         }
       }
     }
@@ -83,14 +84,15 @@ final class SpringTransaction implements AutoCloseable {
   public void close() {
     try {
       TransactionSynchronizationUtils.triggerBeforeCompletion();
-      List<TransactionSynchronization> waiting =
+      List<TransactionSynchronization> callbacks =
           TransactionSynchronizationManager.getSynchronizations();
       instance.onEnd(
           ending ->
               TransactionSynchronizationUtils.invokeAfterCommit(
-                  ending == Instance.Ending.COMMITTED ? waiting : List.of()));
+                  ending == Instance.Ending.COMMITTED ? callbacks : List.of()));
       instance.onEnd(
-          ending -> TransactionSynchronizationUtils.invokeAfterCompletion(waiting, status(ending)));
+          ending ->
+              TransactionSynchronizationUtils.invokeAfterCompletion(callbacks, status(ending)));
     } finally {
       TransactionSynchronizationManager.clear();
       resources.forEach(EnlistedResource::unbind);

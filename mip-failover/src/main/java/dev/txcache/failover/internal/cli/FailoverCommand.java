@@ -15,7 +15,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** What {@code ./txcache failover} runs. */
+/** The {@code ./txcache failover} command. */
 @Command(name = "./txcache failover", synopsisSubcommandLabel = "list|settle|schema|upgrade")
 public final class FailoverCommand {
   /** The databases, under the names that the application gives them. */
@@ -57,11 +57,11 @@ public final class FailoverCommand {
   public static void main(String[] arguments) {
     System.exit(
         new CommandLine(new FailoverCommand())
-            .setExecutionExceptionHandler(FailoverCommand::explain)
+            .setExecutionExceptionHandler(FailoverCommand::onError)
             .execute(arguments));
   }
 
-  private static int explain(Exception error, CommandLine line, CommandLine.ParseResult parsed)
+  private static int onError(Exception error, CommandLine line, CommandLine.ParseResult parsed)
       throws Exception {
     if (!(error instanceof IllegalArgumentException || error instanceof SQLException)) {
       throw error;
@@ -76,15 +76,15 @@ public final class FailoverCommand {
   void list(@Mixin SiteOptions options) throws SQLException {
     try (Coordinator coordinator = options.coordinator()) {
       List<InDoubt> all = coordinator.inDoubt();
-      String form = "%9s  %-20s  %-20s  %s%n";
+      String format = "%9s  %-20s  %-20s  %s%n";
       if (all.isEmpty()) {
         System.out.println("Nothing is in doubt.");
       } else {
-        System.out.printf(form, "AGE", "SITES", "PREPARED AT", "REQUEST");
+        System.out.printf(format, "AGE", "SITES", "PREPARED AT", "REQUEST");
       }
       for (InDoubt each : all) {
         System.out.printf(
-            form,
+            format,
             each.age().toSeconds() + " s",
             String.join(",", each.sites()),
             String.join(",", each.preparedAt()),

@@ -3,5 +3,5 @@ package dev.txcache.failover.internal.protocol;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A call of a Spring bean's method, as the only argument of a request. */
+/** A call of a Spring bean's method. It is passed as the only argument of a request. */
 public record BeanCall(String bean, String signature, List<@Nullable Object> arguments) {}

@@ -6,45 +6,45 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What follows from a view of each site. Any number of coordinators can act on theirs at once, and
- * however late, because a verdict never stops being true.
+ * Which of a request's instances must commit, and which may be rolled back. A decision never stops
+ * being true, so any number of coordinators can act on theirs at once, and however late.
  *
- * <p>Call an instance complete if it ever prepares at every site. Sites take instances in rising
- * order of number, so complete ones prepare in the same order everywhere, and the first of them is
- * the winner. Whoever sees one prepared at all sites therefore sees any earlier one too.
+ * <p>An instance is <em>complete</em> if it ever prepares at every site. Sites accept instances in
+ * rising order of number, so complete ones prepare in the same order everywhere, and the first of
+ * them is the winner. Whoever sees one prepared at all sites therefore sees any earlier one too.
  *
  * <p>An instance begins at every site before it prepares at any. So if it has been seen prepared,
  * and afterwards a site has it neither prepared nor possibly running, it will never be complete.
  * Nothing else allows a rollback; a time-out never does.
  *
- * @param winner what must commit at every site
- * @param doomed what may be rolled back at any
+ * @param winner the token of the instance that must commit at every site, or null if none is known
+ * @param losers the tokens of the instances that may be rolled back at any site
  */
-public record CommitDecision(@Nullable String winner, Set<String> doomed) {
+public record CommitDecision(@Nullable String winner, Set<String> losers) {
   /**
-   * Judges views that were read one after the other, in this order.
+   * Decides from the state of each site. The states must have been read one by one, in this order.
    *
-   * @param sighted instances that were seen prepared before the first of them was read
+   * @param preparedEarlier the instances that were seen prepared before the first state was read
    */
-  public static CommitDecision of(List<SiteState> views, Set<String> sighted) {
-    for (SiteState view : views) {
-      if (view.committed() != null) {
-        return new CommitDecision(view.committed(), Set.of());
+  public static CommitDecision of(List<SiteState> states, Set<String> preparedEarlier) {
+    for (SiteState state : states) {
+      if (state.committed() != null) {
+        return new CommitDecision(state.committed(), Set.of());
       }
     }
-    for (String token : views.get(0).prepared()) {
-      if (views.stream().allMatch(view -> view.prepared().contains(token))) {
+    for (String token : states.get(0).prepared()) {
+      if (states.stream().allMatch(state -> state.prepared().contains(token))) {
         return new CommitDecision(token, Set.of());
       }
     }
-    Set<String> seen = new HashSet<>(sighted);
-    Set<String> doomed = new HashSet<>();
-    for (SiteState view : views) {
-      if (!view.running()) {
-        seen.stream().filter(token -> !view.prepared().contains(token)).forEach(doomed::add);
+    Set<String> seen = new HashSet<>(preparedEarlier);
+    Set<String> losers = new HashSet<>();
+    for (SiteState state : states) {
+      if (!state.hasRunning()) {
+        seen.stream().filter(token -> !state.prepared().contains(token)).forEach(losers::add);
       }
-      seen.addAll(view.prepared());
+      seen.addAll(state.prepared());
     }
-    return new CommitDecision(null, Set.copyOf(doomed));
+    return new CommitDecision(null, Set.copyOf(losers));
   }
 }

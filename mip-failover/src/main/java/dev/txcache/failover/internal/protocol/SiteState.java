@@ -4,17 +4,17 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one site has shown of a request at one moment. Instances go by their tokens.
+ * A request's instances at one site and one moment, each identified by its token.
  *
  * @param prepared in the order in which they prepared
- * @param running whether any instance has begun there, and can still prepare
+ * @param hasRunning whether any instance has begun there, and can still prepare
  */
 public record SiteState(
-    boolean isKnown, @Nullable String committed, List<String> prepared, boolean running) {
-  /** Of a site that does not answer: nothing follows from it. */
+    boolean isKnown, @Nullable String committed, List<String> prepared, boolean hasRunning) {
+  /** The state of a site that does not answer. No decision follows from it. */
   public static final SiteState UNKNOWN = new SiteState(false, null, List.of(), true);
 
-  public SiteState(@Nullable String committed, List<String> prepared, boolean running) {
-    this(true, committed, prepared, running);
+  public SiteState(@Nullable String committed, List<String> prepared, boolean hasRunning) {
+    this(true, committed, prepared, hasRunning);
   }
 }

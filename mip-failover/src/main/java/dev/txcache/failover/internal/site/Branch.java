@@ -1,5 +1,7 @@
 package dev.txcache.failover.internal.site;
 
+import static dev.txcache.failover.internal.site.SiteConnection.quote;
+
 import dev.txcache.failover.internal.protocol.Gid;
 import dev.txcache.failover.internal.protocol.SiteState;
 import dev.txcache.failover.internal.protocol.Strategy;
@@ -16,7 +18,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
-/** One instance's transaction at one site. It begins with the first statement of the work. */
+/**
+ * One instance's transaction at one site. It begins, by {@code mip.begin()}, with the work's first
+ * statement there, and ends with a {@link #vote} or a rollback. The work may use it from any
+ * thread, one at a time; everything after {@link #endWork} runs on the coordinator's.
+ */
 public final class Branch {
   private record BeginCall(String request, boolean isLastSite) implements Prefix {
     @Override
@@ -32,7 +38,7 @@ public final class Branch {
 
     @Override
     public String literalSql() {
-      return "SELECT mip.begin(" + SiteConnection.literal(request) + ", " + isLastSite + ")";
+      return "SELECT mip.begin(" + quote(request) + ", " + isLastSite + ")";
     }
   }
 
@@ -40,108 +46,107 @@ public final class Branch {
     void run() throws SQLException;
   }
 
-  /** What a site reports as an instance prepares: its number, and all who are prepared there. */
-  public record VoteResult(int number, SiteState view) {}
+  /** A site's answer to a vote: the instance's number, and all instances prepared there. */
+  public record VoteResult(int number, SiteState state) {}
 
-  private final RequestConnections family;
-  private final SiteConnection link;
+  private final RequestConnections connections;
+  private final SiteConnection siteConnection;
   private final Gid gid;
   private final BeginCall beginCall;
   private final Connection connection;
-  private final Connection enlisted;
+  private final Connection workConnection;
   private final TransactionGuard guard;
   private final List<Branch> all;
-  private final boolean beginsWithAll;
+  private final boolean beginsTogether;
   private boolean hasBegun;
   private boolean isUsed;
   private volatile boolean isWorking = true;
   private boolean mayHaveVoted;
-  private boolean isOver;
+  private boolean hasEnded;
   private volatile @Nullable SQLException refusal;
 
   private Branch(
-      RequestConnections family,
-      SiteConnection link,
+      RequestConnections connections,
+      SiteConnection siteConnection,
       String token,
       List<Branch> all,
-      boolean beginsWithAll)
+      boolean beginsTogether)
       throws SQLException {
-    this.family = family;
-    this.link = link;
-    this.gid = family.gid(token, link);
-    this.beginCall =
-        new BeginCall(gid.request(), link.equals(family.links().get(family.links().size() - 1)));
+    this.connections = connections;
+    this.siteConnection = siteConnection;
+    this.gid = connections.gid(token, siteConnection);
+    boolean isLastSite = connections.sites().indexOf(gid.site()) == connections.sites().size() - 1;
+    this.beginCall = new BeginCall(gid.request(), isLastSite);
     this.all = all;
-    this.beginsWithAll = beginsWithAll;
-    this.connection = link.forWork();
-    this.guard = link.guard();
-    this.enlisted = EnlistedConnection.of(this, link, connection);
+    this.beginsTogether = beginsTogether;
+    this.connection = siteConnection.forWork();
+    this.guard = siteConnection.installGuard();
+    this.workConnection = EnlistedConnection.of(this, connection);
   }
 
   /**
    * Returns an instance's branches, in the order of their sites.
    *
-   * @param beginTogether whether the first statement begins all of them, in that order
+   * @param beginsTogether whether the first statement begins all of them, in that order
    */
-  public static List<Branch> open(RequestConnections family, String token, boolean beginTogether)
-      throws SQLException {
+  public static List<Branch> open(
+      RequestConnections connections, String token, boolean beginsTogether) throws SQLException {
     List<Branch> all = new ArrayList<>();
-    for (SiteConnection link : family.links()) {
-      all.add(new Branch(family, link, token, all, beginTogether));
+    for (SiteConnection siteConnection : connections.all()) {
+      all.add(new Branch(connections, siteConnection, token, all, beginsTogether));
     }
     all.forEach(Branch::guardWork);
     return all;
   }
 
   private void guardWork() {
-    guard.setWork(this::refuseEnd);
+    guard.setWorkRefusal(this::refuseEnd);
   }
 
-  /** Returns the connection that the work gets. */
-  public Connection enlisted() {
-    return enlisted;
+  public Connection workConnection() {
+    return workConnection;
   }
 
   /**
-   * Returns why the instance cannot commit, whatever the work has made of that: the site would not
-   * let it begin, or the work has tried to end its transaction.
+   * Returns the error that keeps the instance from committing even if the work has caught it, or
+   * null. Either the site has refused to begin, or the work has tried to end the transaction.
    */
   public @Nullable SQLException refusal() {
     return refusal;
   }
 
-  /** Returns whether the site has it prepared or committed, or may come to. */
+  /** Returns whether a vote was sent, and is not known to have failed. */
   public boolean mayHaveVoted() {
     return mayHaveVoted;
   }
 
-  /** Returns whether the next statement may begin the instance by itself. */
+  /** Returns whether {@code mip.begin()} is yet to be sent, and can go with the next statement. */
   boolean canPrefixBegin() {
-    return isWorking && !hasBegun && !beginsWithAll;
+    return isWorking && !hasBegun && !beginsTogether;
   }
 
   boolean isWorking() {
     return isWorking;
   }
 
-  void checkWorking() throws SQLException {
+  void checkIsWorking() throws SQLException {
     if (!isWorking) {
-      throw closed();
+      throw closedError();
     }
   }
 
-  static SQLException closed() {
+  static SQLException closedError() {
     return new SQLException("This connection was closed when its instance ended.", "08003");
   }
 
-  static SQLException notTheWorksToEnd() {
+  static SQLException endRefusedError() {
     return new SQLException(
         "The coordinator ends this transaction. Return to commit, or throw to roll back.", "2D000");
   }
 
-  /** Work that ignored the error would commit what it had meant to roll back. */
+  /** Records the refusal, so that work which ignores it cannot commit what it meant to undo. */
   SQLException refuseEnd() {
-    SQLException error = notTheWorksToEnd();
+    SQLException error = endRefusedError();
     refusal = refusal == null ? error : refusal;
     return error;
   }
@@ -158,29 +163,30 @@ public final class Branch {
 
   public void endWork() {
     isWorking = false;
-    guard.setWork(null);
+    guard.setWorkRefusal(null);
   }
 
-  /** Comes before anything that the work sends. */
-  void use() throws SQLException {
-    checkWorking();
-    for (Branch branch : beginsWithAll ? all : List.of(this)) {
+  /** Begins the branch if need be. It must be called before the work sends anything. */
+  void beforeUse() throws SQLException {
+    checkIsWorking();
+    for (Branch branch : beginsTogether ? all : List.of(this)) {
       branch.begin();
     }
     isUsed = true;
   }
 
-  /** Ends a transaction that has begun only with the others, so that its isolation can be set. */
-  void restartIfUnused() throws SQLException {
+  /** Rolls back a branch that was begun only with the others, so that its isolation can be set. */
+  void beforeIsolationChange() throws SQLException {
     if (hasBegun && !isUsed) {
       hasBegun = false;
-      guard.setWork(null);
+      guard.setWorkRefusal(null);
       try {
         connection.rollback();
       } finally {
         guardWork();
       }
     }
+    siteConnection.saveIsolation();
   }
 
   public void begin() throws SQLException {
@@ -203,7 +209,7 @@ public final class Branch {
   }
 
   private void sendBegin(Execution execution) throws SQLException {
-    // One that cannot commit must not keep another from a site.
+    // An instance that cannot commit must not keep another one out of a site.
     checkNotRefused();
     try {
       execution.run();
@@ -215,48 +221,45 @@ public final class Branch {
   }
 
   /**
-   * Records the result and prepares, or commits if there is no need to, in one round trip.
+   * Stores the result and prepares the transaction, in one round trip. At a single stock site it
+   * commits instead.
    *
-   * @param number the instance's, or 0 at the first site, which assigns it
+   * @param number the instance's number, or 0 at the first site, which assigns it
    */
   public VoteResult vote(int number, String fingerprint, String result) throws SQLException {
-    Connection open = link.forEnding();
+    Connection open = siteConnection.forCommitOrRollback();
     mayHaveVoted = true;
     try {
-      send(open, number, fingerprint, result);
+      sendVote(open, number, fingerprint, result);
     } catch (SQLException e) {
       mayHaveVoted =
-          e.getSQLState() == null || SqlStates.isLostLink(e.getSQLState()) || open.isClosed();
+          e.getSQLState() == null
+              || SqlStates.isConnectionFailure(e.getSQLState())
+              || open.isClosed();
       throw e;
     }
-    isOver = true;
+    hasEnded = true;
     return gid.strategy() == Strategy.SIBLINGS
-        ? readReport(open)
+        ? readVoteResult(open)
         : new VoteResult(1, new SiteState(null, List.of(gid.token()), false));
   }
 
-  private void send(Connection open, int number, String fingerprint, String result)
+  private void sendVote(Connection open, int number, String fingerprint, String result)
       throws SQLException {
-    if (gid.strategy() == Strategy.STOCK && !family.commitsInOnePhase()) {
-      // Its text is new each time, and would only push others out of the driver's cache.
+    if (gid.strategy() == Strategy.STOCK && !connections.commitsInOnePhase()) {
+      // The SQL differs each time, so preparing it would only push others out of pgjdbc's cache.
       try (Statement vote = open.createStatement()) {
-        String name = SiteConnection.literal(gid.text());
+        String name = quote(gid.text());
         vote.setEscapeProcessing(false);
         vote.execute(
-            "SELECT mip.vote("
-                + name
-                + ", 0, "
-                + SiteConnection.literal(fingerprint)
-                + ", "
-                + SiteConnection.literal(result)
-                + ");PREPARE TRANSACTION "
-                + name);
+            "SELECT mip.vote(%s, 0, %s, %s);PREPARE TRANSACTION %s"
+                .formatted(name, quote(fingerprint), quote(result), name));
       }
       return;
     }
     try (PreparedStatement vote =
         open.prepareStatement(
-            family.commitsInOnePhase()
+            connections.commitsInOnePhase()
                 ? "SELECT mip.vote(?, ?, ?, ?);COMMIT"
                 : "SELECT mip.vote(?, ?, ?, ?);PREPARE TRANSACTION 'mip'")) {
       vote.setString(1, gid.text());
@@ -267,29 +270,30 @@ public final class Branch {
     }
   }
 
-  private VoteResult readReport(Connection open) throws SQLException {
+  private VoteResult readVoteResult(Connection open) throws SQLException {
     String report = open.unwrap(PGConnection.class).getParameterStatus("mip.prepared");
     if (report == null || !report.endsWith(" " + gid.token())) {
-      throw link.site()
+      throw siteConnection
+          .site()
           .notReady(
               "sent no report with its PREPARE. Connect through a proxy that passes on parameter status messages.");
     }
     List<String> words = List.of(report.split(" ", -1));
     List<String> prepared = words.subList(1, words.size());
     for (String token : prepared) {
-      family.checkOwn(family.gid(token, link), link);
+      connections.checkSameDatabases(connections.gid(token, siteConnection), siteConnection);
     }
     return new VoteResult(Integer.parseInt(words.get(0)), new SiteState(null, prepared, true));
   }
 
-  /** Ends the transaction, unless it has voted. */
+  /** Rolls the transaction back, unless it has voted. */
   public void rollBackIfOpen() {
-    if (!isOver) {
-      isOver = true;
+    if (!hasEnded) {
+      hasEnded = true;
       try {
-        link.forEnding().rollback();
+        siteConnection.forCommitOrRollback().rollback();
       } catch (SQLException e) {
-        link.drop();
+        siteConnection.discard();
       }
     }
   }

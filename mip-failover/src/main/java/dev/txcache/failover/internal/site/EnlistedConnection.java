@@ -7,14 +7,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connection that an instance's work gets. It sees to it that the instance begins first, and
- * that only the coordinator ends the transaction. Afterwards it is closed, but a library that still
- * wants to commit or roll back may do so, to no effect. What goes around it meets the {@link
- * TransactionGuard}.
+ * The connection that an instance's work gets. It begins the branch before the work's first
+ * statement, and lets only the coordinator end the transaction. After the work it acts as closed,
+ * except that commit and rollback do nothing, since libraries still call them. Calls that bypass
+ * this proxy are checked by the {@link TransactionGuard}.
  */
 final class EnlistedConnection implements InvocationHandler {
-  /** These can come before the transaction's first statement, and some must. */
-  private static final Set<String> NEED_NO_INSTANCE =
+  /** These methods do not begin the branch. Some work only before a transaction has begun. */
+  private static final Set<String> ALLOWED_BEFORE_BEGIN =
       Set.of(
           "abort",
           "clearWarnings",
@@ -30,17 +30,15 @@ final class EnlistedConnection implements InvocationHandler {
           "setTransactionIsolation");
 
   private final Branch branch;
-  private final SiteConnection link;
   private final Connection connection;
 
-  private EnlistedConnection(Branch branch, SiteConnection link, Connection connection) {
-    this.link = link;
+  private EnlistedConnection(Branch branch, Connection connection) {
     this.branch = branch;
     this.connection = connection;
   }
 
-  static Connection of(Branch branch, SiteConnection link, Connection connection) {
-    return Proxies.of(Connection.class, new EnlistedConnection(branch, link, connection));
+  static Connection of(Branch branch, Connection connection) {
+    return Proxies.of(Connection.class, new EnlistedConnection(branch, connection));
   }
 
   @Override
@@ -55,8 +53,8 @@ final class EnlistedConnection implements InvocationHandler {
             || (name.equals("rollback") && arguments.length == 0)
             || (name.equals("setAutoCommit") && (Boolean) arguments[0]);
     if (endsTransaction && branch.isWorking()) {
-      // A commit that is only put off changes nothing, so the work may ignore that error.
-      throw name.equals("rollback") ? branch.refuseEnd() : Branch.notTheWorksToEnd();
+      // The work may ignore a refused commit, which is only postponed, but not a refused rollback.
+      throw name.equals("rollback") ? branch.refuseEnd() : Branch.endRefusedError();
     }
     if (endsTransaction || name.equals("close") || name.equals("setAutoCommit")) {
       return null;
@@ -72,20 +70,18 @@ final class EnlistedConnection implements InvocationHandler {
   }
 
   private @Nullable Object forward(Method method, Object[] arguments) throws Throwable {
-    branch.checkWorking();
+    branch.checkIsWorking();
     if (method.getName().equals("setTransactionIsolation")) {
-      branch.restartIfUnused();
-      link.keepIsolation();
+      branch.beforeIsolationChange();
     }
-    if (!NEED_NO_INSTANCE.contains(method.getName())) {
-      if (branch.canPrefixBegin()
-          && method.getName().equals("prepareStatement")
-          && arguments.length == 1
-          && FirstStatement.canBePrefixed((String) arguments[0])) {
-        String sql = (String) arguments[0];
-        return FirstStatement.wrap(branch, connection.prepareStatement(sql), sql);
-      }
-      branch.use();
+    if (method.getName().equals("prepareStatement")
+        && arguments.length == 1
+        && arguments[0] instanceof String sql
+        && branch.canPrefixBegin()
+        && FirstStatement.canBePrefixed(sql)) {
+      return FirstStatement.wrap(branch, connection.prepareStatement(sql), sql);
+    } else if (!ALLOWED_BEFORE_BEGIN.contains(method.getName())) {
+      branch.beforeUse();
     }
     return Proxies.forward(connection, method, arguments);
   }

@@ -27,20 +27,22 @@ final class FirstStatement implements InvocationHandler {
       Pattern.compile("(?i)[\\s(]*+(select|insert|update|delete|with|merge)\\b[^;]*+[;\\s]*+");
   private static final Set<String> EXECUTE_METHODS =
       Set.of("execute", "executeQuery", "executeUpdate", "executeLargeUpdate");
-  private static final Set<String> LOCAL_METHODS =
+  private static final Set<String> LAST_EXECUTION_METHODS =
       Set.of(
           "cancel",
-          "clearParameters",
           "clearWarnings",
-          "close",
-          "getFetchSize",
           "getLargeUpdateCount",
-          "getMaxRows",
           "getMoreResults",
-          "getQueryTimeout",
           "getResultSet",
           "getUpdateCount",
-          "getWarnings",
+          "getWarnings");
+  private static final Set<String> LOCAL_METHODS =
+      Set.of(
+          "clearParameters",
+          "close",
+          "getFetchSize",
+          "getMaxRows",
+          "getQueryTimeout",
           "isClosed",
           "setFetchSize",
           "setMaxRows",
@@ -72,27 +74,23 @@ final class FirstStatement implements InvocationHandler {
     if (method.getDeclaringClass() == Object.class) {
       return Proxies.byIdentity(proxy, method, arguments);
     } else if (name.equals("getConnection")) {
-      return branch.enlisted();
+      return branch.workConnection();
     }
     PrefixedStatement last = prefixed;
     if (last != null && (name.equals("close") || name.startsWith("execute") || plain.isClosed())) {
       prefixed = null;
       last.close();
-    } else if (last != null) {
-      switch (name) {
-        case "cancel", "getWarnings", "clearWarnings":
-          return Proxies.forward(last.statement(), method, arguments);
-        case "getResultSet":
-          return last.rows();
-        case "getUpdateCount":
-          return intUpdateCount(last);
-        case "getLargeUpdateCount":
-          return last.updateCount();
-        case "getMoreResults":
+    } else if (last != null && LAST_EXECUTION_METHODS.contains(name)) {
+      return switch (name) {
+        case "getResultSet" -> last.rows();
+        case "getUpdateCount" -> intUpdateCount(last);
+        case "getLargeUpdateCount" -> last.updateCount();
+        case "getMoreResults" -> {
           last.skipResult(given == null || !given[0].equals(Statement.KEEP_CURRENT_RESULT));
-          return false;
-        default:
-      }
+          yield false;
+        }
+        default -> Proxies.forward(last.statement(), method, arguments);
+      };
     }
     if (EXECUTE_METHODS.contains(name) && given == null && branch.canPrefixBegin()) {
       BoundStatement bound = BoundStatement.ofPrepared(plain, sql);
@@ -100,15 +98,16 @@ final class FirstStatement implements InvocationHandler {
         return executePrefixed(name, bound);
       }
     }
-    if (!setsValue(name, arguments) && !LOCAL_METHODS.contains(name) && !plain.isClosed()) {
-      branch.use();
+    boolean isLocal = LOCAL_METHODS.contains(name) || LAST_EXECUTION_METHODS.contains(name);
+    if (!isLocal && !setsValue(name, arguments) && !plain.isClosed()) {
+      branch.beforeUse();
     }
     return Proxies.forward(plain, method, arguments);
   }
 
   /**
-   * Returns whether the call binds a parameter without writing to the server, as a large object or
-   * a stream for one would. pgjdbc may look a type up, but opens no transaction for that.
+   * Returns whether the call only binds a parameter. pgjdbc may look a type up for that, but
+   * outside any transaction. A large object, which may come as a stream, is written at once.
    */
   private static boolean setsValue(String name, Object[] arguments) {
     return name.startsWith("set")

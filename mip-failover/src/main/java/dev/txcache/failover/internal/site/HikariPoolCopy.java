@@ -7,7 +7,7 @@ import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
-/** A pool of one, with the settings of an application's. Load it only if HikariCP is present. */
+/** A one-connection copy of an application's pool. Load this class only if HikariCP is present. */
 final class HikariPoolCopy {
   private final HikariDataSource pool;
 
@@ -16,10 +16,10 @@ final class HikariPoolCopy {
   }
 
   /** Returns null if the source has no settings that can be copied. */
-  static @Nullable HikariPoolCopy beside(DataSource source) throws SQLException {
+  static @Nullable HikariPoolCopy of(DataSource source) throws SQLException {
     HikariDataSource original = unwrapped(source);
     // A subclass may get its credentials in a way that a copy would lack.
-    if (original == null || ownClass(original) != HikariDataSource.class) {
+    if (original == null || userClass(original) != HikariDataSource.class) {
       return null;
     }
     HikariConfig config = new HikariConfig();
@@ -43,8 +43,8 @@ final class HikariPoolCopy {
     }
   }
 
-  /** Looks past a subclass that Spring has generated, which only forwards. */
-  private static Class<?> ownClass(HikariDataSource pool) {
+  /** Returns the pool's class, ignoring a subclass that Spring has generated to forward calls. */
+  private static Class<?> userClass(HikariDataSource pool) {
     Class<?> type = pool.getClass();
     return type.getName().contains("$$SpringCGLIB$$") ? type.getSuperclass() : type;
   }

@@ -8,7 +8,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import org.jspecify.annotations.Nullable;
 
-/** What the two JDBC proxies have in common. */
+/** Helpers for the JDK proxies in this package. */
 final class Proxies {
   private Proxies() {}
 
@@ -26,7 +26,7 @@ final class Proxies {
     }
   }
 
-  /** Answers a method of {@link Object}. */
+  /** Implements {@code equals}, {@code hashCode} and {@code toString} by the proxy's identity. */
   static Object byIdentity(Object proxy, Method method, Object[] arguments) {
     return switch (method.getName()) {
       case "equals" -> proxy == arguments[0];

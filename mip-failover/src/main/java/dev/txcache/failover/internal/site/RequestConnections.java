@@ -15,74 +15,73 @@ import java.util.Map;
 import java.util.zip.CRC32;
 
 /**
- * One request's instances, as one caller reaches them: a link to each site, in order of name.
+ * One caller's connections to the sites of one request, in order of site name. Not thread-safe.
  *
- * <p>Sites go by names that people have configured, and to look for an instance in the wrong
- * database would make it seem doomed. So a token starts with a checksum of the databases
- * themselves.
+ * <p>Site names come from configuration, and so can be wrong. An instance that is looked for in the
+ * wrong database seems to be missing there, and would be rolled back. To detect that, each
+ * instance's token starts with a checksum of the identities of its databases.
  */
 public final class RequestConnections implements AutoCloseable {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Base64.Encoder BASE64 = Base64.getUrlEncoder().withoutPadding();
-  private static final int IDENTITY_LENGTH = 5;
+  private static final int TOKEN_PREFIX_LENGTH = 5;
 
-  private final String request;
-  private final List<SiteConnection> links;
+  private final String requestId;
+  private final List<SiteConnection> all;
   private final List<String> sites;
   private final Strategy strategy;
-  private final String identity;
+  private final String tokenPrefix;
 
-  /** Borrows in one order, so that callers cannot exhaust each other's pools. */
-  public static RequestConnections open(String request, List<Site> sites, Duration timeout)
+  /** Connects and checks the sites. All callers borrow in one order, so pools cannot deadlock. */
+  public static RequestConnections open(String requestId, List<Site> sites, Duration timeout)
       throws SQLException {
-    List<SiteConnection> links =
+    List<SiteConnection> all =
         sites.stream().map(site -> new SiteConnection(site, timeout)).toList();
     try {
-      return new RequestConnections(request, links);
+      return new RequestConnections(requestId, all);
     } catch (SQLException | RuntimeException e) {
-      links.forEach(SiteConnection::close);
+      all.forEach(SiteConnection::close);
       throw e;
     }
   }
 
-  private RequestConnections(String request, List<SiteConnection> links) throws SQLException {
-    this.request = request;
-    this.links = links;
-    this.sites = links.stream().map(link -> link.site().name()).toList();
-    this.strategy = links.get(0).facts().strategy();
+  private RequestConnections(String requestId, List<SiteConnection> all) throws SQLException {
+    this.requestId = requestId;
+    this.all = all;
+    this.sites = all.stream().map(each -> each.site().name()).toList();
+    this.strategy = all.get(0).loadInfo().strategy();
     StringBuilder databases = new StringBuilder();
     Map<String, String> siteOfDatabase = new HashMap<>();
-    for (SiteConnection link : links) {
-      Site site = link.site();
-      Site.DatabaseInfo facts = link.facts();
-      String twin = siteOfDatabase.put(facts.identity() + "@" + facts.startedAt(), site.name());
-      if (twin != null) {
-        throw site.notReady("is the same database as '" + twin + "'. Use one site for both.");
+    for (SiteConnection each : all) {
+      Site site = each.site();
+      Site.DatabaseInfo info = each.loadInfo();
+      String other = siteOfDatabase.put(info.identity() + "@" + info.startedAt(), site.name());
+      if (other != null) {
+        throw site.notReady("is the same database as '" + other + "'. Use one site for both.");
       }
-      if (facts.strategy() != strategy) {
+      if (info.strategy() != strategy) {
         throw site.notReady(
-            "and site '"
-                + sites.get(0)
-                + "' have different strategies. Use the extension at both, or the stock schema at both.");
+            "and site '%s' have different strategies. Use the extension at both, or the stock schema at both."
+                .formatted(sites.get(0)));
       }
-      if (!facts.canPrepare() && !commitsInOnePhase()) {
+      if (!info.canPrepare() && !commitsInOnePhase()) {
         throw site.notReady(
             "cannot prepare transactions. Set max_prepared_transactions to twice max_connections, and restart it.");
       }
-      databases.append(facts.identity()).append(' ');
+      databases.append(info.identity()).append(' ');
     }
     CRC32 checksum = new CRC32();
     checksum.update(databases.toString().getBytes(UTF_8));
-    this.identity =
-        HexFormat.of().toHexDigits((int) checksum.getValue()).substring(0, IDENTITY_LENGTH);
+    this.tokenPrefix =
+        HexFormat.of().toHexDigits((int) checksum.getValue()).substring(0, TOKEN_PREFIX_LENGTH);
   }
 
-  public String request() {
-    return request;
+  public String requestId() {
+    return requestId;
   }
 
-  public List<SiteConnection> links() {
-    return links;
+  public List<SiteConnection> all() {
+    return all;
   }
 
   public List<String> sites() {
@@ -94,32 +93,31 @@ public final class RequestConnections implements AutoCloseable {
   }
 
   public boolean commitsInOnePhase() {
-    return strategy == Strategy.STOCK && links.size() == 1;
+    return strategy == Strategy.STOCK && all.size() == 1;
   }
 
   public String newToken() {
     byte[] random = new byte[Long.BYTES];
     RANDOM.nextBytes(random);
-    return identity + BASE64.encodeToString(random);
+    return tokenPrefix + BASE64.encodeToString(random);
   }
 
   public Gid gid(String token, SiteConnection at) {
-    return new Gid(strategy, token, at.site().name(), sites, request);
+    return new Gid(strategy, token, at.site().name(), sites, requestId);
   }
 
-  /** Throws unless a prepared instance was begun over the very databases that we have. */
-  public void checkOwn(Gid prepared, SiteConnection at) throws SQLException {
-    if (!prepared.token().startsWith(identity) || !prepared.equals(gid(prepared.token(), at))) {
+  /** Throws unless the prepared instance was begun on the same databases as these. */
+  public void checkSameDatabases(Gid prepared, SiteConnection at) throws SQLException {
+    if (!prepared.token().startsWith(tokenPrefix) || !prepared.equals(gid(prepared.token(), at))) {
       throw at.site()
           .notReady(
-              "holds an instance that was begun with other databases under the names "
-                  + sites
-                  + ". Give each name the database that it had then.");
+              "holds an instance that was begun with other databases under the names %s. Give each name the database that it had then."
+                  .formatted(sites));
     }
   }
 
   @Override
   public void close() {
-    links.forEach(SiteConnection::close);
+    all.forEach(SiteConnection::close);
   }
 }

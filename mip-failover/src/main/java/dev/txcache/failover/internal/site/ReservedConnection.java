@@ -6,11 +6,11 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection that the application cannot take. Its pool may be full of sessions that wait for an
- * abandoned instance, and then only the sweeper can free them.
+ * Lends the sweeper a connection that the application cannot take. The application's pool may be
+ * full of sessions that wait for an abandoned instance's locks, which only the sweeper can release.
  *
- * <p>Beside a HikariCP pool it opens one of its own. From any other source it borrows a connection,
- * and keeps it. For one thread, and one borrower at a time.
+ * <p>It opens an extra connection beside a HikariCP pool. From any other source it borrows one, and
+ * keeps it. It is for one thread, and one borrower at a time.
  */
 public final class ReservedConnection implements Site.ConnectionSource, AutoCloseable {
   private static final boolean HAS_HIKARI =
@@ -18,7 +18,7 @@ public final class ReservedConnection implements Site.ConnectionSource, AutoClos
 
   private final DataSource source;
   private @Nullable HikariPoolCopy pool;
-  private @Nullable Connection kept;
+  private @Nullable Connection borrowed;
 
   public ReservedConnection(DataSource source) {
     this.source = source;
@@ -26,23 +26,23 @@ public final class ReservedConnection implements Site.ConnectionSource, AutoClos
 
   @Override
   public Connection connect() throws SQLException {
-    if (kept != null && kept.isClosed()) {
+    if (borrowed != null && borrowed.isClosed()) {
       close();
     }
-    if (HAS_HIKARI && pool == null && kept == null) {
-      pool = HikariPoolCopy.beside(source);
+    if (HAS_HIKARI && pool == null && borrowed == null) {
+      pool = HikariPoolCopy.of(source);
     }
     if (pool != null) {
       try {
         return pool.connect();
       } catch (SQLException e) {
-        // The next one copies the settings anew, in case the password has changed.
+        // The next call copies the settings again, in case the password has changed.
         close();
         throw e;
       }
     }
-    Connection connection = kept == null ? source.getConnection() : kept;
-    kept = connection;
+    Connection connection = borrowed == null ? source.getConnection() : borrowed;
+    borrowed = connection;
     return Proxies.of(
         Connection.class,
         (proxy, method, arguments) ->
@@ -51,20 +51,20 @@ public final class ReservedConnection implements Site.ConnectionSource, AutoClos
                 : Proxies.forward(connection, method, arguments));
   }
 
-  /** Lets go of the connection, until one is asked for again. */
+  /** Releases the connection. The next {@link #connect} gets a new one. */
   @Override
   public void close() {
     try {
       if (pool != null) {
         pool.close();
       }
-      if (kept != null) {
-        kept.close();
+      if (borrowed != null) {
+        borrowed.close();
       }
     } catch (SQLException e) {
-      // It is broken, and so of no use to anyone.
+      // The connection is broken, so there is nothing to give back.
     }
     pool = null;
-    kept = null;
+    borrowed = null;
   }
 }

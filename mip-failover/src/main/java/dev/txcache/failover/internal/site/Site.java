@@ -10,18 +10,18 @@ import java.sql.Statement;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One database that requests can use, and what is known of it. Thread-safe. */
+/** One database that requests can use, with a cache of its {@link DatabaseInfo}. Thread-safe. */
 public final class Site {
-  /** Where connections come from. Closing one gives it back. */
+  /** Lends connections. Closing one gives it back. */
   public interface ConnectionSource {
     Connection connect() throws SQLException;
   }
 
   /**
-   * What a database says of itself.
+   * What a database reports about itself.
    *
-   * @param identity the same on its standbys, and after a restart
-   * @param startedAt tells it from a copy
+   * @param identity identifies the database, and is the same on its standbys and after a restart
+   * @param startedAt when its server started, which tells the database from a copy of it
    */
   record DatabaseInfo(
       Strategy strategy, String version, String identity, String startedAt, boolean canPrepare) {}
@@ -43,21 +43,21 @@ public final class Site {
 
   private final String name;
   private final ConnectionSource source;
-  private final @Nullable Site origin;
-  private volatile @Nullable DatabaseInfo facts;
+  private final @Nullable Site original;
+  private volatile @Nullable DatabaseInfo info;
 
   public Site(String name, ConnectionSource source) {
     this(name, source, null);
   }
 
-  private Site(String name, ConnectionSource source, @Nullable Site origin) {
+  private Site(String name, ConnectionSource source, @Nullable Site original) {
     this.name = name;
     this.source = source;
-    this.origin = origin;
+    this.original = original;
   }
 
-  /** Returns the same site by another way. If that learns other facts, this one asks again. */
-  public Site through(ConnectionSource other) {
+  /** Returns a copy with another source. If the copy loads different info, this site reloads. */
+  public Site withSource(ConnectionSource other) {
     return new Site(name, other, this);
   }
 
@@ -69,27 +69,28 @@ public final class Site {
     return source;
   }
 
-  /** Makes the next use ask again, in case the address now leads elsewhere. */
-  public void forgetFacts() {
-    facts = null;
+  /** Makes the next use query the database again, in case its address now leads elsewhere. */
+  public void forgetInfo() {
+    info = null;
   }
 
-  DatabaseInfo facts(Connection connection) throws SQLException {
-    DatabaseInfo known = facts;
-    if (known == null) {
+  /** Returns the cached info, or queries it. Throws if the database is not set up for requests. */
+  DatabaseInfo loadInfo(Connection connection) throws SQLException {
+    DatabaseInfo current = info;
+    if (current == null) {
       try {
-        known = describe(connection);
-        facts = known;
+        current = queryInfo(connection);
+        info = current;
       } finally {
-        if (origin != null && !Objects.equals(known, origin.facts)) {
-          origin.forgetFacts();
+        if (original != null && !Objects.equals(current, original.info)) {
+          original.forgetInfo();
         }
       }
     }
-    return known;
+    return current;
   }
 
-  private DatabaseInfo describe(Connection connection) throws SQLException {
+  private DatabaseInfo queryInfo(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet server = statement.executeQuery(DESCRIBE)) {
       server.next();
@@ -100,7 +101,7 @@ public final class Site {
         throw notReady(
             "has no table of outcomes. On a server with the sibling patches, run CREATE EXTENSION mip. On any other, run the SQL that './txcache failover schema' prints.");
       }
-      String version = version(connection);
+      String version = queryVersion(connection);
       return new DatabaseInfo(
           requireNonNull(Strategy.ofVersion(version)),
           version,
@@ -110,22 +111,21 @@ public final class Site {
     }
   }
 
-  private String version(Connection connection) throws SQLException {
+  private String queryVersion(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet schema = statement.executeQuery(DESCRIBE_SCHEMA)) {
       schema.next();
-      if (Strategy.ofVersion(schema.getString(1)) == null) {
+      String version = schema.getString(1);
+      if (Strategy.ofVersion(version) == null) {
         throw notReady(
-            "speaks '"
-                + schema.getString(1)
-                + "', which this version does not. Upgrade mip-failover.");
+            "speaks '" + version + "', which this version does not. Upgrade mip-failover.");
       }
       if (!schema.getBoolean(2)) {
         throw notReady(
             "has not let this role in. Run: GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA mip TO "
                 + schema.getString(3));
       }
-      return schema.getString(1);
+      return version;
     }
   }
 

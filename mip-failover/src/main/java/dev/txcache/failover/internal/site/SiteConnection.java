@@ -19,20 +19,21 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.jdbc.PgConnection;
 
 /**
- * One caller's connection to a site. It is borrowed at need, and again after it has broken. Outside
- * an instance's work it is in autocommit mode, and no reply is awaited beyond the time-out.
+ * One caller's connection to a site, with the protocol's queries. Not thread-safe.
+ *
+ * <p>The JDBC connection is borrowed on first use, and again after it has broken or been given
+ * back. Outside an instance's work it is in autocommit mode, and no reply is awaited beyond the
+ * time-out. {@link #close} restores the settings that it was lent with.
  */
 public final class SiteConnection implements AutoCloseable {
-  /**
-   * A row of {@code mip.instances()}. Stock PostgreSQL shows no result until that has committed.
-   */
+  /** A row of {@code mip.instances()}. On stock, the result is null until it has committed. */
   public record InstanceRow(
       String state, @Nullable Gid gid, @Nullable String fingerprint, @Nullable String result) {}
 
   /** A prepared instance, as {@code pg_prepared_xacts} lists it. */
   public record PreparedInstance(Gid gid, Duration age) {}
 
-  /** The most that {@code mip.purge()} forgets at once. */
+  /** The most outcomes that one call of {@code mip.purge()} forgets. */
   public static final int PURGE_BATCH = 10_000;
 
   private static final String INSTANCES =
@@ -44,9 +45,9 @@ public final class SiteConnection implements AutoCloseable {
   private final int timeoutMillis;
   private @Nullable Connection connection;
   private @Nullable TransactionGuard guard;
-  private boolean autoCommitAsLent;
-  private int timeoutMillisAsLent;
-  private @Nullable Integer isolationAsLent;
+  private boolean originalAutoCommit;
+  private int originalTimeoutMillis;
+  private @Nullable Integer originalIsolation;
 
   public SiteConnection(Site site, Duration timeout) {
     this.site = site;
@@ -58,14 +59,14 @@ public final class SiteConnection implements AutoCloseable {
   }
 
   Connection forWork() throws SQLException {
-    Connection open = borrowed();
-    open.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
+    Connection open = borrow();
+    open.setNetworkTimeout(Runnable::run, originalTimeoutMillis);
     open.setAutoCommit(false);
     return open;
   }
 
-  /** Returns the guard of the work's connection, which stays until that is given back. */
-  TransactionGuard guard() throws SQLException {
+  /** Guards the work's connection until that is given back, unless it is guarded already. */
+  TransactionGuard installGuard() throws SQLException {
     if (guard == null) {
       Connection open = requireNonNull(connection);
       try {
@@ -86,65 +87,72 @@ public final class SiteConnection implements AutoCloseable {
     }
   }
 
-  /** Not every pool sets it back. Asking takes a round trip, so only work that changes it pays. */
-  void keepIsolation() throws SQLException {
-    if (isolationAsLent == null) {
-      isolationAsLent = requireNonNull(connection).getTransactionIsolation();
+  /**
+   * Saves the isolation level for {@link #close}, since not every pool restores it. That takes a
+   * round trip, so it is called only when the work changes the level.
+   */
+  void saveIsolation() throws SQLException {
+    if (originalIsolation == null) {
+      originalIsolation = requireNonNull(connection).getTransactionIsolation();
     }
   }
 
-  /** Returns the connection of the work, whose transaction is now to end. */
-  Connection forEnding() throws SQLException {
+  /** Returns the work's connection, with the protocol's time-out, for ending its transaction. */
+  Connection forCommitOrRollback() throws SQLException {
     Connection open = requireNonNull(connection);
     open.setNetworkTimeout(Runnable::run, timeoutMillis);
     return open;
   }
 
   private Connection forProtocol() throws SQLException {
-    Connection open = borrowed();
+    Connection open = borrow();
     open.setNetworkTimeout(Runnable::run, timeoutMillis);
     rollBack(open);
     open.setAutoCommit(true);
     return open;
   }
 
-  /** A change to autocommit would commit what is open. With nothing open, this sends nothing. */
+  /** Turning autocommit on would commit an open transaction. If none is open, nothing is sent. */
   private static void rollBack(Connection open) throws SQLException {
     if (!open.getAutoCommit()) {
       open.rollback();
     }
   }
 
-  private Connection borrowed() throws SQLException {
+  private Connection borrow() throws SQLException {
     if (connection != null && connection.isClosed()) {
-      drop();
+      discard();
     }
     if (connection == null) {
       connection = site.source().connect();
-      autoCommitAsLent = connection.getAutoCommit();
-      timeoutMillisAsLent = connection.getNetworkTimeout();
+      originalAutoCommit = connection.getAutoCommit();
+      originalTimeoutMillis = connection.getNetworkTimeout();
     }
     return connection;
   }
 
-  Site.DatabaseInfo facts() throws SQLException {
-    return site.facts(forProtocol());
+  Site.DatabaseInfo loadInfo() throws SQLException {
+    return site.loadInfo(forProtocol());
   }
 
-  /** Throws unless the site is set up for requests, and says what to do if its schema is old. */
-  public Optional<String> upgradeAdvice() throws SQLException {
-    Site.DatabaseInfo facts = facts();
-    if (facts.strategy().isLatest(facts.version())) {
+  /** Returns how to upgrade the schema if it is old. Throws if the site is not set up at all. */
+  public Optional<String> checkSchemaVersion() throws SQLException {
+    Site.DatabaseInfo info = loadInfo();
+    if (info.strategy().isLatest(info.version())) {
       return Optional.empty();
     }
-    site.forgetFacts();
+    site.forgetInfo();
     return Optional.of(
         "Site '%s' has the schema '%s', which is too old for a retry to take over from a hung call. %s"
-            .formatted(site.name(), facts.version(), facts.strategy().upgradeStep()));
+            .formatted(site.name(), info.version(), info.strategy().upgradeStep()));
   }
 
-  /** Tells the site whether an instance is in the way, and returns whether we may stop it. */
-  public boolean mayTakeOver(String request, boolean isBlocked, Duration firstBound)
+  /**
+   * Calls {@code mip.may_take_over()}, and returns whether we may now stop the running instances.
+   *
+   * @param isBlocked true starts the site's clock if it is not running, and false resets it
+   */
+  public boolean requestTakeover(String request, boolean isBlocked, Duration firstBound)
       throws SQLException {
     try (PreparedStatement query = forProtocol().prepareStatement(MAY_TAKE_OVER)) {
       query.setString(1, request);
@@ -156,14 +164,14 @@ public final class SiteConnection implements AutoCloseable {
       row.next();
       return row.getBoolean(1);
     } catch (SQLException e) {
-      // It may be left in a failed transaction.
-      drop();
+      // The connection may be left in a failed transaction.
+      discard();
       throw e;
     }
   }
 
-  /** Returns a request's instances, if asked after it has stopped the running ones. */
-  public List<InstanceRow> instances(String request, boolean stopRunning, Strategy strategy)
+  /** Returns a request's instances at this site, after stopping the running ones if so asked. */
+  public List<InstanceRow> listInstances(String request, boolean stopRunning, Strategy strategy)
       throws SQLException {
     boolean needsNewSnapshots = strategy == Strategy.STOCK;
     Connection open = forProtocol();
@@ -179,37 +187,32 @@ public final class SiteConnection implements AutoCloseable {
       }
       List<InstanceRow> rows = new ArrayList<>();
       for (ResultSet row = query.getResultSet(); row.next(); ) {
-        String gid = row.getString(2);
-        rows.add(
-            new InstanceRow(
-                row.getString(1),
-                gid == null ? null : Gid.parse(gid),
-                row.getString(3),
-                row.getString(4)));
+        Gid gid = row.getString(2) == null ? null : Gid.parse(row.getString(2));
+        rows.add(new InstanceRow(row.getString(1), gid, row.getString(3), row.getString(4)));
       }
       return rows;
     } catch (SQLException e) {
-      // It may be left in a failed transaction.
-      drop();
+      // The connection may be left in a failed transaction.
+      discard();
       throw e;
     }
   }
 
-  /** Commits or rolls back. Returns false if the instance was not there to be finished. */
-  public boolean finish(Gid gid, boolean commits) throws SQLException {
+  /** Commits or rolls back a prepared instance. Returns false if it is gone, or being finished. */
+  public boolean finishPrepared(Gid gid, boolean commits) throws SQLException {
     try (Statement statement = forProtocol().createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute((commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + literal(gid.text()));
+      statement.execute((commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + quote(gid.text()));
       return true;
     } catch (SQLException e) {
-      if (SqlStates.isTaken(SqlStates.of(e))) {
+      if (SqlStates.isFinishedElsewhere(SqlStates.of(e))) {
         return false;
       }
       throw e;
     }
   }
 
-  public List<PreparedInstance> prepared() throws SQLException {
+  public List<PreparedInstance> listPrepared() throws SQLException {
     try (Statement statement = forProtocol().createStatement();
         ResultSet row =
             statement.executeQuery(
@@ -238,11 +241,11 @@ public final class SiteConnection implements AutoCloseable {
   }
 
   /** Forgets a batch of old outcomes, and returns how many. */
-  public int purge(OffsetDateTime cut, Collection<String> sites, Collection<String> inDoubt)
+  public int purge(OffsetDateTime cutoff, Collection<String> sites, Collection<String> inDoubt)
       throws SQLException {
     Connection open = forProtocol();
     try (PreparedStatement purge = open.prepareStatement("SELECT mip.purge(?, ?, ?)")) {
-      purge.setObject(1, cut);
+      purge.setObject(1, cutoff);
       purge.setArray(2, open.createArrayOf("text", sites.toArray()));
       purge.setArray(3, open.createArrayOf("text", inDoubt.toArray()));
       ResultSet row = purge.executeQuery();
@@ -251,14 +254,14 @@ public final class SiteConnection implements AutoCloseable {
     }
   }
 
-  /** The two-phase commands take no parameters. This form is text under any server setting. */
-  static String literal(String text) {
+  /** Quotes text for the two-phase commands, which take no parameters. Safe under any setting. */
+  static String quote(String text) {
     return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'";
   }
 
-  /** Gets rid of a connection whose state is not known. */
-  void drop() {
-    site.forgetFacts();
+  /** Aborts a connection whose state is not known. The next use borrows another. */
+  void discard() {
+    site.forgetInfo();
     try (Connection broken = connection) {
       if (broken != null) {
         try {
@@ -270,10 +273,10 @@ public final class SiteConnection implements AutoCloseable {
         broken.createStatement().close();
       }
     } catch (SQLException e) {
-      // It is closed, as it should be.
+      // This is expected, since the connection has been aborted.
     }
     connection = null;
-    isolationAsLent = null;
+    originalIsolation = null;
   }
 
   @Override
@@ -281,18 +284,18 @@ public final class SiteConnection implements AutoCloseable {
     try {
       if (connection != null) {
         rollBack(connection);
-        if (isolationAsLent != null) {
-          connection.setTransactionIsolation(isolationAsLent);
-          isolationAsLent = null;
+        if (originalIsolation != null) {
+          connection.setTransactionIsolation(originalIsolation);
+          originalIsolation = null;
         }
-        connection.setAutoCommit(autoCommitAsLent);
-        connection.setNetworkTimeout(Runnable::run, timeoutMillisAsLent);
+        connection.setAutoCommit(originalAutoCommit);
+        connection.setNetworkTimeout(Runnable::run, originalTimeoutMillis);
         removeGuard();
         connection.close();
         connection = null;
       }
     } catch (SQLException e) {
-      drop();
+      discard();
     }
   }
 }

@@ -15,7 +15,7 @@ public final class SqlStates {
 
   private SqlStates() {}
 
-  /** Returns the state of the SQL error at the bottom of this one, or else the empty text. */
+  /** Returns the SQLSTATE of the innermost cause that has one, or else the empty string. */
   public static String of(Throwable error) {
     String state = "";
     Throwable cause = error;
@@ -28,23 +28,23 @@ public final class SqlStates {
     return state;
   }
 
-  /** Returns whether an instance was turned away, or stopped, in favour of another. */
+  /** Returns whether a site has rejected or stopped an instance in favour of another. */
   public static boolean isRefusal(String state) {
     return Stream.of(DECIDED, OVERTAKEN, CONFLICT, STOPPED).anyMatch(state::equals);
   }
 
-  /** Returns whether another instance could be to blame. */
+  /** Returns whether it is a serialization failure, a deadlock or a lock time-out. */
   public static boolean isContention(String state) {
     return state.equals("40001") || state.equals("40P01") || state.equals("55P03");
   }
 
-  /** Returns whether the statement may have taken effect, or may yet. */
-  public static boolean isLostLink(String state) {
+  /** Returns whether the connection or server failed, so the statement may still take effect. */
+  public static boolean isConnectionFailure(String state) {
     return Stream.of("08", "57P", "58", "XX").anyMatch(state::startsWith);
   }
 
-  /** Returns whether someone else has finished a prepared transaction, or is at it. */
-  static boolean isTaken(String state) {
+  /** Returns whether another session has finished a prepared transaction, or is doing so. */
+  static boolean isFinishedElsewhere(String state) {
     return state.equals("42704") || state.equals(NOT_READY);
   }
 }

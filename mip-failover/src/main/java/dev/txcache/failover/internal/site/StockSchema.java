@@ -11,17 +11,17 @@ import java.io.UncheckedIOException;
 public final class StockSchema {
   private StockSchema() {}
 
-  /** Returns the first version, and its upgrades. */
+  /** Returns the SQL that creates the first version of the schema, and then upgrades it. */
   public static String creation() {
-    return script("outcomes.sql") + script("stock.sql") + upgrade();
+    return readScript("outcomes.sql") + readScript("stock.sql") + upgrade();
   }
 
-  /** Returns what brings any earlier version up to date. It can be run twice. */
+  /** Returns the SQL that brings any earlier version up to date. It can be run twice. */
   public static String upgrade() {
-    return script("takeovers.sql") + script("stock-2.sql");
+    return readScript("takeovers.sql") + readScript("stock-2.sql");
   }
 
-  private static String script(String name) {
+  private static String readScript(String name) {
     try (InputStream in = StockSchema.class.getResourceAsStream("/dev/txcache/failover/" + name)) {
       return new String(requireNonNull(in, name).readAllBytes(), UTF_8);
     } catch (IOException e) {

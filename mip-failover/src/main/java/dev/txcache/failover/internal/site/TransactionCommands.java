@@ -3,19 +3,19 @@ package dev.txcache.failover.internal.site;
 import java.util.Locale;
 
 /**
- * Finds a command that ends a transaction, anywhere in a text of SQL. It tells statements from
- * strings and comments as the server does, since a simple query reaches that unsplit. Nothing else
- * can end a transaction block: the server lets no function, procedure or DO block do so.
+ * Scans SQL for a command that ends a transaction. It splits statements, strings and comments as
+ * the server does, since pgjdbc sends a simple query without splitting it. Only such a command can
+ * end a transaction block: the server lets no function, procedure or DO block do so.
  */
 final class TransactionCommands {
-  // Beside these, a token is a word in lower case, or one other character.
-  private static final String NO_MORE = "";
+  // Any other token is a word in lower case, or a single character.
+  private static final String END_OF_TEXT = "";
   private static final String STRING = "'";
 
   private final String sql;
   private final boolean hasStandardStrings;
   private int at;
-  private String token = NO_MORE;
+  private String token = END_OF_TEXT;
   private boolean stringHasEscapes;
 
   private TransactionCommands(String sql, boolean hasStandardStrings) {
@@ -23,21 +23,21 @@ final class TransactionCommands {
     this.hasStandardStrings = hasStandardStrings;
   }
 
-  /** Takes the session's {@code standard_conforming_strings}. */
+  /** The flag is the session's {@code standard_conforming_strings}. */
   static boolean endsTransaction(String sql, boolean hasStandardStrings) {
-    return new TransactionCommands(sql, hasStandardStrings).findsEnd();
+    return new TransactionCommands(sql, hasStandardStrings).scanStatements();
   }
 
-  private boolean findsEnd() {
+  private boolean scanStatements() {
     boolean isInBody = false;
     while (true) {
       next();
       if (isInBody && token.equals("end")) {
         isInBody = false;
-      } else if (token.equals("create") && opensBody()) {
+      } else if (token.equals("create") && scanToAtomicBody()) {
         isInBody = true;
         continue;
-      } else if (startsEnd()) {
+      } else if (scanEndCommand()) {
         return true;
       }
       if (!token.equals(";") && sql.indexOf(';', at) < 0) {
@@ -49,7 +49,7 @@ final class TransactionCommands {
     }
   }
 
-  private boolean startsEnd() {
+  private boolean scanEndCommand() {
     return switch (token) {
       case "commit", "end", "abort" -> true;
       case "rollback" -> {
@@ -64,8 +64,8 @@ final class TransactionCommands {
     };
   }
 
-  /** Reads up to a routine's BEGIN ATOMIC, whose END stands where a statement would start. */
-  private boolean opensBody() {
+  /** Reads on to BEGIN ATOMIC, and returns whether it is there. Such a body's END is no COMMIT. */
+  private boolean scanToAtomicBody() {
     if (next().equals("or") && next().equals("replace")) {
       next();
     }
@@ -84,7 +84,7 @@ final class TransactionCommands {
   }
 
   private boolean isAtEndOfStatement() {
-    return token.equals(";") || token.equals(NO_MORE);
+    return token.equals(";") || token.equals(END_OF_TEXT);
   }
 
   private String next() {
@@ -92,12 +92,12 @@ final class TransactionCommands {
     skipSpace();
     int start = at;
     if (start >= sql.length()) {
-      token = NO_MORE;
+      token = END_OF_TEXT;
       return token;
     }
     char first = sql.charAt(at++);
     if (first == '\'') {
-      // A doubled quote, or a part on the next line, goes on in the way of the part before.
+      // After a doubled quote or a line break, a string keeps the escape rules of its first part.
       stringHasEscapes =
           token.equals(STRING)
               ? stringHasEscapes
@@ -161,7 +161,7 @@ final class TransactionCommands {
     return index < sql.length() && sql.charAt(index) >= '0' && sql.charAt(index) <= '9';
   }
 
-  /** To the server, all that is not ASCII is a letter. */
+  /** The server takes every character outside ASCII for a letter. */
   private boolean isLetterOrDigit(int index) {
     char c = index < sql.length() ? sql.charAt(index) : ' ';
     return c > 127 || c == '_' || Character.isLetterOrDigit(c);

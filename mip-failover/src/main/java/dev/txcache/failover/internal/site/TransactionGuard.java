@@ -16,26 +16,26 @@ import org.postgresql.jdbc.PgConnection;
  * Keeps an instance's work from sending anything that would end its transaction, or run outside it.
  *
  * <p>The server cannot do that: after a ROLLBACK it knows of no instance, and commits what follows.
- * Nor can JDBC wrappers, which {@code unwrap} goes around. So while a link holds a connection, this
- * stands in for pgjdbc's {@link QueryExecutor}, through which every statement, batch, COPY and
- * {@code commit()} passes. pgjdbc has no setter for that, hence the reflection.
+ * Nor can JDBC wrappers, which {@code unwrap} bypasses. So while a {@link SiteConnection} holds a
+ * connection, this replaces pgjdbc's {@link QueryExecutor}, through which every statement, batch,
+ * COPY and {@code commit()} passes. pgjdbc has no setter for that, hence the reflection.
  *
- * <p>The work may use any thread. All else belongs to the coordinator's.
+ * <p>While the work runs, any thread may send. At other times only the coordinator's thread may.
  */
 final class TransactionGuard implements InvocationHandler {
   private static final Field EXECUTOR = field("queryExecutor");
 
-  /** It keeps the executor that it was made with, so the work must get a new one. */
+  /** A copy manager keeps the executor that it was made with, so the work must get a new one. */
   private static final Field COPY_MANAGER = field("copyManager");
 
   private final PgConnection connection;
   private final QueryExecutor executor;
-  private final Thread coordinator = Thread.currentThread();
+  private final Thread coordinatorThread = Thread.currentThread();
 
-  /** Held from the check of a statement to its end, so that the work cannot end in between. */
-  private final Lock sending = new ReentrantLock();
+  /** Held while a statement is checked and run, so that the work cannot end in between. */
+  private final Lock sendLock = new ReentrantLock();
 
-  private @Nullable Supplier<SQLException> refuse;
+  private @Nullable Supplier<SQLException> workRefusal;
   private volatile boolean isRemoved;
 
   private TransactionGuard(PgConnection connection) {
@@ -54,13 +54,13 @@ final class TransactionGuard implements InvocationHandler {
     isRemoved = true;
   }
 
-  /** Takes what gives the error for a refused statement, or null once the work has ended. */
-  void setWork(@Nullable Supplier<SQLException> refusal) {
-    sending.lock();
+  /** Sets the supplier of the error for a refused statement, or null once the work has ended. */
+  void setWorkRefusal(@Nullable Supplier<SQLException> refusal) {
+    sendLock.lock();
     try {
-      refuse = refusal;
+      workRefusal = refusal;
     } finally {
-      sending.unlock();
+      sendLock.unlock();
     }
   }
 
@@ -70,32 +70,32 @@ final class TransactionGuard implements InvocationHandler {
         || !(method.getName().equals("execute") || method.getName().equals("startCopy"))) {
       return Proxies.forward(executor, method, arguments);
     }
-    sending.lock();
+    sendLock.lock();
     try {
-      if (refuse == null) {
-        if (!Thread.currentThread().equals(coordinator)) {
-          throw Branch.closed();
+      if (workRefusal == null) {
+        if (!Thread.currentThread().equals(coordinatorThread)) {
+          throw Branch.closedError();
         }
       } else if (connection.getAutoCommit() || endsTransaction(arguments[0])) {
-        throw abort(refuse.get());
+        throw abort(workRefusal.get());
       }
       return Proxies.forward(executor, method, arguments);
     } finally {
-      sending.unlock();
+      sendLock.unlock();
     }
   }
 
   /**
-   * What is refused may be a pool's own rollback, if the work has closed the pool's connection. So
-   * the session is ended, and the pool is told by an error of class 08 not to lend it again.
+   * Ends the session, and adds an error of class 08 so that the pool does not lend it again. If the
+   * work has closed the pool's connection, the refused command may be the pool's own rollback.
    */
   private SQLException abort(SQLException refusal) {
     executor.abort();
-    refusal.setNextException(Branch.closed());
+    refusal.setNextException(Branch.closedError());
     return refusal;
   }
 
-  /** Takes a text, a query, or a batch of queries. */
+  /** Accepts SQL text, a {@link Query}, or an array of queries. */
   private boolean endsTransaction(Object sent) {
     if (sent instanceof Query[] batch) {
       for (int i = 0; i < batch.length; i++) {

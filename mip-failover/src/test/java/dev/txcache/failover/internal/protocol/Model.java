@@ -263,7 +263,7 @@ final class Model {
   private long decide(long state, int first, int last, int earlier) {
     int sightings =
         removed == Rule.ROLL_BACK_ONLY_WHAT_WAS_SIGHTED_EARLIER ? earlier | first | last : earlier;
-    // A verdict depends on these alone, and few of the states differ in them.
+    // A decision depends on these alone, and few of the states differ in them.
     int question = (first << 9) | (last << 3) | (sightings & 7);
     for (Field each : number) {
       question = (question << 2) | each.of(state);
@@ -274,15 +274,15 @@ final class Model {
     return state | sentFor[question];
   }
 
-  /** Returns the messages that the verdict sends, as bits of a state. */
+  /** Returns the messages that the decision sends, as bits of a state. */
   private long sent(long state, int first, int last, int sightings) {
-    CommitDecision verdict =
+    CommitDecision decision =
         CommitDecision.of(
             List.of(view(state, first), view(state, last)), Set.copyOf(tokens(state, sightings)));
     long sent =
-        verdict.winner() == null ? 0 : commitSent.add(0, 1 << Integer.parseInt(verdict.winner()));
-    for (String doomed : verdict.doomed()) {
-      sent = rollbackSent.add(sent, 1 << Integer.parseInt(doomed));
+        decision.winner() == null ? 0 : commitSent.add(0, 1 << Integer.parseInt(decision.winner()));
+    for (String loser : decision.losers()) {
+      sent = rollbackSent.add(sent, 1 << Integer.parseInt(loser));
     }
     return sent;
   }
