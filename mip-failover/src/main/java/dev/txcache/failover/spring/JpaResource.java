@@ -18,11 +18,8 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/**
- * A Hibernate session on an instance's connection, which Spring takes for that of a running
- * transaction.
- */
-final class JpaResource implements Resource {
+/** A Hibernate session on an instance's connection, bound as that of the current transaction. */
+final class JpaResource implements EnlistedResource {
   private static final class Holder extends EntityManagerHolder {
     Holder(EntityManager manager) {
       super(manager);
@@ -34,15 +31,15 @@ final class JpaResource implements Resource {
   private final EntityManagerFactory factory;
   private final Session session;
 
-  /** That of open-session-in-view, whose entities a losing instance must not change. */
-  private final @Nullable Object outer;
+  /** The suspended session of open-in-view, whose entities a losing instance must not change. */
+  private final @Nullable Object suspended;
 
   private JpaResource(EntityManagerFactory factory, Connection connection) {
     this.factory = factory;
     session =
         factory.unwrap(SessionFactory.class).withOptions().connection(connection).openSession();
     session.getTransaction().begin();
-    outer = TransactionSynchronizationManager.unbindResourceIfPossible(factory);
+    suspended = TransactionSynchronizationManager.unbindResourceIfPossible(factory);
     TransactionSynchronizationManager.bindResource(factory, new Holder(session));
   }
 
@@ -59,7 +56,9 @@ final class JpaResource implements Resource {
       }
       factories.add(
           (source, connection) ->
-              SiteBeans.transactional(own) == source ? new JpaResource(factory, connection) : null);
+              SiteDataSources.transactionTarget(own) == source
+                  ? new JpaResource(factory, connection)
+                  : null);
     }
     return factories;
   }
@@ -85,14 +84,14 @@ final class JpaResource implements Resource {
   @Override
   public void unbind() {
     TransactionSynchronizationManager.unbindResource(factory);
-    if (outer != null) {
-      TransactionSynchronizationManager.bindResource(factory, outer);
+    if (suspended != null) {
+      TransactionSynchronizationManager.bindResource(factory, suspended);
     }
   }
 
-  /** The connection ignores it by now, but Hibernate's caches and listeners need to know. */
+  /** The connection ignores this by now, but Hibernate's caches and listeners need the outcome. */
   @Override
-  public void end(boolean committed) {
+  public void onEnd(boolean committed) {
     try (session) {
       if (committed) {
         session.getTransaction().commit();

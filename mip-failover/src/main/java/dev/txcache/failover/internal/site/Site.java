@@ -10,20 +10,20 @@ import java.sql.Statement;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One database that requests can use, and what is known of it. Thread-safe. */
+/** One database that requests can use, with a cache of its {@link DatabaseInfo}. Thread-safe. */
 public final class Site {
-  /** Where connections come from. Closing one gives it back. */
-  public interface Source {
+  /** Lends connections. Closing one gives it back. */
+  public interface ConnectionSource {
     Connection connect() throws SQLException;
   }
 
   /**
-   * What a database says of itself.
+   * What a database reports about itself.
    *
-   * @param identity the same on its standbys, and after a restart
-   * @param startedAt tells it from a copy
+   * @param identity identifies the database, and is the same on its standbys and after a restart
+   * @param startedAt when its server started, which tells the database from a copy of it
    */
-  record Facts(
+  record DatabaseInfo(
       Strategy strategy, String version, String identity, String startedAt, boolean canPrepare) {}
 
   private static final String DESCRIBE =
@@ -42,22 +42,22 @@ public final class Site {
       """;
 
   private final String name;
-  private final Source source;
-  private final @Nullable Site origin;
-  private volatile @Nullable Facts facts;
+  private final ConnectionSource source;
+  private final @Nullable Site original;
+  private volatile @Nullable DatabaseInfo info;
 
-  public Site(String name, Source source) {
+  public Site(String name, ConnectionSource source) {
     this(name, source, null);
   }
 
-  private Site(String name, Source source, @Nullable Site origin) {
+  private Site(String name, ConnectionSource source, @Nullable Site original) {
     this.name = name;
     this.source = source;
-    this.origin = origin;
+    this.original = original;
   }
 
-  /** Returns the same site by another way. If that learns other facts, this one asks again. */
-  public Site through(Source other) {
+  /** Returns a copy with another source. If the copy loads different info, this site reloads. */
+  public Site withSource(ConnectionSource other) {
     return new Site(name, other, this);
   }
 
@@ -65,31 +65,32 @@ public final class Site {
     return name;
   }
 
-  Source source() {
+  ConnectionSource source() {
     return source;
   }
 
-  /** Makes the next use ask again, in case the address now leads elsewhere. */
-  public void forgetFacts() {
-    facts = null;
+  /** Makes the next use query the database again, in case its address now leads elsewhere. */
+  public void forgetInfo() {
+    info = null;
   }
 
-  Facts facts(Connection connection) throws SQLException {
-    Facts known = facts;
-    if (known == null) {
+  /** Returns the cached info, or queries it. Throws if the database is not set up for requests. */
+  DatabaseInfo loadInfo(Connection connection) throws SQLException {
+    DatabaseInfo current = info;
+    if (current == null) {
       try {
-        known = describe(connection);
-        facts = known;
+        current = queryInfo(connection);
+        info = current;
       } finally {
-        if (origin != null && !Objects.equals(known, origin.facts)) {
-          origin.forgetFacts();
+        if (original != null && !Objects.equals(current, original.info)) {
+          original.forgetInfo();
         }
       }
     }
-    return known;
+    return current;
   }
 
-  private Facts describe(Connection connection) throws SQLException {
+  private DatabaseInfo queryInfo(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet server = statement.executeQuery(DESCRIBE)) {
       server.next();
@@ -100,8 +101,8 @@ public final class Site {
         throw notReady(
             "has no table of outcomes. On a server with the sibling patches, run CREATE EXTENSION mip. On any other, run the SQL that './txcache failover schema' prints.");
       }
-      String version = version(connection);
-      return new Facts(
+      String version = queryVersion(connection);
+      return new DatabaseInfo(
           requireNonNull(Strategy.ofVersion(version)),
           version,
           server.getString(3),
@@ -110,26 +111,25 @@ public final class Site {
     }
   }
 
-  private String version(Connection connection) throws SQLException {
+  private String queryVersion(Connection connection) throws SQLException {
     try (Statement statement = connection.createStatement();
         ResultSet schema = statement.executeQuery(DESCRIBE_SCHEMA)) {
       schema.next();
-      if (Strategy.ofVersion(schema.getString(1)) == null) {
+      String version = schema.getString(1);
+      if (Strategy.ofVersion(version) == null) {
         throw notReady(
-            "speaks '"
-                + schema.getString(1)
-                + "', which this version does not. Upgrade mip-failover.");
+            "speaks '" + version + "', which this version does not. Upgrade mip-failover.");
       }
       if (!schema.getBoolean(2)) {
         throw notReady(
             "has not let this role in. Run: GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA mip TO "
                 + schema.getString(3));
       }
-      return schema.getString(1);
+      return version;
     }
   }
 
   SQLException notReady(String problem) {
-    return new SQLException("Site '" + name + "' " + problem, States.NOT_READY);
+    return new SQLException("Site '" + name + "' " + problem, SqlStates.NOT_READY);
   }
 }
