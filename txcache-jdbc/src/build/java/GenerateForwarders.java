@@ -13,14 +13,17 @@ import java.sql.Statement;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
  * Writes the logic-free bases of the JDBC wrappers. The build runs this file as a program.
  *
- * <p>Methods that run SQL, lead to another JDBC object or may not throw SQLException are left
- * abstract, so that the compiler notices one that a wrapper forgets.
+ * <p>Overloads that a wrapper treats alike go through one hook of its own. Any other method that
+ * runs SQL, leads to another JDBC object or may not throw SQLException is left abstract, so that
+ * the compiler notices one that a wrapper forgets.
  */
 public final class GenerateForwarders {
   private static final List<Class<?>> WRAPPED =
@@ -32,13 +35,47 @@ public final class GenerateForwarders {
           java.sql.DatabaseMetaData.class,
           ResultSet.class);
 
+  /** By a pattern for a method's name and number of parameters: what to make of the plain call. */
+  private static final Map<String, String> HOOKS =
+      Map.of(
+          "Connection.createStatement/.", "wrap(%s)",
+          "Connection.prepareStatement/[134]", "wrapPrepared(%s, a0, false)",
+          "Connection.prepareStatement/2", "wrapPrepared(%s, a0, true)",
+          "Connection.prepareCall/.", "wrapCall(%s, a0)",
+          "Statement.(execute/2|execute(Large)?Update/.)", "runAlone(a0, () -> %s)",
+          "ResultSet.get[BC]lob/1", "readLargeObject(() -> %s)",
+          "ResultSet.getObject/.", "watchForCursor(%s)",
+          "ResultSet.(insert|update|delete|refresh)Row/0", "changeRow(() -> { %s; return null; })");
+
   private GenerateForwarders() {}
 
   public static void main(String[] arguments) throws IOException {
     Path folder = Files.createDirectories(Path.of(arguments[0], "dev/txcache/internal/wrapper"));
-    write(folder, Connection.class, "", "abstract Connection delegate() throws SQLException;");
-    write(folder, ResultSet.class, "", "abstract ResultSet delegate();");
-    write(folder, Statement.class, "", "public abstract Statement delegate();");
+    write(
+        folder,
+        Connection.class,
+        "",
+        """
+        abstract Connection delegate() throws SQLException;
+          abstract Statement wrap(Statement statement);
+          abstract PreparedStatement wrapPrepared(PreparedStatement statement, String sql, boolean returnsKeys);
+          abstract CallableStatement wrapCall(CallableStatement statement, String sql);""");
+    write(
+        folder,
+        ResultSet.class,
+        "",
+        """
+        abstract ResultSet delegate();
+          abstract <T> T readLargeObject(SqlAction<T> read) throws SQLException;
+          abstract <T> T watchForCursor(T value) throws SQLException;
+          abstract void changeRow(SqlAction<?> change) throws SQLException;""");
+    write(
+        folder,
+        Statement.class,
+        "",
+        """
+        public abstract Statement delegate();
+          abstract <T> T runAlone(String sql, SqlAction<T> plain) throws SQLException;""");
     write(
         folder,
         PreparedStatement.class,
@@ -69,6 +106,7 @@ public final class GenerateForwarders {
         """
         package dev.txcache.internal.wrapper;
 
+        import dev.txcache.internal.session.SqlAction;
         import java.sql.*;
 
         @org.jspecify.annotations.NullUnmarked
@@ -88,15 +126,27 @@ public final class GenerateForwarders {
     boolean isTooNew =
         method.getDeclaringClass() == Connection.class
             && method.getName().matches("enquote.*|isSimpleIdentifier");
-    return Modifier.isPublic(method.getModifiers())
-        && !method.getName().matches("execute.*|setClientInfo")
-        && !WRAPPED.contains(method.getReturnType())
-        && !isTooNew;
+    return hookOf(method).isPresent()
+        || (Modifier.isPublic(method.getModifiers())
+            && !method.getName().matches("execute.*|setClientInfo")
+            && !WRAPPED.contains(method.getReturnType())
+            && !isTooNew);
+  }
+
+  private static Optional<String> hookOf(Method method) {
+    String name =
+        "%s.%s/%s"
+            .formatted(
+                method.getDeclaringClass().getSimpleName(),
+                method.getName(),
+                method.getParameterCount());
+    return HOOKS.keySet().stream().filter(name::matches).findAny().map(HOOKS::get);
   }
 
   private static String forward(Method method) {
     Type[] types = method.getGenericParameterTypes();
-    String call = "delegate()." + method.getName() + "(" + arguments(types.length) + ");";
+    String plain = "delegate()." + method.getName() + "(" + arguments(types.length) + ")";
+    String call = hookOf(method).orElse("%s").formatted(plain) + ";";
     String body = method.getReturnType() == void.class ? call : "return " + call;
 
     TypeVariable<?>[] variables = method.getTypeParameters();

@@ -9,6 +9,7 @@ import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.internal.log.Tags;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
@@ -116,7 +117,7 @@ class EvictionTest {
     Probe outer = app.probe(() -> filler.get("k", meanwhile.getAndSet(query)));
     outer.misses("1").loads("2");
     assertThat(filler.hit("k")).isEqualTo("2");
-    assertThat(app.cache.statistics().uncacheable()).containsEntry("was evicted while it ran", 2L);
+    assertThat(app.cache.statistics().uncacheable()).containsEntry(Reason.EVICTED.withFix(), 2L);
   }
 
   @Test

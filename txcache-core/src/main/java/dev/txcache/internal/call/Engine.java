@@ -351,10 +351,6 @@ public final class Engine implements AutoCloseable {
     return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
   }
 
-  public boolean isShadow() {
-    return verifiedShare == 1;
-  }
-
   boolean drawVerification() {
     return verifiedShare > 0 && ThreadLocalRandom.current().nextDouble() < verifiedShare;
   }

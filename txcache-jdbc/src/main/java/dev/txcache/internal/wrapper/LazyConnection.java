@@ -18,6 +18,7 @@ import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGStatement;
 
 /** The application's connection. It borrows a real one only when it needs the database. */
 public final class LazyConnection extends ForwardingConnection {
@@ -203,76 +204,30 @@ public final class LazyConnection extends ForwardingConnection {
   // Statements.
 
   @Override
-  public Statement createStatement() throws SQLException {
-    return PgjdbcStatements.wrap(this, delegate().createStatement());
+  TrackedStatement<Statement> wrap(Statement statement) {
+    return statement instanceof PGStatement
+        ? new PgjdbcStatements.Plain(this, statement)
+        : new TrackedStatement<>(this, statement);
   }
 
   @Override
-  public Statement createStatement(int type, int concurrency) throws SQLException {
-    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency));
-  }
-
-  @Override
-  public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
-    return PgjdbcStatements.wrap(this, delegate().createStatement(type, concurrency, holdability));
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql) throws SQLException {
-    return PgjdbcStatements.wrapPrepared(this, delegate().prepareStatement(sql), sql);
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql, int type, int concurrency)
-      throws SQLException {
-    return PgjdbcStatements.wrapPrepared(
-        this, delegate().prepareStatement(sql, type, concurrency), sql);
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
-      throws SQLException {
-    return PgjdbcStatements.wrapPrepared(
-        this, delegate().prepareStatement(sql, type, concurrency, holdability), sql);
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql, int keys) throws SQLException {
-    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql, int[] keys) throws SQLException {
-    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
-  }
-
-  @Override
-  public PreparedStatement prepareStatement(String sql, String[] keys) throws SQLException {
-    return wrapWithKeys(delegate().prepareStatement(sql, keys), sql);
-  }
-
-  /** Generated keys are read from the delegate, so that must be what runs. */
-  private PreparedStatement wrapWithKeys(PreparedStatement statement, String sql) {
-    TrackedPreparedStatement<?> wrapped = PgjdbcStatements.wrapPrepared(this, statement, sql);
-    wrapped.open.onUnknownSetting();
+  PreparedStatement wrapPrepared(PreparedStatement statement, String sql, boolean returnsKeys) {
+    TrackedPreparedStatement<?> wrapped =
+        statement instanceof PGStatement
+            ? new PgjdbcStatements.Prepared(this, statement, sql)
+            : new TrackedPreparedStatement<>(this, statement, sql);
+    if (returnsKeys) {
+      // They are read from the delegate, so that must be what runs.
+      wrapped.open.onUnknownSetting();
+    }
     return wrapped;
   }
 
   @Override
-  public CallableStatement prepareCall(String sql) throws SQLException {
-    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql), sql);
-  }
-
-  @Override
-  public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
-    return PgjdbcStatements.wrapCall(this, delegate().prepareCall(sql, type, concurrency), sql);
-  }
-
-  @Override
-  public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability)
-      throws SQLException {
-    return PgjdbcStatements.wrapCall(
-        this, delegate().prepareCall(sql, type, concurrency, holdability), sql);
+  CallableStatement wrapCall(CallableStatement statement, String sql) {
+    return statement instanceof PGStatement
+        ? new PgjdbcStatements.Callable(this, statement, sql)
+        : new TrackedCallableStatement(this, statement, sql);
   }
 
   @Override

@@ -6,29 +6,9 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.postgresql.PGStatement;
 
-/** Wraps statements so that each can be cast to {@link PGStatement} if the original can. */
+/** The wrappers of statements that can be cast to {@link PGStatement}, as these can too. */
 final class PgjdbcStatements {
   private PgjdbcStatements() {}
-
-  static TrackedStatement<Statement> wrap(LazyConnection connection, Statement statement) {
-    return statement instanceof PGStatement
-        ? new Plain(connection, statement)
-        : new TrackedStatement<>(connection, statement);
-  }
-
-  static TrackedPreparedStatement<?> wrapPrepared(
-      LazyConnection connection, PreparedStatement statement, String sql) {
-    return statement instanceof PGStatement
-        ? new Prepared(connection, statement, sql)
-        : new TrackedPreparedStatement<>(connection, statement, sql);
-  }
-
-  static CallableStatement wrapCall(
-      LazyConnection connection, CallableStatement statement, String sql) {
-    return statement instanceof PGStatement
-        ? new Callable(connection, statement, sql)
-        : new TrackedCallableStatement(connection, statement, sql);
-  }
 
   /** For a {@link TrackedStatement} whose delegate is pgjdbc's. */
   public interface Forwarding extends PGStatement {

@@ -36,9 +36,7 @@ final class TrackedMetaData implements InvocationHandler {
                   "DatabaseMetaData, which reads the catalogs",
                   () -> (ResultSet) Proxies.invoke(delegate, method, arguments));
       Statement statement = rows == null ? null : rows.getStatement();
-      return rows == null || statement == null
-          ? rows
-          : PgjdbcStatements.wrap(connection, statement).wrap(rows);
+      return rows == null || statement == null ? rows : connection.wrap(statement).wrap(rows);
     }
     return switch (method.getName()) {
       case "getConnection" -> connection.outermost();

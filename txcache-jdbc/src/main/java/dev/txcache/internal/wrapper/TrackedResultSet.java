@@ -1,20 +1,17 @@
 package dev.txcache.internal.wrapper;
 
 import dev.txcache.internal.session.Cursor;
+import dev.txcache.internal.session.JdbcSession;
 import dev.txcache.internal.session.SqlAction;
 import java.sql.Blob;
 import java.sql.Clob;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A result set, watched for the few ways in which it goes back to the database. */
 public final class TrackedResultSet extends ForwardingResultSet {
-  private static final String LARGE_OBJECT = "a large object";
-  private static final String CURSOR = "a cursor that was passed on";
-  private static final String UPDATABLE = "an updatable result set";
 
   private final TrackedStatement<?> statement;
   private final ResultSet delegate;
@@ -51,60 +48,30 @@ public final class TrackedResultSet extends ForwardingResultSet {
     return cursor == null ? delegate.isLast() : cursor.fetch(delegate::isLast);
   }
 
-  // Writes to large objects are not captured, so nothing that reads one can be cached.
-
+  /** Writes to large objects are not captured, so nothing that reads one can be cached. */
   @Override
-  public @Nullable Blob getBlob(int column) throws SQLException {
-    return untracked(LARGE_OBJECT, () -> delegate.getBlob(column));
-  }
-
-  @Override
-  public @Nullable Blob getBlob(String column) throws SQLException {
-    return getBlob(findColumn(column));
-  }
-
-  @Override
-  public @Nullable Clob getClob(int column) throws SQLException {
-    return untracked(LARGE_OBJECT, () -> delegate.getClob(column));
-  }
-
-  @Override
-  public @Nullable Clob getClob(String column) throws SQLException {
-    return getClob(findColumn(column));
-  }
-
-  @Override
-  public @Nullable Object getObject(int column) throws SQLException {
-    return watchForCursor(delegate.getObject(column));
-  }
-
-  @Override
-  public @Nullable Object getObject(String column) throws SQLException {
-    return watchForCursor(delegate.getObject(column));
-  }
-
-  @Override
-  public @Nullable Object getObject(int column, Map<String, Class<?>> types) throws SQLException {
-    return watchForCursor(delegate.getObject(column, types));
-  }
-
-  @Override
-  public @Nullable Object getObject(String column, Map<String, Class<?>> types)
-      throws SQLException {
-    return watchForCursor(delegate.getObject(column, types));
+  <T> @Nullable T readLargeObject(SqlAction<T> read) throws SQLException {
+    return session().runUntracked("a large object", read);
   }
 
   /** For a column of type refcursor, pgjdbc has just fetched that cursor's rows. */
-  private <T> @Nullable T watchForCursor(@Nullable T value) throws SQLException {
-    return value instanceof ResultSet ? untracked(CURSOR, () -> value) : value;
+  @Override
+  <T> @Nullable T watchForCursor(@Nullable T value) throws SQLException {
+    return value instanceof ResultSet
+        ? session().runUntracked("a cursor that was passed on", () -> value)
+        : value;
+  }
+
+  @Override
+  void changeRow(SqlAction<?> change) throws SQLException {
+    session().runUntracked("an updatable result set", change);
   }
 
   @Override
   public <T> @Nullable T getObject(int column, Class<T> type) throws SQLException {
-    if (type == Blob.class || type == Clob.class) {
-      return untracked(LARGE_OBJECT, () -> delegate.getObject(column, type));
-    }
-    return watchForCursor(delegate.getObject(column, type));
+    return type == Blob.class || type == Clob.class
+        ? readLargeObject(() -> delegate.getObject(column, type))
+        : super.getObject(column, type);
   }
 
   @Override
@@ -112,41 +79,8 @@ public final class TrackedResultSet extends ForwardingResultSet {
     return getObject(findColumn(column), type);
   }
 
-  @Override
-  public void insertRow() throws SQLException {
-    changeRow(ResultSet::insertRow);
-  }
-
-  @Override
-  public void updateRow() throws SQLException {
-    changeRow(ResultSet::updateRow);
-  }
-
-  @Override
-  public void deleteRow() throws SQLException {
-    changeRow(ResultSet::deleteRow);
-  }
-
-  @Override
-  public void refreshRow() throws SQLException {
-    changeRow(ResultSet::refreshRow);
-  }
-
-  private interface RowChange {
-    void apply(ResultSet rows) throws SQLException;
-  }
-
-  private void changeRow(RowChange change) throws SQLException {
-    untracked(
-        UPDATABLE,
-        () -> {
-          change.apply(delegate);
-          return null;
-        });
-  }
-
-  private <T> @Nullable T untracked(String what, SqlAction<T> action) throws SQLException {
-    return statement.connection.session().runUntracked(what, action);
+  private JdbcSession session() {
+    return statement.connection.session();
   }
 
   @Override

@@ -58,7 +58,8 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement
     return requireNonNull(open.execute(bound.withUnknownOptions(), plain));
   }
 
-  private <T> T run(String sql, SqlAction<T> plain) throws SQLException {
+  @Override
+  final <T> T runAlone(String sql, SqlAction<T> plain) throws SQLException {
     return runAlone(BoundStatement.ofText(delegate, sql), plain);
   }
 
@@ -70,61 +71,6 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement
   @Override
   public boolean execute(String sql) throws SQLException {
     return execute(BoundStatement.ofText(delegate, sql), () -> delegate.execute(sql));
-  }
-
-  @Override
-  public boolean execute(String sql, int keys) throws SQLException {
-    return run(sql, () -> delegate.execute(sql, keys));
-  }
-
-  @Override
-  public boolean execute(String sql, int[] keys) throws SQLException {
-    return run(sql, () -> delegate.execute(sql, keys));
-  }
-
-  @Override
-  public boolean execute(String sql, String[] keys) throws SQLException {
-    return run(sql, () -> delegate.execute(sql, keys));
-  }
-
-  @Override
-  public int executeUpdate(String sql) throws SQLException {
-    return run(sql, () -> delegate.executeUpdate(sql));
-  }
-
-  @Override
-  public int executeUpdate(String sql, int keys) throws SQLException {
-    return run(sql, () -> delegate.executeUpdate(sql, keys));
-  }
-
-  @Override
-  public int executeUpdate(String sql, int[] keys) throws SQLException {
-    return run(sql, () -> delegate.executeUpdate(sql, keys));
-  }
-
-  @Override
-  public int executeUpdate(String sql, String[] keys) throws SQLException {
-    return run(sql, () -> delegate.executeUpdate(sql, keys));
-  }
-
-  @Override
-  public long executeLargeUpdate(String sql) throws SQLException {
-    return run(sql, () -> delegate.executeLargeUpdate(sql));
-  }
-
-  @Override
-  public long executeLargeUpdate(String sql, int keys) throws SQLException {
-    return run(sql, () -> delegate.executeLargeUpdate(sql, keys));
-  }
-
-  @Override
-  public long executeLargeUpdate(String sql, int[] keys) throws SQLException {
-    return run(sql, () -> delegate.executeLargeUpdate(sql, keys));
-  }
-
-  @Override
-  public long executeLargeUpdate(String sql, String[] keys) throws SQLException {
-    return run(sql, () -> delegate.executeLargeUpdate(sql, keys));
   }
 
   @Override

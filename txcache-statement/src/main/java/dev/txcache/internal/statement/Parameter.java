@@ -1,5 +1,6 @@
 package dev.txcache.internal.statement;
 
+import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.Oid;
@@ -7,10 +8,10 @@ import org.postgresql.core.ParameterList;
 import org.postgresql.util.StreamWrapper;
 
 /**
- * One parameter as pgjdbc will send it.
+ * One parameter as pgjdbc will send it. Two are equal if their types and contents are.
  *
- * @param value a string for text format, bytes for binary format, or null for SQL's null. Nobody
- *     modifies it
+ * @param value a string for text format, a {@link ByteBuffer} for binary format, or null for SQL's
+ *     null. Nobody modifies it
  */
 public record Parameter(int typeOid, @Nullable Object value) {
   /** Its content can be read only once, so it has no value here. */
@@ -22,30 +23,32 @@ public record Parameter(int typeOid, @Nullable Object value) {
   static Parameter of(int typeOid, @Nullable Object held) {
     if (held == null) {
       return UNSET;
-    } else if (held.getClass() == Object.class) {
-      return new Parameter(typeOid, null);
+    } else if (held instanceof String) {
+      return new Parameter(typeOid, held);
+    } else if (held instanceof byte[] bytes) {
+      return new Parameter(typeOid, ByteBuffer.wrap(bytes));
+    } else if (held instanceof StreamWrapper bytea
+        && typeOid == Oid.BYTEA
+        && bytea.getBytes() != null) {
+      return new Parameter(
+          typeOid, ByteBuffer.wrap(bytea.getBytes(), bytea.getOffset(), bytea.getLength()));
     }
-    boolean isInMemory =
-        held instanceof String
-            || held instanceof byte[]
-            || (held instanceof StreamWrapper bytea
-                && typeOid == Oid.BYTEA
-                && bytea.getBytes() != null);
-    return isInMemory ? new Parameter(typeOid, held) : STREAM;
+    // pgjdbc marks SQL's null by a bare object.
+    return held.getClass() == Object.class ? new Parameter(typeOid, null) : STREAM;
   }
 
   boolean isUntyped() {
     return typeOid == Oid.UNSPECIFIED;
   }
 
-  @SuppressWarnings("NullAway") // only a StreamWrapper that has bytes is kept
+  @SuppressWarnings("ByteBufferBackingArray") // each wraps a whole array
   void copyTo(ParameterList list, int index) throws SQLException {
     if (value instanceof String text) {
       list.setStringParameter(index, text, typeOid);
-    } else if (value instanceof byte[] bytes) {
-      list.setBinaryParameter(index, bytes, typeOid);
-    } else if (value instanceof StreamWrapper bytea) {
-      list.setBytea(index, bytea.getBytes(), bytea.getOffset(), bytea.getLength());
+    } else if (value instanceof ByteBuffer bytea && typeOid == Oid.BYTEA) {
+      list.setBytea(index, bytea.array(), bytea.position(), bytea.remaining());
+    } else if (value instanceof ByteBuffer bytes) {
+      list.setBinaryParameter(index, bytes.array(), typeOid);
     } else {
       list.setNull(index, typeOid);
     }
