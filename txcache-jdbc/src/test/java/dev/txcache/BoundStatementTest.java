@@ -17,7 +17,8 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.sql.Types;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import javax.sql.DataSource;
@@ -140,17 +141,17 @@ class BoundStatementTest {
   }
 
   private static <T> T deferring(Class<T> type, Object target) {
-    Map<Object[], Method> setters = new LinkedHashMap<>();
+    List<Map.Entry<Object[], Method>> setters = new ArrayList<>();
     return type.cast(
         Proxy.newProxyInstance(
             type.getClassLoader(),
             new Class<?>[] {type},
             (proxy, method, arguments) -> {
               if (method.getName().matches("set(Int|Long|Boolean)")) {
-                setters.put(arguments, method);
+                setters.add(Map.entry(arguments, method));
                 return null;
               } else if (method.getName().startsWith("execute")) {
-                for (Map.Entry<Object[], Method> setter : setters.entrySet()) {
+                for (Map.Entry<Object[], Method> setter : setters) {
                   Proxies.invoke(target, setter.getValue(), setter.getKey());
                 }
               }

@@ -160,10 +160,11 @@ class ExperimentsTest {
   @Test
   void eachCaseOfTheOverheadBenchmarkDoesWhatItsNameSays() throws IOException {
     Results results = results("overhead");
-    assertThat(results.all("", "ratio").samples()).hasSize(3);
+    assertThat(results.all("", "ratio").samples()).hasSize(4);
     assertThat(results.all("", Turn.HIT_RATE).samples()).containsOnly(0.0);
     assertThat(results.get("Bypassed", "misses %").max()).isZero();
     assertThat(results.get("Known uncacheable", "misses %").max()).isLessThan(100);
+    assertThat(results.get("Known uncacheable, in a pin", "misses %").max()).isLessThan(100);
     assertThat(results.get("Miss", "misses %").min()).isEqualTo(100);
   }
 

@@ -33,6 +33,7 @@ public final class OverheadBenchmark {
       List.of(
           new Case("Bypassed", 1.05, Caller::inReadWrite),
           new Case("Known uncacheable", 1.05, Caller::readingTheClock),
+          new Case("Known uncacheable, in a pin", 1.25, Caller::readingTheClockInAPin),
           new Case("Miss", 1.25, Caller::withNewKey));
 
   static class Names {
@@ -52,6 +53,12 @@ public final class OverheadBenchmark {
       return query("SELECT name FROM product WHERE id = ? AND now() IS NOT NULL", key);
     }
 
+    /** Once a call has run two queries, every later one gets a pin, though it runs only one. */
+    @Cacheable("names")
+    public String nameNowInAPin(long key, boolean asksTwice) {
+      return asksTwice ? nameNow(key) + nameNow(key) : nameNow(key);
+    }
+
     private String query(String sql, long key) {
       return jdbc.sql(sql).param((int) (key % ROWS)).query(String.class).single();
     }
@@ -67,6 +74,7 @@ public final class OverheadBenchmark {
       this.node = node;
       names = node.bean(Names.class);
       readWrite = node.bean(TransactionTemplate.class);
+      names.nameNowInAPin(0, true);
     }
 
     void inReadWrite() {
@@ -75,6 +83,10 @@ public final class OverheadBenchmark {
 
     void readingTheClock() {
       names.nameNow(key++);
+    }
+
+    void readingTheClockInAPin() {
+      names.nameNowInAPin(key++, false);
     }
 
     void withNewKey() {
@@ -99,7 +111,7 @@ public final class OverheadBenchmark {
     Results results =
         Results.begin(
             "overhead",
-            "One thread calls a @Cacheable method that runs one look-up by primary key: in a read/write transaction, with now() in the query, and with a new key each time. An application with TxCache and one without alternate every %d calls. A round is the median of %d such batches; there are %d, after %d to warm up."
+            "One thread calls a @Cacheable method that runs one look-up by primary key: in a read/write transaction, with now() in the query, the same in a method that has once run two queries, and with a new key each time. An application with TxCache and one without alternate every %d calls. A round is the median of %d such batches; there are %d, after %d to warm up."
                 .formatted(BATCH, batches, rounds, warmUps),
             server.describe());
     String url = server.create();
