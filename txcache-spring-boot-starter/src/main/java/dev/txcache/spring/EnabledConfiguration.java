@@ -3,14 +3,14 @@ package dev.txcache.spring;
 import dev.txcache.TenantScope;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
-import dev.txcache.spring.internal.cache.Caching;
-import dev.txcache.spring.internal.cache.Calls;
+import dev.txcache.spring.internal.cache.CachingContext;
+import dev.txcache.spring.internal.cache.CallDispatcher;
 import dev.txcache.spring.internal.cache.StalenessAdvisor;
 import dev.txcache.spring.internal.observe.HealthRegistrar;
 import dev.txcache.spring.internal.observe.Meters;
 import dev.txcache.spring.internal.observe.TxCacheEndpoint;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourcePostProcessor;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
 import dev.txcache.spring.internal.web.TokenFilter;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -36,21 +36,21 @@ import org.springframework.util.function.SingletonSupplier;
 class EnabledConfiguration {
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static Sources txCacheSources(ConfigurableListableBeanFactory beans) {
-    return new Sources(beans);
+  static DataSourceRegistry txCacheSources(ConfigurableListableBeanFactory beans) {
+    return new DataSourceRegistry(beans);
   }
 
   @Bean
-  static DataSourceWrapper txCacheDataSourceWrapper(
+  static DataSourcePostProcessor txCacheDataSourceWrapper(
       Environment environment, ConfigurableListableBeanFactory beans) {
     Supplier<TenantScope> tenant =
         SingletonSupplier.of(
             () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
     TxCacheProperties properties = TxCacheProperties.of(environment);
     TxCacheOptions options = properties.options().withTenantScope(() -> tenant.get().current());
-    return new DataSourceWrapper(
+    return new DataSourcePostProcessor(
         // Nothing is injected this early but the factory.
-        beans.getBean(Sources.class),
+        beans.getBean(DataSourceRegistry.class),
         () -> {
           SharedTierConnectionDetails details =
               beans.getBeanProvider(SharedTierConnectionDetails.class).getIfAvailable();
@@ -60,12 +60,13 @@ class EnabledConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static Caching txCacheCaching(Environment environment, ConfigurableListableBeanFactory beans) {
+  static CachingContext txCacheCaching(
+      Environment environment, ConfigurableListableBeanFactory beans) {
     TxCacheProperties properties = TxCacheProperties.of(environment);
-    return new Caching(
+    return new CachingContext(
         beans,
         environment,
-        beans.getBean(Sources.class),
+        beans.getBean(DataSourceRegistry.class),
         properties.caches(),
         properties.maxAge(),
         properties.maxBytesOfPuts());
@@ -74,7 +75,7 @@ class EnabledConfiguration {
   /** The interceptor can be made before post-processors that are beans have been registered. */
   @Bean
   static BeanFactoryPostProcessor txCacheInterceptorInstaller() {
-    return beans -> beans.addBeanPostProcessor(beans.getBean(Caching.class).postProcessor());
+    return beans -> beans.addBeanPostProcessor(beans.getBean(CachingContext.class).postProcessor());
   }
 
   @Bean
@@ -84,13 +85,13 @@ class EnabledConfiguration {
   }
 
   @Bean
-  Calls txCacheCalls(ConfigurableListableBeanFactory beans, Sources sources) {
-    return new Calls(beans, sources);
+  CallDispatcher txCacheCalls(ConfigurableListableBeanFactory beans, DataSourceRegistry sources) {
+    return new CallDispatcher(beans, sources);
   }
 
   @Bean
   @ConditionalOnMissingBean
-  TxCache txCache(Sources sources) {
+  TxCache txCache(DataSourceRegistry sources) {
     return sources.primary().dataSource().cache();
   }
 
@@ -99,7 +100,7 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "io.micrometer.core.instrument.binder.MeterBinder")
   static class WithMicrometer {
     @Bean
-    Meters txCacheMeters(Sources sources) {
+    Meters txCacheMeters(DataSourceRegistry sources) {
       return new Meters(sources);
     }
   }
@@ -109,8 +110,8 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
   static class WithActuator {
     @Bean
-    TxCacheEndpoint txCacheEndpoint(Sources sources, Caching caching) {
-      return new TxCacheEndpoint(sources, caching.ownership()::declared);
+    TxCacheEndpoint txCacheEndpoint(DataSourceRegistry sources, CachingContext caching) {
+      return new TxCacheEndpoint(sources, caching.selection()::declared);
     }
   }
 

@@ -5,7 +5,7 @@ import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.spring.internal.source.Routes;
+import dev.txcache.spring.internal.source.DataSourceRoutes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -32,34 +32,34 @@ final class CacheLookups {
 
   private record SiteName(String method, String cache, Duration maxAge) {}
 
-  private final Caching caching;
-  private final Map<SiteName, Site> sites = new ConcurrentHashMap<>();
+  private final CachingContext caching;
+  private final Map<SiteName, CallSite> sites = new ConcurrentHashMap<>();
 
-  CacheLookups(Caching caching) {
+  CacheLookups(CachingContext caching) {
     this.caching = caching;
   }
 
   boolean hasSharedTier() {
-    Caching.Started started = caching.started();
+    CachingContext.Started started = caching.started();
     return started != null && started.primary().hasSharedTier();
   }
 
   /** Caches a loader as if it were a method. */
   @Nullable Object load(NamedCache cache, Object key, Callable<?> loader) throws Throwable {
-    Caching.Started started = caching.started();
+    CachingContext.Started started = caching.started();
     if (started == null) {
       return loader.call();
     }
-    Site whole = site("get", cache.state, cache.state.maxAge);
-    cache.state.readers.putIfAbsent(whole, new CacheState.KeyForm(false, true));
+    CallSite parent = site("get", cache.state, cache.state.maxAge);
+    cache.state.readers.putIfAbsent(parent, new CacheState.KeyForm(false, true));
     Object[] entryKey = {cache.identity(), key};
-    Site site = caching.narrow(whole, entryKey);
+    CallSite site = caching.siteForKey(parent, entryKey);
     return started
-        .calls()
+        .dispatcher()
         .call(
             site,
-            cache.isEvictedInTransaction(key) ? CachedCall.pastEntries(entryKey) : entryKey,
-            new ByHand(cache, key) {
+            cache.isEvictedInTransaction(key) ? CachedCall.keyThatMisses(entryKey) : entryKey,
+            new ManualCall(cache, key) {
               @Override
               public @Nullable Object run() throws Exception {
                 long readsBefore = ThreadState.current().reads();
@@ -76,14 +76,15 @@ final class CacheLookups {
 
   /** Returns a current result of one of the cache's methods, if there is one. */
   @Nullable ValueWrapper result(NamedCache cache, Object key) {
-    Caching.Started started = caching.started();
+    CachingContext.Started started = caching.started();
     if (started == null) {
       return null;
     }
-    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+    for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       @Nullable Object[] entryKey = entryKey(cache, reader.getValue(), key);
-      Site site = caching.narrow(reader.getKey(), entryKey);
-      Object found = unchecked(() -> started.calls().call(site, entryKey, new Peek(cache, key)));
+      CallSite site = caching.siteForKey(reader.getKey(), entryKey);
+      Object found =
+          unchecked(() -> started.dispatcher().call(site, entryKey, new Peek(cache, key)));
       if (found != ABSENT) {
         return new SimpleValueWrapper(ObjectUtils.unwrapOptional(found));
       }
@@ -92,8 +93,8 @@ final class CacheLookups {
   }
 
   /** Returns a method that is known to have a result under the key. It never waits. */
-  @Nullable Site holderOf(NamedCache cache, Object key) {
-    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+  @Nullable CallSite siteHolding(NamedCache cache, Object key) {
+    for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       if (reader.getKey().holds(entryKey(cache, reader.getValue(), key))) {
         return reader.getKey();
       }
@@ -111,7 +112,7 @@ final class CacheLookups {
   }
 
   /** Offers a value that has been put to the other nodes. */
-  void share(NamedCache cache, Put put) {
+  void share(NamedCache cache, PutValue put) {
     // An entry has the cache's age, and must not outlast the put.
     if (!hasSharedTier() || put.maxAge.compareTo(NamedCache.ageOfPuts(cache.state.maxAge)) < 0) {
       return;
@@ -122,10 +123,10 @@ final class CacheLookups {
             callSharedPuts(
                 cache,
                 entryKey,
-                new ByHand(cache, put.slot.key()) {
+                new ManualCall(cache, put.slot.key()) {
                   @Override
                   public Object run() {
-                    return new ArrayList<>(Arrays.asList(put.source.name(), put.value()));
+                    return new ArrayList<>(Arrays.asList(put.kind.name(), put.value()));
                   }
 
                   /** What ends it from now on ends the entry too. */
@@ -146,7 +147,7 @@ final class CacheLookups {
   @Nullable ValueWrapper sharedPut(NamedCache cache, Object key) {
     List<?> found = findSharedPut(cache, key);
     return found != null
-            && cache.showsByHand(Put.Source.valueOf(String.valueOf(found.get(0))), false)
+            && cache.isVisibleByHand(PutValue.Kind.valueOf(String.valueOf(found.get(0))), false)
         ? new SimpleValueWrapper(found.get(1))
         : null;
   }
@@ -169,27 +170,27 @@ final class CacheLookups {
         : null;
   }
 
-  /** It goes past {@link Calls}, since no session of a mapper has a part in a put. */
-  private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ByHand body) {
-    Caching.Started started = caching.started();
+  /** It goes past {@link CallDispatcher}, since no session of a mapper has a part in a put. */
+  private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ManualCall body) {
+    CachingContext.Started started = caching.started();
     // The engine would ask the data source for a connection in its turn.
-    if (started == null || Routes.isChoosing()) {
+    if (started == null || DataSourceRoutes.isChoosingConnection()) {
       return ABSENT;
     }
-    CachedFunction callee =
+    CachedFunction function =
         site("put", cache.state, NamedCache.ageOfPuts(cache.state.maxAge))
-            .calleeOn(started.primary());
-    Engine engine = callee.engine();
-    return unchecked(() -> engine.call(callee, entryKey, body));
+            .functionOn(started.primary());
+    Engine engine = function.engine();
+    return unchecked(() -> engine.call(function, entryKey, body));
   }
 
-  private Site site(String method, CacheState cache, Duration maxAge) {
+  private CallSite site(String method, CacheState cache, Duration maxAge) {
     SiteName own = new SiteName(method, cache.name, maxAge);
     boolean hasRoom = sites.size() < MAX_SITES || sites.containsKey(own);
     return sites.computeIfAbsent(
         hasRoom ? own : new SiteName(method, "others", maxAge),
         name ->
-            new Site(
+            new CallSite(
                 "Cache." + name.method + " on " + name.cache,
                 caching.origin(NamedCache.class, name.toString()),
                 Set.of(name.cache),
@@ -206,11 +207,11 @@ final class CacheLookups {
     }
   }
 
-  private abstract class ByHand implements Calls.Invocation {
+  private abstract class ManualCall implements CallDispatcher.Invocation {
     private final NamedCache cache;
     private final Object key;
 
-    ByHand(NamedCache cache, Object key) {
+    ManualCall(NamedCache cache, Object key) {
       this.cache = cache;
       this.key = key;
     }
@@ -221,7 +222,7 @@ final class CacheLookups {
     }
   }
 
-  private final class Peek extends ByHand {
+  private final class Peek extends ManualCall {
     Peek(NamedCache cache, Object key) {
       super(cache, key);
     }

@@ -24,7 +24,7 @@ final class CacheState {
   final Duration maxAge;
 
   /** The methods whose results can be looked up by hand. */
-  final Map<Site, KeyForm> readers = new ConcurrentHashMap<>();
+  final Map<CallSite, KeyForm> readers = new ConcurrentHashMap<>();
 
   volatile boolean hasPuts;
 
@@ -35,7 +35,7 @@ final class CacheState {
   volatile boolean hasRunWithoutTable;
 
   /** A router or a resolver finds a caller's tenant in it, so its puts cannot go by that. */
-  volatile boolean namesTenants;
+  volatile boolean isReadToLearnCaller;
 
   CacheState(String name, String id, Duration maxAge) {
     this.name = name;

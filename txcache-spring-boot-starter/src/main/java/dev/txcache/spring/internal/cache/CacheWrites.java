@@ -1,8 +1,8 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -27,15 +27,19 @@ final class CacheWrites {
    */
   @SuppressWarnings("ArrayRecordComponent") // nobody modifies changes
   record Write(
-      long[] changes, Predicate<Put.Slot> ends, Runnable end, @Nullable Put put, Runnable store) {
-    static Write eviction(long[] changes, Predicate<Put.Slot> ends, Runnable end) {
+      long[] changes,
+      Predicate<PutValue.Slot> ends,
+      Runnable end,
+      @Nullable PutValue put,
+      Runnable store) {
+    static Write eviction(long[] changes, Predicate<PutValue.Slot> ends, Runnable end) {
       return new Write(changes, ends, end, null, () -> {});
     }
   }
 
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
-  CacheWrites(Sources sources) {
+  CacheWrites(DataSourceRegistry sources) {
     this.sources = sources;
   }
 
@@ -44,7 +48,7 @@ final class CacheWrites {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
       // A connection's transaction that Spring has suspended, or does not know, may roll back. If
       // it commits, what others have loaded meanwhile must end too.
-      for (Source source : sources.all()) {
+      for (WrappedDataSource source : sources.all()) {
         if (source.engine().seesTransaction()) {
           source.engine().evict(write.changes, false);
         }
@@ -78,7 +82,7 @@ final class CacheWrites {
   }
 
   /** Returns the last write to a slot that the thread's transaction has yet to commit. */
-  @Nullable Write uncommitted(Put.Slot slot) {
+  @Nullable Write uncommitted(PutValue.Slot slot) {
     Pending pending = pending();
     List<Deferred> writes = pending == null ? List.of() : pending.writes;
     for (int i = writes.size() - 1; i >= 0; i--) {
@@ -114,7 +118,7 @@ final class CacheWrites {
   /**
    * @param untold the engines that have no part in the transaction, and hear of the write after it
    */
-  private record Deferred(Write write, List<Engine> untold) {}
+  private record Deferred(Write write, List<Engine> enginesOutside) {}
 
   /** One transaction's writes, in order. */
   private final class Pending implements TransactionSynchronization {
@@ -126,24 +130,24 @@ final class CacheWrites {
     }
 
     void add(Write write) {
-      List<Engine> untold = new ArrayList<>();
-      for (Source source : sources.all()) {
+      List<Engine> enginesOutside = new ArrayList<>();
+      for (WrappedDataSource source : sources.all()) {
         if (source.engine().seesTransaction()) {
           source.engine().evict(write.changes, false);
         } else {
-          untold.add(source.engine());
+          enginesOutside.add(source.engine());
         }
       }
-      writes.add(new Deferred(write, untold));
+      writes.add(new Deferred(write, enginesOutside));
     }
 
-    void cancelPuts(Predicate<Put.Slot> isEnded) {
+    void cancelPuts(Predicate<PutValue.Slot> isEnded) {
       writes.replaceAll(
           each ->
               each.write.put != null && isEnded.test(each.write.put.slot)
                   ? new Deferred(
                       Write.eviction(each.write.changes, each.write.ends, each.write.end),
-                      each.untold)
+                      each.enginesOutside)
                   : each);
     }
 
@@ -169,7 +173,7 @@ final class CacheWrites {
         cancelPuts(slot -> true);
       }
       for (Deferred each : writes) {
-        each.untold.forEach(engine -> publish(engine, each.write));
+        each.enginesOutside.forEach(engine -> publish(engine, each.write));
         apply(each.write);
       }
     }

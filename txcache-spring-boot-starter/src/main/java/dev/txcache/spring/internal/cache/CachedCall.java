@@ -30,17 +30,17 @@ import org.springframework.util.ObjectUtils;
  * <p>A value that was put answers it only if the method reads no table for that key. Only a run can
  * show that, so the method may run once more before the value is served.
  */
-final class CachedCall implements Calls.Invocation {
+final class CachedCall implements CallDispatcher.Invocation {
   private static final Object[] NO_ARGUMENTS = {};
 
   /** Sets the run that tests a put apart from an older result, which must not hide the put. */
-  private enum Marker {
+  private enum KeyMarker {
     AFTER_PUT
   }
 
   /** Where a call's result lies. */
-  static final class Route {
-    final Site site;
+  static final class Plan {
+    final CallSite site;
     final List<Address> addresses;
 
     /** Names the bean and the caches, where the site alone does not. */
@@ -49,7 +49,7 @@ final class CachedCall implements Calls.Invocation {
     /** Its only cache, if nothing but a put there or a second data source can add to the key. */
     private final @Nullable CacheState plainCache;
 
-    Route(Site site, List<Address> addresses, @Nullable String prefix) {
+    Plan(CallSite site, List<Address> addresses, @Nullable String prefix) {
       this.site = site;
       this.addresses = addresses;
       this.prefix = prefix;
@@ -61,7 +61,7 @@ final class CachedCall implements Calls.Invocation {
       this.plainCache = isPlain ? addresses.get(0).cache().state : null;
     }
 
-    boolean leavesKeyAlone() {
+    boolean addsNothingToKey() {
       return plainCache != null && !plainCache.mayServePuts() && !site.readsSeveralSources();
     }
   }
@@ -76,23 +76,23 @@ final class CachedCall implements Calls.Invocation {
     @Nullable Object[] argumentsOutsideKey();
   }
 
-  private final Caching caching;
-  private final Route route;
+  private final CachingContext caching;
+  private final Plan plan;
   private final MethodInvocation call;
 
   /** Null if its key is its arguments. */
   private final @Nullable Expressions expressions;
 
-  private Site site;
+  private CallSite site;
   private boolean isServedPut;
 
   CachedCall(
-      Caching caching, Route route, MethodInvocation call, @Nullable Expressions expressions) {
+      CachingContext caching, Plan plan, MethodInvocation call, @Nullable Expressions expressions) {
     this.caching = caching;
-    this.route = route;
+    this.plan = plan;
     this.call = call;
     this.expressions = expressions;
-    this.site = route.site;
+    this.site = plan.site;
   }
 
   static @Nullable Object[] prepend(@Nullable Object first, @Nullable Object[] rest) {
@@ -103,7 +103,7 @@ final class CachedCall implements Calls.Invocation {
   }
 
   /** Returns a key that misses. Unlike a bypass, that keeps the call in its snapshot. */
-  static @Nullable Object[] pastEntries(@Nullable Object[] key) {
+  static @Nullable Object[] keyThatMisses(@Nullable Object[] key) {
     return prepend(UUID.randomUUID(), key);
   }
 
@@ -114,42 +114,45 @@ final class CachedCall implements Calls.Invocation {
   }
 
   /** Returns the result, from a cache or from the method. */
-  @Nullable Object result(Calls calls) throws Throwable {
+  @Nullable Object result(CallDispatcher dispatcher) throws Throwable {
     @Nullable Object[] key =
         expressions == null ? argumentsOf(call) : new Object[] {expressions.key()};
-    return route.leavesKeyAlone() ? calls.call(site, key, this) : putOrResult(calls, key);
+    return plan.addsNothingToKey()
+        ? dispatcher.call(site, key, this)
+        : putOrResult(dispatcher, key);
   }
 
-  private @Nullable Object putOrResult(Calls calls, @Nullable Object[] ownKey) throws Throwable {
+  private @Nullable Object putOrResult(CallDispatcher dispatcher, @Nullable Object[] ownKey)
+      throws Throwable {
     @Nullable Object[] key = ownKey;
-    for (Address address : route.addresses) {
+    for (Address address : plan.addresses) {
       if (address.key() != null) {
         key = prepend(address.key(), key);
       }
       if (site.hasMaxAge()
           && caching.writes.hasUncommitted()
           && address.cache().isEvictedInTransaction(keyIn(address))) {
-        key = pastEntries(key);
+        key = keyThatMisses(key);
       }
       CacheState cache = address.cache().state;
-      Put put = cache.mayServePuts() ? localPut(address) : null;
+      PutValue put = cache.mayServePuts() ? localPut(address) : null;
       if (put != null) {
-        ValueWrapper known = put.servedTo == route.site ? serve(address, put) : null;
+        ValueWrapper known = put.servedTo == plan.site ? serve(address, put) : null;
         if (known != null) {
           return known.get();
         }
         if (site.hasMaxAge() && (cache.hasRunWithoutTable || caching.lookups.hasSharedTier())) {
-          key = prepend(Marker.AFTER_PUT, key);
+          key = prepend(KeyMarker.AFTER_PUT, key);
         }
       }
     }
-    if (route.prefix != null) {
-      key = prepend(route.prefix, key);
+    if (plan.prefix != null) {
+      key = prepend(plan.prefix, key);
     }
     if (site.readsSeveralSources()) {
-      site = caching.narrow(site, key);
+      site = caching.siteForKey(site, key);
     }
-    return calls.call(site, key, this);
+    return dispatcher.call(site, key, this);
   }
 
   @Override
@@ -161,7 +164,7 @@ final class CachedCall implements Calls.Invocation {
       // A call can be run again, and a proxy's invocation remembers how far it has been.
       result = (call instanceof ProxyMethodInvocation own ? own.invocableClone() : call).proceed();
     } catch (Exception e) {
-      ValueWrapper put = readsTable(readsBefore) || isOfDatabase(e) ? null : findPut(true);
+      ValueWrapper put = readsTable(readsBefore) || isDatabaseError(e) ? null : findPut(true);
       if (put == null) {
         throw e;
       }
@@ -177,11 +180,11 @@ final class CachedCall implements Calls.Invocation {
     boolean hasRead = ThreadState.current().reads() != readsBefore;
     site.onRun(hasRead);
     boolean readsTable = hasRead || site.traits.mayReturnEntity();
-    route.addresses.forEach(address -> address.cache().state.onRun(readsTable));
+    plan.addresses.forEach(address -> address.cache().state.onRun(readsTable));
     return readsTable;
   }
 
-  private static boolean isOfDatabase(Exception e) {
+  private static boolean isDatabaseError(Exception e) {
     return e instanceof DataAccessException
         || e instanceof TransactionException
         || NestedExceptionUtils.getMostSpecificCause(e) instanceof SQLException;
@@ -189,15 +192,15 @@ final class CachedCall implements Calls.Invocation {
 
   /** The shared tier is asked only where its answer is needed or can be kept. */
   private @Nullable ValueWrapper findPut(boolean hasNoResult) {
-    for (Address address : route.addresses) {
+    for (Address address : plan.addresses) {
       if (address.cache().state.isTableBacked) {
         continue;
       }
-      Put put = localPut(address);
+      PutValue put = localPut(address);
       ValueWrapper found = null;
       if (put != null) {
         // Outside a frame, nothing keeps a mapper from answering without SQL.
-        put.servedTo = ThreadState.current().isInFrame() ? route.site : put.servedTo;
+        put.servedTo = ThreadState.current().isInFrame() ? plan.site : put.servedTo;
         found = serve(address, put);
       } else if (address.decorator() == null && (hasNoResult || site.hasMaxAge())) {
         found = asResult(caching.lookups.sharedPutForMethod(address.cache(), keyIn(address)));
@@ -210,12 +213,12 @@ final class CachedCall implements Calls.Invocation {
     return null;
   }
 
-  private @Nullable Put localPut(Address address) {
-    Put put = address.cache().findPut(keyIn(address));
+  private @Nullable PutValue localPut(Address address) {
+    PutValue put = address.cache().findPut(keyIn(address));
     return put == null || put.holdsEntity() ? null : put;
   }
 
-  private @Nullable ValueWrapper serve(Address address, Put put) {
+  private @Nullable ValueWrapper serve(Address address, PutValue put) {
     ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
     // A decorator may have changed the value as well as the key.
     Cache decorator = address.decorator();
@@ -249,7 +252,7 @@ final class CachedCall implements Calls.Invocation {
   @Override
   public long[] evictionTags() {
     TagSet tags = new TagSet();
-    for (Address address : route.addresses) {
+    for (Address address : plan.addresses) {
       tags.addAll(caching.evictionKey(keyIn(address)).resultTags(address.cache().state.name));
     }
     return tags.toArray();

@@ -47,19 +47,19 @@ final class CachedMethod {
     final @Nullable String beanName;
 
     /** Set once it is known that every call goes this way, with no expression to evaluate. */
-    volatile CachedCall.@Nullable Route fixedRoute;
+    volatile CachedCall.@Nullable Plan fixedPlan;
 
-    private final Map<SiteKey, Site> sites = new ConcurrentHashMap<>();
+    private final Map<SiteKey, CallSite> sites = new ConcurrentHashMap<>();
 
     private OnBean(@Nullable String beanName) {
       this.beanName = beanName;
     }
 
-    Site site(Read read, Duration maxAge) {
+    CallSite site(Read read, Duration maxAge) {
       return sites.computeIfAbsent(
           new SiteKey(read.index, maxAge),
           absent ->
-              new Site(
+              new CallSite(
                   name(method, targetClass),
                   caching.origin(
                       ClassUtils.getUserClass(ownClass),
@@ -77,12 +77,12 @@ final class CachedMethod {
   final List<Read> reads;
 
   /** It also evicts or puts, which is Spring's to perform. */
-  final boolean hasOthers;
+  final boolean hasPutOrEvict;
 
   final boolean isAsynchronous;
   final boolean puts;
 
-  private final Caching caching;
+  private final CachingContext caching;
   private final Method method;
   private final Class<?> ownClass;
   private final @Nullable TransactionDefinition transaction;
@@ -93,7 +93,7 @@ final class CachedMethod {
   private volatile @Nullable Singleton first;
 
   CachedMethod(
-      Caching caching,
+      CachingContext caching,
       Method method,
       Class<?> targetClass,
       Class<?> ownClass,
@@ -119,7 +119,7 @@ final class CachedMethod {
                         each,
                         hasSimpleKeys && !method.isVarArgs() && hasNoExpression(each)))
             .toList();
-    this.hasOthers = reads.size() < operations.size();
+    this.hasPutOrEvict = reads.size() < operations.size();
     this.isAsynchronous =
         isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
     this.puts = operations.stream().anyMatch(CachePutOperation.class::isInstance);

@@ -47,7 +47,7 @@ public final class DefaultManager {
 
   /** Returns the same manager with caches that keep nothing. */
   public static Object keepingNothing(CacheManager manager) {
-    return StandIns.ofManager(manager, (name, cache) -> new NoOpCache(name));
+    return CacheProxies.ofManager(manager, (name, cache) -> new NoOpCache(name));
   }
 
   static Map<String, Object> properties(Environment environment) {

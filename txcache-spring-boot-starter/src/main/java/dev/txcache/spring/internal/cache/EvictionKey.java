@@ -186,6 +186,6 @@ final class EvictionKey {
     } else if (part.getClass().isArray()) {
       return Arrays.asList(ObjectUtils.toObjectArray(part));
     }
-    return part instanceof Record record ? Records.componentsIfComparedByAll(record) : null;
+    return part instanceof Record record ? RecordEquality.componentsIfComparedByAll(record) : null;
   }
 }

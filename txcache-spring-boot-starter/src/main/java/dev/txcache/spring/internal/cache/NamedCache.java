@@ -36,14 +36,17 @@ final class NamedCache implements Cache {
 
   final CacheState state;
 
-  private final Caching caching;
+  private final CachingContext caching;
   private final Object nativeCache;
 
   /** Says which of its separate parts the caller sees. Null if it has only one. */
   private final @Nullable Supplier<String> partition;
 
   NamedCache(
-      Caching caching, CacheState state, Object nativeCache, @Nullable Supplier<String> partition) {
+      CachingContext caching,
+      CacheState state,
+      Object nativeCache,
+      @Nullable Supplier<String> partition) {
     this.caching = caching;
     this.state = state;
     this.nativeCache = nativeCache;
@@ -82,8 +85,9 @@ final class NamedCache implements Cache {
           NamedCache.this.evict(key);
         } else {
           boolean ranSql = ThreadState.current().reads() != readsBefore;
-          Put.Source source = ranSql ? Put.Source.ANNOTATION_WITH_SQL : Put.Source.ANNOTATION;
-          replace(key, value, source, MaxAges.shorter(state.maxAge, statedMaxAge));
+          PutValue.Kind kind =
+              ranSql ? PutValue.Kind.ANNOTATION_WITH_SQL : PutValue.Kind.ANNOTATION;
+          replace(key, value, kind, MaxAges.shorter(state.maxAge, statedMaxAge));
         }
       }
 
@@ -127,7 +131,7 @@ final class NamedCache implements Cache {
       return null;
     }
     ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
-    ValueWrapper put = putByHand(key);
+    ValueWrapper put = visiblePut(key);
     if (put != null || isEvictedInTransaction(key)) {
       return put;
     }
@@ -147,7 +151,7 @@ final class NamedCache implements Cache {
 
   @Override
   public <T> @Nullable T get(Object key, Callable<T> loader) {
-    ValueWrapper put = putByHand(key);
+    ValueWrapper put = visiblePut(key);
     if (put != null) {
       return cast(put.get());
     }
@@ -175,7 +179,7 @@ final class NamedCache implements Cache {
 
   @Override
   public void put(Object key, @Nullable Object value) {
-    replace(key, value, Put.Source.HAND, state.maxAge);
+    replace(key, value, PutValue.Kind.HAND, state.maxAge);
   }
 
   /** It is immediate, as Spring has it, and atomic within this process. */
@@ -189,8 +193,8 @@ final class NamedCache implements Cache {
       put(key, value);
       return null;
     }
-    Put put = newPut(key, value, Put.Source.HAND, state.maxAge);
-    Put earlier = caching.puts.storeIfAbsent(put);
+    PutValue put = newPut(key, value, PutValue.Kind.HAND, state.maxAge);
+    PutValue earlier = caching.puts.storeIfAbsent(put);
     if (earlier != null) {
       return new SimpleValueWrapper(earlier.value());
     }
@@ -206,7 +210,7 @@ final class NamedCache implements Cache {
   @Override
   public boolean evictIfPresent(Object key) {
     boolean wasPresent =
-        findAnyCallersPut(key) != null || caching.lookups.holderOf(this, key) != null;
+        findAnyCallersPut(key) != null || caching.lookups.siteHolding(this, key) != null;
     caching.writes.now(eviction(key));
     return wasPresent;
   }
@@ -224,17 +228,17 @@ final class NamedCache implements Cache {
   }
 
   /** Returns the value that was put under a key, as the thread's transaction sees it. */
-  @Nullable Put findPut(Object key) {
-    Put put = findAnyCallersPut(key);
+  @Nullable PutValue findPut(Object key) {
+    PutValue put = findAnyCallersPut(key);
     return put != null && put.isFor(caching.caller(state)) ? put : null;
   }
 
   /** Unlike learning who the caller is, this never needs a connection. */
-  private @Nullable Put findAnyCallersPut(Object key) {
+  private @Nullable PutValue findAnyCallersPut(Object key) {
     if (!state.hasPuts) {
       return null;
     }
-    Put.Slot slot = slot(key);
+    PutValue.Slot slot = slot(key);
     Write uncommitted = caching.writes.uncommitted(slot);
     return uncommitted == null ? caching.puts.find(slot) : uncommitted.put();
   }
@@ -244,18 +248,18 @@ final class NamedCache implements Cache {
    *
    * @param isServed whether one of them has shown that it is not
    */
-  boolean showsByHand(Put.Source source, boolean isServed) {
-    return switch (source) {
+  boolean isVisibleByHand(PutValue.Kind kind, boolean isServed) {
+    return switch (kind) {
       case HAND -> true;
       case ANNOTATION -> !state.isTableBacked;
       case ANNOTATION_WITH_SQL ->
-          !state.isTableBacked && (isServed || !caching.ownership.hasMethods(state.name));
+          !state.isTableBacked && (isServed || !caching.selection.hasMethods(state.name));
     };
   }
 
-  private @Nullable ValueWrapper putByHand(Object key) {
-    Put put = findPut(key);
-    if (put == null || !showsByHand(put.source, put.servedTo != null)) {
+  private @Nullable ValueWrapper visiblePut(Object key) {
+    PutValue put = findPut(key);
+    if (put == null || !isVisibleByHand(put.kind, put.servedTo != null)) {
       return null;
     }
     ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
@@ -266,15 +270,15 @@ final class NamedCache implements Cache {
     return caching.writes.uncommitted(slot(key)) != null;
   }
 
-  private void replace(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
-    Put put = newPut(key, value, source, maxAge);
-    if (source != Put.Source.HAND && put.holdsEntity()) {
+  private void replace(Object key, @Nullable Object value, PutValue.Kind kind, Duration maxAge) {
+    PutValue put = newPut(key, value, kind, maxAge);
+    if (kind != PutValue.Kind.HAND && put.holdsEntity()) {
       evict(key);
       return;
     }
     // Without a shared tier, its entry came from a run here, which has read no table.
     if (!state.isTableBacked && !caching.lookups.hasSharedTier()) {
-      put.servedTo = caching.lookups.holderOf(this, key);
+      put.servedTo = caching.lookups.siteHolding(this, key);
     }
     caching.writes.atCommit(
         new Write(
@@ -288,14 +292,14 @@ final class NamedCache implements Cache {
             }));
   }
 
-  private Put newPut(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
+  private PutValue newPut(Object key, @Nullable Object value, PutValue.Kind kind, Duration maxAge) {
     state.hasPuts = true;
-    return new Put(
+    return new PutValue(
         slot(key),
         caching.caller(state),
         caching.evictionKey(key),
         value,
-        source,
+        kind,
         ageOfPuts(maxAge),
         caching.puts.codecs());
   }
@@ -305,7 +309,7 @@ final class NamedCache implements Cache {
   }
 
   private Write eviction(Object key) {
-    Put.Slot slot = slot(key);
+    PutValue.Slot slot = slot(key);
     return Write.eviction(
         caching.evictionKey(key).eviction(state.name),
         slot::isUnderKeyOf,
@@ -318,15 +322,15 @@ final class NamedCache implements Cache {
 
   private Write clearing(boolean[] hadPuts) {
     String part = part();
-    Predicate<Put.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
+    Predicate<PutValue.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
     return Write.eviction(
         EvictionKey.clearing(state.name, caching.sender),
         ends,
         () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(ends));
   }
 
-  private Put.Slot slot(Object key) {
-    return new Put.Slot(state, part(), key, caching.tenant());
+  private PutValue.Slot slot(Object key) {
+    return new PutValue.Slot(state, part(), key, caching.tenant());
   }
 
   private String part() {

@@ -28,12 +28,12 @@ import org.springframework.util.ClassUtils;
  * not see what those results read, and nothing would invalidate them. Their evictions still hold.
  */
 final class OtherInterceptors implements AutoCloseable {
-  private final Ownership ownership;
+  private final CacheSelection selection;
   private final Set<String> causes = new TreeSet<>();
   private final List<Runnable> undo = new ArrayList<>();
 
-  OtherInterceptors(ListableBeanFactory beans, Ownership ownership) {
-    this.ownership = ownership;
+  OtherInterceptors(ListableBeanFactory beans, CacheSelection selection) {
+    this.selection = selection;
     Set<Object> interceptors = Collections.newSetFromMap(new IdentityHashMap<>());
     interceptors.addAll(beans.getBeansOfType(CacheAspectSupport.class, false, false).values());
     beans
@@ -94,7 +94,7 @@ final class OtherInterceptors implements AutoCloseable {
   }
 
   private boolean isAllowed(Collection<String> caches) {
-    boolean isAllowed = !ownership.mayTake(caches);
+    boolean isAllowed = !selection.mayTake(caches);
     if (isAllowed) {
       ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
     }
@@ -120,13 +120,13 @@ final class OtherInterceptors implements AutoCloseable {
                 : operation;
           });
       undo.add(() -> aspect.setCacheOperationSource(source));
-      ownership.forEachMethod(
+      selection.forEachMethod(
           source::isCandidateClass, (method, type) -> note(source, method, type));
     }
 
     private void note(JCacheOperationSource source, Method method, Class<?> type) {
       JCacheOperation<?> operation = source.getCacheOperation(method, type);
-      if (operation != null && reads(operation) && ownership.mayTake(operation.getCacheNames())) {
+      if (operation != null && reads(operation) && selection.mayTake(operation.getCacheNames())) {
         causes.add(
             "JSR-107's @CacheResult on " + CachedMethod.name(method, type) + ". Use @Cacheable");
       }

@@ -60,15 +60,17 @@ final class ProviderCaches {
 
   /** TxCache's caches wait for the commit by themselves. */
   static Cache withoutTransactionAwareness(Cache cache) {
-    return isTransactionAware(cache) ? withoutTransactionAwareness(Support.targetOf(cache)) : cache;
+    return isTransactionAware(cache)
+        ? withoutTransactionAwareness(TransactionSupport.targetOf(cache))
+        : cache;
   }
 
   static Cache withTransactionAwareness(Cache cache) {
-    return Support.decorate(cache);
+    return TransactionSupport.decorate(cache);
   }
 
   /** Returns whether it may be the application's own, and so do anything with its keys. */
-  static boolean isOpaque(Cache cache) {
+  static boolean isCustom(Cache cache) {
     String type = cache.getClass().getName();
     return !isStock(cache)
         && !type.startsWith("com.hazelcast.")
@@ -85,7 +87,7 @@ final class ProviderCaches {
     if (cache.getClass().getName().equals(REDIS)) {
       return cache;
     }
-    boolean isKnown = !isOpaque(cache) || store instanceof com.github.benmanes.caffeine.cache.Cache;
+    boolean isKnown = !isCustom(cache) || store instanceof com.github.benmanes.caffeine.cache.Cache;
     return isKnown ? store : cache.getClass();
   }
 
@@ -94,11 +96,11 @@ final class ProviderCaches {
     if (cache.getClass().getName().equals(REDIS)) {
       return () -> Redis.prefixOf(cache);
     }
-    return isOpaque(cache) ? () -> markOf(cache) : null;
+    return isCustom(cache) ? () -> partitionMarker(cache) : null;
   }
 
   /** Callers that it keeps apart find different marks under one key, however it does that. */
-  private static String markOf(Cache cache) {
+  private static String partitionMarker(Cache cache) {
     try {
       Cache.ValueWrapper found = cache.get(PARTITION_KEY);
       if (found != null) {
@@ -115,7 +117,7 @@ final class ProviderCaches {
 
   // Each optional library has a class of its own, which is loaded only where that library is.
 
-  private static final class Support {
+  private static final class TransactionSupport {
     static Cache targetOf(Cache cache) {
       return ((TransactionAwareCacheDecorator) cache).getTargetCache();
     }

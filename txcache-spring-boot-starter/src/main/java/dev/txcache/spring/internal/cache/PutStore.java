@@ -24,12 +24,12 @@ final class PutStore {
   private static final int SWEEP_SLICE = 16_384;
   private static final Codecs NO_CODECS = new Codecs(List.of());
 
-  private final Cache<Put.Slot, Put> puts;
+  private final Cache<PutValue.Slot, PutValue> puts;
   private volatile @Nullable Engine engine;
   private volatile boolean hasTenants;
 
   // The feed's thread's own.
-  private Iterator<Put> unswept = Collections.emptyIterator();
+  private Iterator<PutValue> unswept = Collections.emptyIterator();
   private long sweptEra;
   private long sweptAt;
 
@@ -37,7 +37,7 @@ final class PutStore {
     puts =
         Caffeine.newBuilder()
             .maximumWeight(maxBytes)
-            .weigher((Put.Slot slot, Put put) -> put.bytes)
+            .weigher((PutValue.Slot slot, PutValue put) -> put.bytes)
             .expireAfter(new AtMaxAge())
             .executor(Runnable::run)
             .build();
@@ -54,13 +54,13 @@ final class PutStore {
     return current == null ? NO_CODECS : current.codecs();
   }
 
-  @Nullable Put find(Put.Slot slot) {
-    Put put = puts.getIfPresent(slot);
-    return put != null && keepIfCurrent(put, era(false)) ? put : null;
+  @Nullable PutValue find(PutValue.Slot slot) {
+    PutValue put = puts.getIfPresent(slot);
+    return put != null && checkOrRemove(put, era(false)) ? put : null;
   }
 
   /** Replaces what is in its slot. */
-  void store(Put put) {
+  void store(PutValue put) {
     begin(put);
     puts.asMap()
         .merge(
@@ -73,41 +73,41 @@ final class PutStore {
   }
 
   /** Returns what its caller had in its slot, or null if this is there now. */
-  @Nullable Put storeIfAbsent(Put put) {
+  @Nullable PutValue storeIfAbsent(PutValue put) {
     begin(put);
     while (true) {
-      Put earlier = puts.asMap().putIfAbsent(put.slot, put);
+      PutValue earlier = puts.asMap().putIfAbsent(put.slot, put);
       if (earlier != null && !earlier.isFor(put.caller)) {
         puts.asMap().remove(put.slot, earlier);
-      } else if (earlier == null || keepIfCurrent(earlier, era(false))) {
+      } else if (earlier == null || checkOrRemove(earlier, era(false))) {
         return earlier;
       }
     }
   }
 
-  void remove(Put.Slot slot) {
+  void remove(PutValue.Slot slot) {
     puts.invalidate(slot);
   }
 
   /** Removes what any tenant has under a slot's key. */
-  void removeKey(Put.Slot slot) {
+  void removeKey(PutValue.Slot slot) {
     if (hasTenants) {
       removeAll(slot::isUnderKeyOf);
     } else {
-      remove(new Put.Slot(slot.cache(), slot.partition(), slot.key(), Map.of()));
+      remove(new PutValue.Slot(slot.cache(), slot.partition(), slot.key(), Map.of()));
     }
   }
 
-  boolean removeAll(Predicate<Put.Slot> isEnded) {
+  boolean removeAll(Predicate<PutValue.Slot> isEnded) {
     return puts.asMap().keySet().removeIf(isEnded);
   }
 
   /** Changes that are older than the put must not end it, so they are fetched first. */
-  private void begin(Put put) {
+  private void begin(PutValue put) {
     if (!put.slot.tenant().isEmpty()) {
       hasTenants = true;
     }
-    put.holdsIn(era(true));
+    put.checkAgainst(era(true));
   }
 
   /** Returns the era once its log is as fresh as a hit needs, or else fresh as of now. */
@@ -125,8 +125,8 @@ final class PutStore {
     return era;
   }
 
-  private boolean keepIfCurrent(Put put, @Nullable Era era) {
-    boolean holds = put.holdsIn(era);
+  private boolean checkOrRemove(PutValue put, @Nullable Era era) {
+    boolean holds = put.checkAgainst(era);
     if (!holds) {
       puts.asMap().remove(put.slot, put);
     }
@@ -143,23 +143,23 @@ final class PutStore {
       sweptAt = appended;
     }
     for (int i = 0; i < SWEEP_SLICE && unswept.hasNext(); i++) {
-      keepIfCurrent(unswept.next(), era);
+      checkOrRemove(unswept.next(), era);
     }
   }
 
-  private static final class AtMaxAge implements Expiry<Put.Slot, Put> {
+  private static final class AtMaxAge implements Expiry<PutValue.Slot, PutValue> {
     @Override
-    public long expireAfterCreate(Put.Slot slot, Put put, long nowNanos) {
+    public long expireAfterCreate(PutValue.Slot slot, PutValue put, long nowNanos) {
       return put.maxAge.toNanos();
     }
 
     @Override
-    public long expireAfterUpdate(Put.Slot slot, Put put, long nowNanos, long leftNanos) {
+    public long expireAfterUpdate(PutValue.Slot slot, PutValue put, long nowNanos, long leftNanos) {
       return put.maxAge.toNanos();
     }
 
     @Override
-    public long expireAfterRead(Put.Slot slot, Put put, long nowNanos, long leftNanos) {
+    public long expireAfterRead(PutValue.Slot slot, PutValue put, long nowNanos, long leftNanos) {
       return leftNanos;
     }
   }

@@ -13,7 +13,7 @@ final class SpringTransactions {
   private SpringTransactions() {}
 
   /** Returns why a call must run uncached, or null if the engine can judge. */
-  static @Nullable Explanation obstacle(Site site, CachedFunction callee) {
+  static @Nullable Explanation obstacle(CallSite site, CachedFunction function) {
     boolean active = TransactionSynchronizationManager.isActualTransactionActive();
     if (active && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
       return Reason.READ_WRITE;
@@ -23,11 +23,11 @@ final class SpringTransactions {
     }
     if (!active
         && TransactionSynchronizationManager.isSynchronizationActive()
-        && callee.engine().seesTransaction()) {
+        && function.engine().seesTransaction()) {
       return Reason.SUSPENDED;
     }
     if (site.transaction != null && beginsReadWrite(site.transaction, active)) {
-      callee.logOnce(Reason.TRANSACTIONAL_METHOD);
+      function.logOnce(Reason.TRANSACTIONAL_METHOD);
       return Reason.TRANSACTIONAL_METHOD;
     }
     return null;

@@ -16,22 +16,22 @@ final class StartUpReport {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
   private final ListableBeanFactory beans;
-  private final Caching caching;
-  private final Ownership ownership;
+  private final CachingContext caching;
+  private final CacheSelection selection;
 
-  StartUpReport(ListableBeanFactory beans, Caching caching) {
+  StartUpReport(ListableBeanFactory beans, CachingContext caching) {
     this.beans = beans;
     this.caching = caching;
-    this.ownership = caching.ownership;
+    this.selection = caching.selection;
   }
 
   void refuseUnfitCaches() {
     Set<String> problems = new TreeSet<>();
     for (CacheManager bean : beans.getBeansOfType(CacheManager.class, false, false).values()) {
-      CacheManager manager = StandIns.behind(bean);
+      CacheManager manager = CacheProxies.behind(bean);
       try {
         for (String name : namesToCheck(manager)) {
-          String obstacle = caching.handover.obstacle(manager, name);
+          String obstacle = caching.takeover.obstacle(manager, name);
           if (obstacle != null) {
             problems.add("The cache " + name + " " + obstacle + ".");
           }
@@ -49,19 +49,19 @@ final class StartUpReport {
 
   /** Asking for a cache can make it, so a provider is asked only for what it has handed over. */
   private Set<String> namesToCheck(CacheManager manager) {
-    Set<String> names = new TreeSet<>(ownership.claimed());
-    if (ownership.claimsAll()) {
-      names.addAll(ownership.declaredCaches());
+    Set<String> names = new TreeSet<>(selection.claimed());
+    if (selection.claimsAll()) {
+      names.addAll(selection.declaredCaches());
       names.remove("");
     }
-    if (ownership.takesAll()) {
+    if (selection.takesAll()) {
       names.addAll(manager.getCacheNames());
     }
     return names;
   }
 
   void announce(Set<String> uncached) {
-    if (!ownership.takesAny()) {
+    if (!selection.takesAny()) {
       LOG.log(
           Level.WARNING,
           "TxCache takes no cache, because the application has a cache manager of its own."
@@ -73,12 +73,12 @@ final class StartUpReport {
       LOG.log(
           Level.WARNING,
           "TxCache cannot follow some methods, so in {0} they run uncached: {1}",
-          ownership.takesAll() ? "every cache" : "the caches " + ownership.claimed(),
+          selection.takesAll() ? "every cache" : "the caches " + selection.claimed(),
           cause);
     }
-    List<String> unknown = new ArrayList<>(ownership.claimed());
+    List<String> unknown = new ArrayList<>(selection.claimed());
     unknown.addAll(caching.maxAges.caches());
-    unknown.removeIf(name -> ownership.declaredCaches().contains(name));
+    unknown.removeIf(name -> selection.declaredCaches().contains(name));
     if (!unknown.isEmpty()) {
       LOG.log(
           Level.WARNING,
@@ -88,15 +88,15 @@ final class StartUpReport {
   }
 
   private String taken() {
-    if (!ownership.takesAll()) {
-      return "the caches " + ownership.claimed();
+    if (!selection.takesAll()) {
+      return "the caches " + selection.claimed();
     }
     boolean hasResolver =
         beans.getBeanNamesForType(CacheResolver.class, true, false).length > 0
             || beans.getBeansOfType(CacheInterceptor.class, false, false).values().stream()
                 .map(CacheInterceptor::getCacheResolver)
                 .anyMatch(each -> each != null && each.getClass() != SimpleCacheResolver.class);
-    return hasResolver && !ownership.claimsAll()
+    return hasResolver && !selection.claimsAll()
         ? "the caches of the bean cacheManager, and none that a CacheResolver finds elsewhere"
         : "all caches";
   }

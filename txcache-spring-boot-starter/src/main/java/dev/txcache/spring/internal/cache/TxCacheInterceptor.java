@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.spring.internal.cache.CachedCall.Route;
-import dev.txcache.spring.internal.cache.Handover.Resolved;
+import dev.txcache.spring.internal.cache.CacheTakeover.Resolved;
+import dev.txcache.spring.internal.cache.CachedCall.Plan;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -42,7 +42,7 @@ import org.springframework.transaction.interceptor.TransactionAttributeSource;
 final class TxCacheInterceptor extends CacheInterceptor {
 
   private final transient ListableBeanFactory beans;
-  private final transient Caching caching;
+  private final transient CachingContext caching;
 
   /**
    * By the target's own class, which differs between repositories where their ultimate one does
@@ -51,10 +51,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
-  private final transient RecentRoutes recentRoutes = new RecentRoutes();
+  private final transient RecentPlans recentPlans = new RecentPlans();
   private transient volatile boolean isInitialized;
 
-  TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, Caching caching) {
+  TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, CachingContext caching) {
     this.beans = beans;
     this.caching = caching;
     configure(
@@ -71,26 +71,26 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Caching.Started started = caching.started();
+    CachingContext.Started started = caching.started();
     Object target = call.getThis();
     if (started == null || target == null) {
       return super.invoke(call);
     }
-    Route fixed = recentRoutes.get(call.getMethod(), target);
+    Plan fixed = recentPlans.get(call.getMethod(), target);
     if (fixed == null) {
       CachedMethod method = describe(call.getMethod(), target);
       CachedMethod.OnBean onBean = method.on(target);
-      fixed = onBean.fixedRoute;
+      fixed = onBean.fixedPlan;
       if (fixed == null) {
-        return resolveAndInvoke(started.calls(), method, onBean, call, target);
+        return resolveAndInvoke(started.dispatcher(), method, onBean, call, target);
       }
-      recentRoutes.put(call.getMethod(), target, fixed);
+      recentPlans.put(call.getMethod(), target, fixed);
     }
-    return new CachedCall(caching, fixed, call, null).result(started.calls());
+    return new CachedCall(caching, fixed, call, null).result(started.dispatcher());
   }
 
   private @Nullable Object resolveAndInvoke(
-      Calls calls,
+      CallDispatcher dispatcher,
       CachedMethod method,
       CachedMethod.OnBean onBean,
       MethodInvocation call,
@@ -99,26 +99,26 @@ final class TxCacheInterceptor extends CacheInterceptor {
     List<Lookup> own = new ArrayList<>(1);
     for (CachedMethod.Read read : method.reads) {
       Lookup lookup =
-          isInitialized && caching.ownership.takesAny()
+          isInitialized && caching.selection.takesAny()
               ? new Lookup(read, method, onBean, call, target)
               : null;
-      if (lookup != null && lookup.isOwn()) {
+      if (lookup != null && lookup.isTaken()) {
         own.add(lookup);
       } else {
         ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
       }
     }
     if (own.isEmpty() || method.puts) {
-      own.forEach(lookup -> lookup.site().runsWithoutFrame());
+      own.forEach(lookup -> lookup.site().onRunWithoutFrame());
       return super.invoke(call);
     }
-    if (!method.hasOthers && own.size() == method.reads.size()) {
-      return cache(calls, method, own, call);
+    if (!method.hasPutOrEvict && own.size() == method.reads.size()) {
+      return cache(dispatcher, method, own, call);
     }
     CacheOperationInvoker inner =
         () -> {
           try {
-            return cache(calls, method, own, call);
+            return cache(dispatcher, method, own, call);
           } catch (Throwable e) {
             throw new CacheOperationInvoker.ThrowableWrapper(e);
           }
@@ -131,20 +131,21 @@ final class TxCacheInterceptor extends CacheInterceptor {
   }
 
   private @Nullable Object cache(
-      Calls calls, CachedMethod method, List<Lookup> own, MethodInvocation call) throws Throwable {
+      CallDispatcher dispatcher, CachedMethod method, List<Lookup> own, MethodInvocation call)
+      throws Throwable {
     for (Lookup lookup : own) {
       Explanation obstacle = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.obstacle();
       if (obstacle != null) {
-        return calls.refuse(lookup.site(), obstacle, call::proceed);
+        return dispatcher.refuse(lookup.site(), obstacle, call::proceed);
       }
       if (lookup.conditionHolds()) {
-        Route route = lookup.route();
-        return route.addresses.isEmpty()
-            ? calls.refuse(route.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
-            : new CachedCall(caching, route, call, lookup.read.isPlain() ? null : lookup)
-                .result(calls);
+        Plan plan = lookup.plan();
+        return plan.addresses.isEmpty()
+            ? dispatcher.refuse(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
+            : new CachedCall(caching, plan, call, lookup.read.isPlain() ? null : lookup)
+                .result(dispatcher);
       }
-      lookup.site().runsWithoutFrame();
+      lookup.site().onRunWithoutFrame();
     }
     return call.proceed();
   }
@@ -153,24 +154,24 @@ final class TxCacheInterceptor extends CacheInterceptor {
   @Override
   protected Collection<? extends Cache> getCaches(
       CacheOperationInvocationContext<CacheOperation> context, CacheResolver resolver) {
-    if (!caching.ownership.takesAny()) {
+    if (!caching.selection.takesAny()) {
       return super.getCaches(context, resolver);
     }
     CacheOperation operation = context.getOperation();
     Collection<String> names = operation.getCacheNames();
     List<Resolved> resolved =
         resolver.getClass() == SimpleCacheResolver.class && !names.isEmpty()
-            ? caching.handover.resolve(
+            ? caching.takeover.resolve(
                 ((SimpleCacheResolver) resolver).getCacheManager(), operation)
             : super.getCaches(context, resolver).stream()
-                .map(cache -> caching.handover.resolve(cache, names))
+                .map(cache -> caching.takeover.resolve(cache, names))
                 .toList();
     // One taken cache is enough: under the other manager, the rest would have no evictions.
-    boolean isOwnRead =
+    boolean isTakenRead =
         operation instanceof CacheableOperation && resolved.stream().anyMatch(Resolved::isTaken);
     List<Cache> caches = new ArrayList<>(resolved.size());
     for (Resolved each : resolved) {
-      if (!isOwnRead) {
+      if (!isTakenRead) {
         caches.add(
             each.cache() instanceof NamedCache own
                 ? own.forOperation(caching.maxAges.shortestOf(names))
@@ -247,7 +248,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
       }
     }
 
-    boolean isOwn() {
+    boolean isTaken() {
       return !taken.isEmpty();
     }
 
@@ -264,11 +265,11 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return null;
     }
 
-    Site site() {
+    CallSite site() {
       return siteOf(addresses(false));
     }
 
-    private Site siteOf(List<Address> addresses) {
+    private CallSite siteOf(List<Address> addresses) {
       Duration maxAge = caching.maxAges.shortestOf(read.operation().getCacheNames());
       for (Address address : addresses) {
         maxAge = MaxAges.shorter(maxAge, address.cache().state.maxAge);
@@ -288,14 +289,14 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return addresses;
     }
 
-    Route route() {
+    Plan plan() {
       List<Address> addresses = addresses(true);
-      Site site = siteOf(addresses);
+      CallSite site = siteOf(addresses);
       boolean isFixed = onBean.beanName != null;
       for (Resolved each : taken) {
         isFixed &= each.isFixed();
       }
-      Route route = new Route(site, addresses, isFixed ? null : prefix(addresses));
+      Plan plan = new Plan(site, addresses, isFixed ? null : prefix(addresses));
 
       // A lookup by hand knows only one cache, and no bean.
       if (isFixed || (onBean.beanName != null && addresses.size() == 1)) {
@@ -309,10 +310,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
           }
         }
       }
-      if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasOthers) {
-        onBean.fixedRoute = route;
+      if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasPutOrEvict) {
+        onBean.fixedPlan = plan;
       }
-      return route;
+      return plan;
     }
 
     /** Of several parts each has its length before it, since names can hold anything. */

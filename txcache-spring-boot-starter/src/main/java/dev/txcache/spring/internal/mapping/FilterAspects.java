@@ -64,6 +64,6 @@ public final class FilterAspects implements BeanPostProcessor {
 
   /** Returns whether any of them may enable this filter, of those that are defined. */
   boolean mayEnable(String filter, Set<String> defined) {
-    return byAspect.values().stream().anyMatch(code -> code.among(defined).contains(filter));
+    return byAspect.values().stream().anyMatch(code -> code.mayEnableOf(defined).contains(filter));
   }
 }

@@ -26,7 +26,7 @@ record FilterCode(String text) {
   static FilterCode of(Class<?> hook) {
     Set<Class<?>> classes = new LinkedHashSet<>();
     for (Class<?> type = ClassUtils.getUserClass(hook);
-        type != null && isApplications(type);
+        type != null && isApplicationClass(type);
         type = type.getSuperclass()) {
       classes.add(type);
       for (Field field : type.getDeclaredFields()) {
@@ -34,11 +34,13 @@ record FilterCode(String text) {
       }
     }
     StringBuilder text = new StringBuilder();
-    classes.stream().filter(FilterCode::isApplications).forEach(type -> text.append(read(type)));
+    classes.stream()
+        .filter(FilterCode::isApplicationClass)
+        .forEach(type -> text.append(read(type)));
     return text.indexOf("enableFilter") < 0 ? NONE : new FilterCode(text.toString());
   }
 
-  private static boolean isApplications(Class<?> type) {
+  private static boolean isApplicationClass(Class<?> type) {
     return type.getClassLoader() != null
         && !type.getName().startsWith("org.springframework.")
         && !type.getName().startsWith("org.hibernate.");
@@ -57,7 +59,7 @@ record FilterCode(String text) {
   }
 
   /** Returns the filters that it may enable: those that it names, or if it names none, all. */
-  List<String> among(Set<String> filters) {
+  List<String> mayEnableOf(Set<String> filters) {
     List<String> named = filters.stream().filter(text::contains).toList();
     return named.isEmpty() && enablesFilters() ? List.copyOf(filters) : named;
   }

@@ -86,7 +86,8 @@ final class HibernateFilters {
                 manager.getTransactionExecutionListeners().stream())
             .forEach(
                 hook ->
-                    enabledByTransactions.addAll(FilterCode.of(hook.getClass()).among(defined)));
+                    enabledByTransactions.addAll(
+                        FilterCode.of(hook.getClass()).mayEnableOf(defined)));
       }
     }
   }
@@ -211,7 +212,7 @@ final class HibernateFilters {
       String filter =
           session == null
               ? null
-              : findUnkeyed(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
+              : findFilterOutsideKey(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
       if (filter != null) {
         ThreadState.current().markUncacheable(Reason.CHANGES_FILTER.with(filter));
       }
@@ -219,7 +220,7 @@ final class HibernateFilters {
   }
 
   /** Returns a filter that might be otherwise for another caller with the same key, if any. */
-  private @Nullable String findUnkeyed(
+  private @Nullable String findFilterOutsideKey(
       FilterState state, List<FilterState> inKey, MethodTraits method, boolean aspectRan) {
     for (String name : defined) {
       Map<String, @Nullable Object> arguments = state.of(name);

@@ -32,7 +32,7 @@ public final class MethodTraits {
   }
 
   public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
-    declaresEntity = holds(type, isEntity, new HashSet<>());
+    declaresEntity = containsEntity(type, isEntity, new HashSet<>());
   }
 
   /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
@@ -51,7 +51,7 @@ public final class MethodTraits {
     lateFilters = List.copyOf(all);
   }
 
-  private static boolean holds(
+  private static boolean containsEntity(
       ResolvableType type, Predicate<Class<?>> isEntity, Set<String> searched) {
     Class<?> raw = type.toClass();
     if (searched.size() == MAX_TYPES || !searched.add(type.toString())) {
@@ -61,15 +61,17 @@ public final class MethodTraits {
       return true;
     }
     if (raw.isArray()) {
-      return holds(type.getComponentType(), isEntity, searched);
+      return containsEntity(type.getComponentType(), isEntity, searched);
     }
     if (raw.isInterface() || raw.getName().startsWith("java.")) {
-      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isEntity, searched));
+      return Arrays.stream(type.getGenerics())
+          .anyMatch(each -> containsEntity(each, isEntity, searched));
     }
     List<Field> fields = new ArrayList<>();
     ReflectionUtils.doWithFields(
         raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
     return fields.stream()
-        .anyMatch(field -> holds(ResolvableType.forField(field, type), isEntity, searched));
+        .anyMatch(
+            field -> containsEntity(ResolvableType.forField(field, type), isEntity, searched));
   }
 }

@@ -19,18 +19,18 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * connection, tenant and filters, and hands back any change to the filters.
  */
 final class SeparateSession implements AutoCloseable {
-  private final EntityManagerFactory key;
+  private final EntityManagerFactory entityManagers;
   private final EntityManagerHolder callers;
   private final HibernateFilters filters;
   private final SessionImplementor session;
   private boolean outlivesCall;
 
   SeparateSession(
-      EntityManagerFactory key,
+      EntityManagerFactory entityManagers,
       SessionFactory factory,
       EntityManagerHolder callers,
       HibernateFilters filters) {
-    this.key = key;
+    this.entityManagers = entityManagers;
     this.callers = callers;
     this.filters = filters;
     boolean inTransaction = of(callers).isJoinedToTransaction();
@@ -93,8 +93,8 @@ final class SeparateSession implements AutoCloseable {
   }
 
   private void bind(EntityManagerHolder holder) {
-    TransactionSynchronizationManager.unbindResourceIfPossible(key);
-    TransactionSynchronizationManager.bindResource(key, holder);
+    TransactionSynchronizationManager.unbindResourceIfPossible(entityManagers);
+    TransactionSynchronizationManager.bindResource(entityManagers, holder);
   }
 
   /** Without clearing, its proxies could still load through the shared connection. */

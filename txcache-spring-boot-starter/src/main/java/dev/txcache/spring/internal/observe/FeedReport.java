@@ -1,8 +1,8 @@
 package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.feed.Feed;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.WrappedDataSource;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
@@ -17,15 +17,15 @@ public record FeedReport(
     List<String> sharedTierProblems) {
 
   /** Leaves out the data sources that no cacheable method has used. */
-  static List<FeedReport> of(Sources sources) {
-    Source primary = sources.primary();
+  static List<FeedReport> of(DataSourceRegistry sources) {
+    WrappedDataSource primary = sources.primary();
     return sources.all().stream()
         .filter(source -> source.equals(primary) || !source.engine().counters().isEmpty())
         .map(FeedReport::of)
         .toList();
   }
 
-  private static FeedReport of(Source source) {
+  private static FeedReport of(WrappedDataSource source) {
     Feed feed = source.engine().feed();
     OptionalLong lag = feed.lagNanos();
     return new FeedReport(

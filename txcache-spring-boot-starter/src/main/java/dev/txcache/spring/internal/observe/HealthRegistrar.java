@@ -1,6 +1,6 @@
 package dev.txcache.spring.internal.observe;
 
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class HealthRegistrar implements ImportBeanDefinitionRegistrar {
   }
 
   private Object indicator(Class<?> type, Class<?> health) {
-    Sources sources = beans.getBean(Sources.class);
+    DataSourceRegistry sources = beans.getBean(DataSourceRegistry.class);
     return Proxy.newProxyInstance(
         type.getClassLoader(),
         new Class<?>[] {type},
@@ -62,7 +62,7 @@ public final class HealthRegistrar implements ImportBeanDefinitionRegistrar {
         });
   }
 
-  private static Object check(Class<?> health, Sources sources)
+  private static Object check(Class<?> health, DataSourceRegistry sources)
       throws ReflectiveOperationException {
     List<FeedReport> feeds = FeedReport.of(sources);
     String status =

@@ -6,8 +6,8 @@ import dev.txcache.internal.feed.Feed;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.store.Miss;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.WrappedDataSource;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -24,9 +24,9 @@ import java.util.function.ToDoubleFunction;
 public final class Meters implements MeterBinder {
   private static final double NANOS_A_SECOND = 1e9;
 
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
-  public Meters(Sources sources) {
+  public Meters(DataSourceRegistry sources) {
     this.sources = sources;
   }
 
@@ -43,7 +43,7 @@ public final class Meters implements MeterBinder {
         });
   }
 
-  private static void bindFeed(MeterRegistry registry, Source source) {
+  private static void bindFeed(MeterRegistry registry, WrappedDataSource source) {
     Feed feed = source.engine().feed();
     Gauge.builder(
             "txcache.feed.lag",

@@ -5,7 +5,7 @@ import dev.txcache.internal.call.Totals;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.session.JdbcSource;
 import dev.txcache.internal.store.Miss;
-import dev.txcache.spring.internal.cache.Ownership;
+import dev.txcache.spring.internal.cache.CacheSelection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,11 +50,11 @@ public record MethodReport(
   public record Dependency(
       String table, String grain, List<String> rowsBy, List<String> columns, long invalidations) {}
 
-  static MethodReport idle(Ownership.Declared declared) {
+  static MethodReport idle(CacheSelection.Declared declared) {
     return new MethodReport(
         declared.method(),
         declared.cache(),
-        declared.isOwn() ? "not called yet" : "kept by another cache manager",
+        declared.isTaken() ? "not called yet" : "kept by another cache manager",
         0,
         0,
         Map.of(),

@@ -2,9 +2,9 @@ package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.session.JdbcSource;
-import dev.txcache.spring.internal.cache.Ownership;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.cache.CacheSelection;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -25,10 +25,11 @@ import org.springframework.util.function.SingletonSupplier;
 public class TxCacheEndpoint {
   public record Overview(List<FeedReport> feeds, List<MethodReport> methods) {}
 
-  private final Sources sources;
-  private final Supplier<List<Ownership.Declared>> declared;
+  private final DataSourceRegistry sources;
+  private final Supplier<List<CacheSelection.Declared>> declared;
 
-  public TxCacheEndpoint(Sources sources, Supplier<List<Ownership.Declared>> declared) {
+  public TxCacheEndpoint(
+      DataSourceRegistry sources, Supplier<List<CacheSelection.Declared>> declared) {
     this.sources = sources;
     this.declared = SingletonSupplier.of(declared);
   }
@@ -36,7 +37,7 @@ public class TxCacheEndpoint {
   @ReadOperation
   public Overview overview() {
     List<MethodReport> methods = new ArrayList<>();
-    for (Source source : sources.all()) {
+    for (WrappedDataSource source : sources.all()) {
       Collection<Counters> all = source.engine().counters();
       JdbcSource.TagNames names = namesOf(source, all);
       all.forEach(counters -> methods.add(MethodReport.of(counters, names)));
@@ -45,7 +46,7 @@ public class TxCacheEndpoint {
     Set<String> called = methods.stream().map(MethodReport::method).collect(Collectors.toSet());
     declared.get().stream()
         .filter(each -> !called.contains(each.method()))
-        .sorted(Comparator.comparing(Ownership.Declared::method))
+        .sorted(Comparator.comparing(CacheSelection.Declared::method))
         .map(MethodReport::idle)
         .forEach(methods::add);
     return new Overview(FeedReport.of(sources), methods);
@@ -57,7 +58,7 @@ public class TxCacheEndpoint {
   }
 
   /** With the database down, tables go by their numbers. */
-  private static JdbcSource.TagNames namesOf(Source source, Collection<Counters> all) {
+  private static JdbcSource.TagNames namesOf(WrappedDataSource source, Collection<Counters> all) {
     Set<Long> tags =
         all.stream()
             .flatMap(each -> each.dependencies().keySet().stream())

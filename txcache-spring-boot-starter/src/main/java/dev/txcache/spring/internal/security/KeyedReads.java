@@ -25,7 +25,7 @@ public final class KeyedReads {
     }
   }
 
-  static boolean areActive() {
+  static boolean isActive() {
     return ACTIVE.get();
   }
 

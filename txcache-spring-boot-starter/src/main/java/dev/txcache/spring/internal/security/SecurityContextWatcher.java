@@ -46,7 +46,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
 
   private static final MethodInterceptor REPORT =
       call -> {
-        if (!NOT_READS.contains(call.getMethod().getName()) && !KeyedReads.areActive()) {
+        if (!NOT_READS.contains(call.getMethod().getName()) && !KeyedReads.isActive()) {
           ThreadState.current().onCallerRead();
         }
         return call.proceed();
@@ -64,7 +64,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
   private volatile @Nullable SecurityContextHolderStrategy holdersProxy;
 
   /** Some strategy is used without a proxy, so any call may read it unseen. */
-  private volatile boolean isBlind;
+  private volatile boolean hasUnwatchedStrategy;
 
   public SecurityContextWatcher(ConfigurableListableBeanFactory beans) {
     this.beans = beans;
@@ -108,7 +108,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
               && !Modifier.isPublic(found.getClass().getModifiers())
               && !(found instanceof Watched)) {
             strategies.put("holder " + found.getClass().getName(), found);
-            isBlind = true;
+            hasUnwatchedStrategy = true;
           }
         },
         field ->
@@ -126,7 +126,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
     } else if (canExtend(bean.getClass()) || declared.isInterface()) {
       return watch(bean, !declared.isInterface());
     }
-    isBlind = true;
+    hasUnwatchedStrategy = true;
     return bean;
   }
 
@@ -141,7 +141,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
   public void beforeMiss() {
     KeyedReads.end();
     watchHolder();
-    if (isBlind) {
+    if (hasUnwatchedStrategy) {
       ThreadState.current().onCallerRead();
     }
   }
@@ -151,7 +151,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
     watchHolder();
     List<SecurityContext> contexts = new ArrayList<>();
     strategies.values().forEach(strategy -> contexts.add(strategy.getContext()));
-    return Fingerprint.of(contexts);
+    return CallerFingerprint.of(contexts);
   }
 
   @SuppressWarnings("ReferenceEquality")

@@ -36,7 +36,7 @@ final class PoolMetadata implements MethodInterceptor {
     Object[] arguments = call.getArguments();
     if (arguments.length == 1
         && arguments[0] instanceof DataSource source
-        && Redirect.find(source) != null
+        && DataSourceRedirect.find(source) != null
         && AopProxyUtils.getSingletonTarget(source) instanceof DataSource pool) {
       arguments[0] = pool;
     }

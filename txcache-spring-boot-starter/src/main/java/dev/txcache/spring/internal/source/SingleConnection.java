@@ -44,7 +44,7 @@ final class SingleConnection extends DelegatingDataSource {
   }
 
   /** Returns a data source that opens another connection to the same database. */
-  static DataSource feedOf(SingleConnectionDataSource single) {
+  static DataSource secondConnectionTo(SingleConnectionDataSource single) {
     return new AbstractDataSource() {
       @Override
       public Connection getConnection() throws SQLException {

@@ -63,8 +63,8 @@ public final class HttpClientWatcher implements BeanPostProcessor {
   /** Returns the object, or one to use in its place. */
   private Object watch(Object candidate) {
     HttpClients.watchIfInterface(candidate);
-    boolean isBlocking = HttpClients.isOne(candidate);
-    if (!(isBlocking || (HAS_WEB_CLIENT && WebClients.isOne(candidate)))
+    boolean isBlocking = HttpClients.isClientOrBuilder(candidate);
+    if (!(isBlocking || (HAS_WEB_CLIENT && WebClients.isClientOrBuilder(candidate)))
         || watched.contains(candidate)) {
       return candidate;
     }

@@ -51,21 +51,21 @@ final class HttpClients {
   }
 
   /** Returns whether an object is Spring's own implementation of a type, and so is no mock. */
-  static boolean isSprings(Object candidate, Class<?> type) {
+  static boolean isSpringImplementation(Object candidate, Class<?> type) {
     return type.isInstance(candidate)
         && candidate.getClass().getName().startsWith(type.getPackageName() + ".Default");
   }
 
   /** Returns whether an object is a blocking client, or a builder of one. */
-  static boolean isOne(Object candidate) {
-    return (candidate instanceof RestTemplate && !isStandIn(candidate))
-        || isSprings(candidate, RestClient.class)
-        || isSprings(candidate, RestClient.Builder.class)
+  static boolean isClientOrBuilder(Object candidate) {
+    return (candidate instanceof RestTemplate && !isMockOrProxy(candidate))
+        || isSpringImplementation(candidate, RestClient.class)
+        || isSpringImplementation(candidate, RestClient.Builder.class)
         || TEMPLATE_BUILDERS.contains(candidate.getClass().getName());
   }
 
   /** A mock would count our call, and a scoped or lazy proxy would make its target for it. */
-  private static boolean isStandIn(Object template) {
+  private static boolean isMockOrProxy(Object template) {
     return template instanceof Advised || template.getClass().getName().contains("$MockitoMock$");
   }
 

@@ -16,9 +16,9 @@ final class WebClients {
 
   private WebClients() {}
 
-  static boolean isOne(Object candidate) {
-    return HttpClients.isSprings(candidate, WebClient.class)
-        || HttpClients.isSprings(candidate, WebClient.Builder.class);
+  static boolean isClientOrBuilder(Object candidate) {
+    return HttpClients.isSpringImplementation(candidate, WebClient.class)
+        || HttpClients.isSpringImplementation(candidate, WebClient.Builder.class);
   }
 
   static Object watch(Object client) {

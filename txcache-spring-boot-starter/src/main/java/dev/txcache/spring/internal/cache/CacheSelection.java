@@ -20,11 +20,11 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Says which caches are TxCache's, and which stay with the application's provider. */
-public final class Ownership {
+public final class CacheSelection {
   private static final String EVERY_CACHE = "*";
 
   /** A {@code @Cacheable} method of some bean, whether or not it has been called. */
-  public record Declared(String method, String cache, boolean isOwn) {}
+  public record Declared(String method, String cache, boolean isTaken) {}
 
   private final ListableBeanFactory beans;
   private final BeanIdentities identities;
@@ -43,7 +43,7 @@ public final class Ownership {
             return names;
           });
 
-  Ownership(
+  CacheSelection(
       ListableBeanFactory beans,
       BeanIdentities identities,
       Set<String> claimed,

@@ -15,7 +15,8 @@ import org.springframework.aop.support.AopUtils;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
 /** Sends a data source bean's requests for connections to its wrapper. */
-record Redirect(TxCacheDataSource wrapper, Sources sources) implements MethodInterceptor {
+record DataSourceRedirect(TxCacheDataSource wrapper, DataSourceRegistry sources)
+    implements MethodInterceptor {
   /** Returns the wrapper that is this bean's own. {@code unwrap} could reach a router's target. */
   static @Nullable TxCacheDataSource find(@Nullable DataSource bean) {
     if (bean instanceof TransactionAwareDataSourceProxy aware) {
@@ -23,7 +24,7 @@ record Redirect(TxCacheDataSource wrapper, Sources sources) implements MethodInt
     }
     if (bean instanceof Advised proxy) {
       for (Advisor advisor : proxy.getAdvisors()) {
-        if (advisor.getAdvice() instanceof Redirect redirect) {
+        if (advisor.getAdvice() instanceof DataSourceRedirect redirect) {
           return redirect.wrapper;
         }
       }

@@ -28,13 +28,13 @@ import org.springframework.util.ClassUtils;
  * Wraps every data source bean, so that no SQL of a cacheable method goes unseen. The bean keeps
  * its class, for whoever injects the pool by type or reads its metrics.
  */
-public final class DataSourceWrapper
+public final class DataSourcePostProcessor
     implements DestructionAwareBeanPostProcessor, BeanFactoryPostProcessor {
   private final Supplier<TxCacheOptions> options;
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
   /** The options are asked for late, since they may come from beans. */
-  public DataSourceWrapper(Sources sources, Supplier<TxCacheOptions> options) {
+  public DataSourcePostProcessor(DataSourceRegistry sources, Supplier<TxCacheOptions> options) {
     this.sources = sources;
     this.options = options;
   }
@@ -47,7 +47,7 @@ public final class DataSourceWrapper
   @Override
   public void postProcessBeanFactory(ConfigurableListableBeanFactory factory) {
     List<BeanPostProcessor> registered = ((AbstractBeanFactory) factory).getBeanPostProcessors();
-    DataSourceWrapper wrapper = this;
+    DataSourcePostProcessor wrapper = this;
     factory.addBeanPostProcessor(
         new DestructionAwareBeanPostProcessor() {
           @Override
@@ -74,7 +74,7 @@ public final class DataSourceWrapper
     if (!(bean instanceof DataSource source)) {
       return PoolMetadata.adapt(bean);
     }
-    TxCacheDataSource existing = Redirect.find(source);
+    TxCacheDataSource existing = DataSourceRedirect.find(source);
     if (existing != null) {
       sources.add(name, existing);
       return bean;
@@ -100,7 +100,7 @@ public final class DataSourceWrapper
     ProxyFactory factory = new ProxyFactory(source);
     // Another proxy has final methods, but only its superclass would be extended.
     factory.setProxyTargetClass(canSubclass(ClassUtils.getUserClass(source)));
-    factory.addAdvice(new Redirect(wrapper, sources));
+    factory.addAdvice(new DataSourceRedirect(wrapper, sources));
     return (DataSource) factory.getProxy(source.getClass().getClassLoader());
   }
 
@@ -115,14 +115,14 @@ public final class DataSourceWrapper
     } else if (source instanceof LazyConnectionDataSourceProxy lazy) {
       inner = lazy.getTargetDataSource();
     } else if (source instanceof AbstractRoutingDataSource router) {
-      inner = usualTarget(router);
+      inner = defaultOrFirstTarget(router);
     } else if (source instanceof SingleConnectionDataSource single) {
-      inner = SingleConnection.feedOf(single);
+      inner = SingleConnection.secondConnectionTo(single);
     }
     return inner == null ? null : Objects.requireNonNullElse(feedSource(inner), inner);
   }
 
-  private static @Nullable DataSource usualTarget(AbstractRoutingDataSource router) {
+  private static @Nullable DataSource defaultOrFirstTarget(AbstractRoutingDataSource router) {
     try {
       return router.getResolvedDefaultDataSource() != null
           ? router.getResolvedDefaultDataSource()

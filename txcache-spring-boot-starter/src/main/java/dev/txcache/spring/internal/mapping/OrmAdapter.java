@@ -10,22 +10,22 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.util.ClassUtils;
 
 /** A library that can answer a method from objects that it holds, so that no SQL shows the read. */
-public interface Mapper {
+public interface OrmAdapter {
   /** Returns the mappers that the application uses. */
-  static List<Mapper> in(ListableBeanFactory beans) {
-    List<Mapper> mappers = new ArrayList<>();
+  static List<OrmAdapter> in(ListableBeanFactory beans) {
+    List<OrmAdapter> adapters = new ArrayList<>();
     if (ClassUtils.isPresent("org.springframework.orm.jpa.EntityManagerHolder", null)
         && ClassUtils.isPresent("jakarta.persistence.EntityManagerFactory", null)) {
-      mappers.addAll(JpaMappers.in(beans));
+      adapters.addAll(JpaAdapters.in(beans));
     }
     if (ClassUtils.isPresent("org.mybatis.spring.SqlSessionHolder", null)) {
-      mappers.addAll(MyBatisMapper.in(beans));
+      adapters.addAll(MyBatisAdapter.in(beans));
     }
-    return mappers;
+    return adapters;
   }
 
   /** Returns why calls on this thread must not use the cache now, or null if they may. */
-  @Nullable Explanation obstacle();
+  @Nullable Explanation whyNotCached();
 
   /** Returns what it would add to the method's queries that separates callers, if anything. */
   default @Nullable Object scope(MethodTraits method) {

@@ -17,7 +17,7 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Knows the records whose {@code equals} is the compiler's. Only a class file shows that. */
-final class Records {
+final class RecordEquality {
   /** Empty for a record that has an {@code equals} of its own. */
   private static final ClassValue<List<Field>> COMPARED =
       new ClassValue<>() {
@@ -34,7 +34,7 @@ final class Records {
         }
       };
 
-  private Records() {}
+  private RecordEquality() {}
 
   static @Nullable List<?> componentsIfComparedByAll(Record record) {
     List<Field> fields = COMPARED.get(record.getClass());

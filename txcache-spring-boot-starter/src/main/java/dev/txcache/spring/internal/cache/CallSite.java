@@ -22,7 +22,7 @@ import org.springframework.transaction.TransactionDefinition;
  * <p>Which data source it reads shows only when it runs. It remembers that, and once it has read
  * several, it does so for each key. A wrong guess is a miss.
  */
-final class Site {
+final class CallSite {
   private static final int MAX_REMEMBERED_KEYS = 10_000;
 
   final String name;
@@ -32,17 +32,17 @@ final class Site {
   final @Nullable TransactionDefinition transaction;
 
   /** Itself, unless it stands for one key of another. */
-  private final Site whole;
+  private final CallSite parent;
 
   private final Origin origin;
   private final String caches;
   private final Duration maxAge;
-  private final Map<Engine, CachedFunction> callees;
+  private final Map<Engine, CachedFunction> functions;
   private volatile @Nullable CachedFunction current;
   private volatile @Nullable Engine firstRead;
-  private volatile @Nullable Cache<Integer, Site> byKey;
+  private volatile @Nullable Cache<Integer, CallSite> byKey;
 
-  Site(
+  CallSite(
       String name,
       Origin origin,
       Set<String> caches,
@@ -54,20 +54,20 @@ final class Site {
     this.maxAge = maxAge;
     this.transaction = transaction;
     this.traits = new MethodTraits();
-    this.callees = new ConcurrentHashMap<>();
-    this.whole = this;
+    this.functions = new ConcurrentHashMap<>();
+    this.parent = this;
   }
 
-  private Site(Site whole) {
-    this.name = whole.name;
-    this.origin = whole.origin;
-    this.caches = whole.caches;
-    this.maxAge = whole.maxAge;
-    this.transaction = whole.transaction;
-    this.traits = whole.traits;
-    this.callees = whole.callees;
-    this.current = whole.current;
-    this.whole = whole;
+  private CallSite(CallSite parent) {
+    this.name = parent.name;
+    this.origin = parent.origin;
+    this.caches = parent.caches;
+    this.maxAge = parent.maxAge;
+    this.transaction = parent.transaction;
+    this.traits = parent.traits;
+    this.functions = parent.functions;
+    this.current = parent.current;
+    this.parent = parent;
   }
 
   boolean hasMaxAge() {
@@ -79,40 +79,40 @@ final class Site {
   }
 
   /** Returns it as it stands for the calls that have this hash of key and tenant. */
-  Site forKey(int hash) {
-    Cache<Integer, Site> known = byKey;
-    return known == null ? this : known.get(hash, absent -> new Site(this));
+  CallSite forKey(int hash) {
+    Cache<Integer, CallSite> known = byKey;
+    return known == null ? this : known.get(hash, absent -> new CallSite(this));
   }
 
   /** Returns its function on the engine that it last read, or the open transaction's. */
-  CachedFunction callee(Engine primary) {
-    CachedFunction callee = current;
-    if (callee == null) {
+  CachedFunction function(Engine primary) {
+    CachedFunction function = current;
+    if (function == null) {
       Engine inTransaction = ThreadState.current().engineInTransaction();
-      callee = moveTo(inTransaction == null ? primary : inTransaction);
+      function = moveTo(inTransaction == null ? primary : inTransaction);
     }
-    return callee;
+    return function;
   }
 
   private CachedFunction moveTo(Engine engine) {
-    CachedFunction callee = calleeOn(engine);
-    current = callee;
-    return callee;
+    CachedFunction function = functionOn(engine);
+    current = function;
+    return function;
   }
 
-  CachedFunction calleeOn(Engine engine) {
-    return callees.computeIfAbsent(engine, on -> on.newFunction(name, caches, maxAge, origin));
+  CachedFunction functionOn(Engine engine) {
+    return functions.computeIfAbsent(engine, on -> on.newFunction(name, caches, maxAge, origin));
   }
 
   /** Learns which engine a run has read, if it has read at all. */
   void onRun(boolean hasRead) {
-    CachedFunction callee = current;
-    Engine stray = callee == null ? null : callee.takeOtherEngine();
-    if (stray != null) {
-      moveTo(stray);
-      whole.onRead(stray);
-    } else if (callee != null && hasRead && ThreadState.current().isInFrame()) {
-      whole.onRead(callee.engine());
+    CachedFunction function = current;
+    Engine other = function == null ? null : function.takeOtherEngine();
+    if (other != null) {
+      moveTo(other);
+      parent.onRead(other);
+    } else if (function != null && hasRead && ThreadState.current().isInFrame()) {
+      parent.onRead(function.engine());
     }
   }
 
@@ -127,12 +127,12 @@ final class Site {
 
   /** Returns whether it is known to have an entry under the key, without using a connection. */
   boolean holds(@Nullable Object[] key) {
-    CachedFunction callee = current;
-    return callee != null && callee.engine().quickHit(callee, key) != null;
+    CachedFunction function = current;
+    return function != null && function.engine().quickHit(function, key) != null;
   }
 
   /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
-  void runsWithoutFrame() {
+  void onRunWithoutFrame() {
     if (hasMaxAge()) {
       ThreadState.current().markUncacheable(Reason.NESTED_MAX_AGE);
     }

@@ -12,31 +12,31 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 
 /** The application's data sources, as they are wrapped. Thread-safe. */
-public final class Sources {
+public final class DataSourceRegistry {
   private final ListableBeanFactory beans;
-  private final List<Source> sources = new CopyOnWriteArrayList<>();
-  private final List<Consumer<Source>> listeners = new ArrayList<>();
+  private final List<WrappedDataSource> sources = new CopyOnWriteArrayList<>();
+  private final List<Consumer<WrappedDataSource>> listeners = new ArrayList<>();
 
   /** Null until it is first asked for. */
   private volatile @Nullable TxCacheDataSource primary;
 
-  public Sources(ListableBeanFactory beans) {
+  public DataSourceRegistry(ListableBeanFactory beans) {
     this.beans = beans;
   }
 
-  public List<Source> all() {
+  public List<WrappedDataSource> all() {
     return Collections.unmodifiableList(sources);
   }
 
   /** Runs the action for each data source, also for those that are made later. */
-  public synchronized void forEach(Consumer<Source> action) {
+  public synchronized void forEach(Consumer<WrappedDataSource> action) {
     listeners.add(action);
     sources.forEach(action);
   }
 
   /** Returns the primary data source, or if none is, the first. */
-  public Source primary() {
-    TxCacheDataSource wrapper = Redirect.find(primaryBean());
+  public WrappedDataSource primary() {
+    TxCacheDataSource wrapper = DataSourceRedirect.find(primaryBean());
     primary = wrapper;
     return sources.stream()
         .filter(source -> source.dataSource().equals(wrapper))
@@ -54,7 +54,7 @@ public final class Sources {
 
   synchronized void add(String name, TxCacheDataSource wrapper) {
     if (sources.stream().noneMatch(known -> known.dataSource().equals(wrapper))) {
-      Source source = Source.of(name, wrapper);
+      WrappedDataSource source = WrappedDataSource.of(name, wrapper);
       sources.add(source);
       listeners.forEach(listener -> listener.accept(source));
     }
@@ -74,8 +74,8 @@ public final class Sources {
     close(source -> source.name().equals(name));
   }
 
-  private void close(Predicate<Source> hasEnded) {
-    List<Source> ended = sources.stream().filter(hasEnded).toList();
+  private void close(Predicate<WrappedDataSource> hasEnded) {
+    List<WrappedDataSource> ended = sources.stream().filter(hasEnded).toList();
     sources.removeAll(ended);
     ended.forEach(source -> source.dataSource().close());
   }

@@ -4,17 +4,17 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.value.Codecs;
-import dev.txcache.spring.internal.mapping.Mapper;
 import dev.txcache.spring.internal.mapping.MethodTraits;
+import dev.txcache.spring.internal.mapping.OrmAdapter;
 import dev.txcache.spring.internal.security.CallerWatcher;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One call as the engine sees it: the method, run under the eyes of the {@link Libraries}. */
-final class WatchedCall implements Body<Throwable>, Mapper.Miss {
-  private final Site site;
-  private final Calls.Invocation invocation;
+final class MissBody implements Body<Throwable>, OrmAdapter.Miss {
+  private final CallSite site;
+  private final CallDispatcher.Invocation invocation;
   private final Engine engine;
   private final Libraries libraries;
 
@@ -25,9 +25,9 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   private @Nullable List<Runnable> checks;
   private boolean isChecking;
 
-  WatchedCall(
-      Site site,
-      Calls.Invocation invocation,
+  MissBody(
+      CallSite site,
+      CallDispatcher.Invocation invocation,
       Engine engine,
       Libraries libraries,
       @Nullable Object @Nullable [] scopes) {
@@ -54,10 +54,10 @@ final class WatchedCall implements Body<Throwable>, Mapper.Miss {
   }
 
   private @Nullable Object runWithin(int mapper) throws Throwable {
-    return mapper == libraries.mappers().size()
+    return mapper == libraries.adapters().size()
         ? invocation.run()
         : libraries
-            .mappers()
+            .adapters()
             .get(mapper)
             .isolate(this, scopes == null ? null : scopes[mapper], () -> runWithin(mapper + 1));
   }

@@ -10,27 +10,27 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.util.ClassUtils;
 
 /** Finds the mapper for each JPA persistence unit. */
-final class JpaMappers {
-  private JpaMappers() {}
+final class JpaAdapters {
+  private JpaAdapters() {}
 
-  static List<Mapper> in(ListableBeanFactory beans) {
+  static List<OrmAdapter> in(ListableBeanFactory beans) {
     boolean hasHibernate = ClassUtils.isPresent("org.hibernate.Session", null);
     return beans.getBeanProvider(EntityManagerFactory.class).stream()
-        .map(factory -> hasHibernate ? HibernateMapper.of(factory, beans) : null)
+        .map(factory -> hasHibernate ? HibernateAdapter.of(factory, beans) : null)
         .map(mapper -> mapper == null ? new Unsupported() : mapper)
         .toList();
   }
 
   /** Other providers keep a shared cache by default, and give no way around their contexts. */
-  private static final class Unsupported implements Mapper {
+  private static final class Unsupported implements OrmAdapter {
     @Override
-    public Explanation obstacle() {
+    public Explanation whyNotCached() {
       return Reason.OTHER_JPA_PROVIDER;
     }
 
     @Override
-    public @Nullable Object isolate(Mapper.Miss miss, @Nullable Object scope, Body<Throwable> body)
-        throws Throwable {
+    public @Nullable Object isolate(
+        OrmAdapter.Miss miss, @Nullable Object scope, Body<Throwable> body) throws Throwable {
       return body.run();
     }
   }

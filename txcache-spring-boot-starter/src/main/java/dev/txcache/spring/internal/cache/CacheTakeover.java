@@ -24,7 +24,7 @@ import org.springframework.cache.support.NoOpCache;
  * <p>The application's managers and resolvers still choose the cache for each call, so whatever
  * they keep apart stays apart. TxCache's cache takes its name and its expiry from theirs.
  */
-final class Handover {
+final class CacheTakeover {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
   /** The bound on the names of one store. Any other cache lasts as long as the provider's. */
@@ -39,18 +39,18 @@ final class Handover {
    */
   record Resolved(Cache cache, boolean isTaken, boolean isFixed, @Nullable String obstacle) {}
 
-  private record Adopted(CacheState state, @Nullable String obstacle) {}
+  private record Registration(CacheState state, @Nullable String obstacle) {}
 
-  private final Caching caching;
-  private final Ownership ownership;
-  private final ConcurrentMap<Object, Map<String, Adopted>> byStore =
-      BeanIdentities.<Map<String, Adopted>>byIdentity().asMap();
+  private final CachingContext caching;
+  private final CacheSelection selection;
+  private final ConcurrentMap<Object, Map<String, Registration>> byStore =
+      BeanIdentities.<Map<String, Registration>>byIdentity().asMap();
 
   /** By these a decorator around a stand-in is recognized. */
-  private final ConcurrentMap<Object, Boolean> nativeCachesOfStandIns =
+  private final ConcurrentMap<Object, Boolean> nativeCachesOfProxies =
       BeanIdentities.<Boolean>byIdentity().asMap();
 
-  private final ConcurrentMap<Cache, Cache> standIns =
+  private final ConcurrentMap<Cache, Cache> proxies =
       Caffeine.newBuilder()
           .weakKeys()
           .weakValues()
@@ -67,51 +67,52 @@ final class Handover {
   /** Those that an annotation names, and its manager does not have. */
   private final Map<String, NamedCache> unmanaged = new ConcurrentHashMap<>();
 
-  Handover(Caching caching, Ownership ownership) {
+  CacheTakeover(CachingContext caching, CacheSelection selection) {
     this.caching = caching;
-    this.ownership = ownership;
+    this.selection = selection;
   }
 
   /** Returns a manager through which a cache that is used by hand is TxCache's too. */
-  Object standInFor(CacheManager manager) {
-    return StandIns.ofManager(manager, (name, found) -> standInFor(manager, name, found));
+  Object proxyFor(CacheManager manager) {
+    return CacheProxies.ofManager(manager, (name, found) -> proxyFor(manager, name, found));
   }
 
-  private Cache standInFor(CacheManager manager, String name, Cache found) {
-    Cache theirs = ProviderCaches.withoutTransactionAwareness(found);
-    if (StandIns.behind(theirs) != theirs || isDecoratedStandIn(theirs)) {
+  private Cache proxyFor(CacheManager manager, String name, Cache found) {
+    Cache original = ProviderCaches.withoutTransactionAwareness(found);
+    if (CacheProxies.behind(original) != original || isDecoratedProxy(original)) {
       return found;
     }
-    boolean isTaken = takes(theirs, List.of(name), manager);
+    boolean isTaken = takes(original, List.of(name), manager);
     if (!isTaken) {
       ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
     }
     // A resolver may make this name from a claimed one, and then its evictions must reach us.
-    if (!isTaken && (theirs instanceof NoOpCache || !ownership.mayDeriveFromClaimed(name))) {
+    if (!isTaken && (original instanceof NoOpCache || !selection.mayDeriveFromClaimed(name))) {
       return found;
     }
-    Adopted adopted = adopt(theirs, List.of(name), manager);
-    if (adopted.obstacle != null) {
+    Registration registration = register(original, List.of(name), manager);
+    if (registration.obstacle != null) {
       return found;
     }
-    Cache standIn =
-        standIns.computeIfAbsent(
-            theirs, absent -> StandIns.ofCache(theirs, handle(theirs, adopted), !isTaken));
+    Cache proxy =
+        proxies.computeIfAbsent(
+            original,
+            absent -> CacheProxies.ofCache(original, handle(original, registration), !isTaken));
     if (isTaken) {
-      nativeCachesOfStandIns.put(theirs.getNativeCache(), true);
+      nativeCachesOfProxies.put(original.getNativeCache(), true);
     }
-    return theirs == found ? standIn : ProviderCaches.withTransactionAwareness(standIn);
+    return original == found ? proxy : ProviderCaches.withTransactionAwareness(proxy);
   }
 
   /** Resolves an operation's caches by their names. */
-  List<Resolved> resolve(CacheManager standIn, CacheOperation operation) {
-    CacheManager manager = StandIns.behind(standIn);
+  List<Resolved> resolve(CacheManager proxy, CacheOperation operation) {
+    CacheManager manager = CacheProxies.behind(proxy);
     List<Resolved> all = new ArrayList<>(1);
     for (String name : operation.getCacheNames()) {
       Cache found = manager.getCache(name);
       if (found != null) {
         all.add(resolve(found, List.of(name), manager));
-      } else if (ownership.takes(name, manager)) {
+      } else if (selection.takes(name, manager)) {
         all.add(new Resolved(unmanaged(name), true, ProviderCaches.isStock(manager), null));
       } else {
         throw new IllegalArgumentException(
@@ -134,45 +135,48 @@ final class Handover {
   }
 
   private Resolved resolve(Cache found, Collection<String> asked, @Nullable CacheManager manager) {
-    Cache theirs = StandIns.behind(ProviderCaches.withoutTransactionAwareness(found));
-    if (theirs instanceof NamedCache || isDecoratedStandIn(theirs)) {
-      return new Resolved(theirs, true, false, null);
+    Cache original = CacheProxies.behind(ProviderCaches.withoutTransactionAwareness(found));
+    if (original instanceof NamedCache || isDecoratedProxy(original)) {
+      return new Resolved(original, true, false, null);
     }
-    if (!takes(theirs, asked, manager)) {
+    if (!takes(original, asked, manager)) {
       return new Resolved(found, false, false, null);
     }
-    Adopted adopted = adopt(theirs, asked, manager);
-    if (adopted.obstacle != null) {
-      return new Resolved(found, true, false, adopted.obstacle);
+    Registration registration = register(original, asked, manager);
+    if (registration.obstacle != null) {
+      return new Resolved(found, true, false, registration.obstacle);
     }
-    NamedCache own = handle(theirs, adopted);
+    NamedCache own = handle(original, registration);
     boolean isFixed =
         manager != null && ProviderCaches.isStock(manager) && own.isSameForAllCallers();
     return new Resolved(own, true, isFixed, null);
   }
 
   /** A cache that keeps nothing is the application's way to say that a call is not to be cached. */
-  private boolean takes(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
-    boolean takes = ownership.takes(theirs.getName(), manager);
+  private boolean takes(Cache original, Collection<String> asked, @Nullable CacheManager manager) {
+    boolean takes = selection.takes(original.getName(), manager);
     for (String name : asked) {
-      takes |= ownership.takes(name, manager);
+      takes |= selection.takes(name, manager);
     }
-    return takes && !(theirs instanceof NoOpCache);
+    return takes && !(original instanceof NoOpCache);
   }
 
-  private boolean isDecoratedStandIn(Cache cache) {
-    if (!ProviderCaches.isOpaque(cache) || cache instanceof NoOpCache) {
+  private boolean isDecoratedProxy(Cache cache) {
+    if (!ProviderCaches.isCustom(cache) || cache instanceof NoOpCache) {
       return false;
     }
     Object store = cache.getNativeCache();
     return store != null
-        && nativeCachesOfStandIns.containsKey(store)
+        && nativeCachesOfProxies.containsKey(store)
         && !NamedCache.behind(cache, ProviderCaches.PARTITION_KEY).isEmpty();
   }
 
-  private NamedCache handle(Cache theirs, Adopted adopted) {
+  private NamedCache handle(Cache original, Registration registration) {
     return new NamedCache(
-        caching, adopted.state, theirs.getNativeCache(), ProviderCaches.partitionOf(theirs));
+        caching,
+        registration.state,
+        original.getNativeCache(),
+        ProviderCaches.partitionOf(original));
   }
 
   private NamedCache unmanaged(String name) {
@@ -186,11 +190,12 @@ final class Handover {
                 null));
   }
 
-  private Adopted adopt(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
-    Map<String, Adopted> byName =
+  private Registration register(
+      Cache original, Collection<String> asked, @Nullable CacheManager manager) {
+    Map<String, Registration> byName =
         byStore.computeIfAbsent(
-            ProviderCaches.storeOf(theirs), absent -> new ConcurrentHashMap<>());
-    Adopted known = byName.get(theirs.getName());
+            ProviderCaches.storeOf(original), absent -> new ConcurrentHashMap<>());
+    Registration known = byName.get(original.getName());
     if (known != null) {
       return known;
     }
@@ -200,17 +205,18 @@ final class Handover {
               + MAX_NAMES
               + " caches already. Put what varies in the key, not the name.");
     }
-    return byName.computeIfAbsent(theirs.getName(), name -> describe(theirs, asked, manager));
+    return byName.computeIfAbsent(original.getName(), name -> describe(original, asked, manager));
   }
 
-  private Adopted describe(Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
-    String name = theirs.getName();
+  private Registration describe(
+      Cache original, Collection<String> asked, @Nullable CacheManager manager) {
+    String name = original.getName();
     Duration stated =
         MaxAges.shorter(
             caching.maxAges.shortestOf(asked), caching.maxAges.shortestOf(List.of(name)));
-    Duration expiry = ProviderExpiry.of(theirs);
+    Duration expiry = ProviderExpiry.of(original);
     String obstacle = null;
-    if (ProviderExpiry.loadsByItself(theirs)) {
+    if (ProviderExpiry.loadsByItself(original)) {
       obstacle = "has a CacheLoader, which TxCache cannot call. Leave it out of txcache.caches";
     } else if (expiry == null) {
       stated = stated.isZero() ? caching.maxAges.shortestWithin(name) : stated;
@@ -218,19 +224,19 @@ final class Handover {
         obstacle =
             "has an expiry that TxCache cannot read from its %s. State it in txcache.max-age.%s"
                 .formatted(
-                    theirs.getClass().getSimpleName(), asked.stream().findFirst().orElse(name));
+                    original.getClass().getSimpleName(), asked.stream().findFirst().orElse(name));
       }
     }
     if (obstacle != null && caching.started() != null) {
       LOG.log(Level.WARNING, "TxCache cannot take the cache {0}, which {1}", name, obstacle);
     }
     Duration maxAge = expiry == null ? stated : MaxAges.shorter(stated, expiry);
-    String id = idOnEveryNode(theirs, asked, manager);
+    String id = idOnEveryNode(original, asked, manager);
     CacheState state = id == null ? null : new CacheState(name, id, maxAge);
     if (state == null || byId.putIfAbsent(state.id, state) != null) {
       state = new CacheState(name, UUID.randomUUID().toString(), maxAge);
     }
-    return new Adopted(state, obstacle);
+    return new Registration(state, obstacle);
   }
 
   /**
@@ -238,16 +244,16 @@ final class Handover {
    * tenant shows nothing by which another node would know it.
    */
   private @Nullable String idOnEveryNode(
-      Cache theirs, Collection<String> asked, @Nullable CacheManager manager) {
-    if (ProviderCaches.storeOf(theirs) instanceof Class<?> opaque) {
+      Cache original, Collection<String> asked, @Nullable CacheManager manager) {
+    if (ProviderCaches.storeOf(original) instanceof Class<?> custom) {
       // Its partition says the rest.
-      return opaque.getSimpleName() + " " + theirs.getName();
+      return custom.getSimpleName() + " " + original.getName();
     }
     String bean = caching.identities.singletonName(manager);
     boolean hasOne =
         manager != null
             && (ProviderCaches.isStock(manager)
-                || (ProviderCaches.extendsStock(manager) && !asked.contains(theirs.getName())));
-    return bean != null && hasOne ? bean + " " + theirs.getName() : null;
+                || (ProviderCaches.extendsStock(manager) && !asked.contains(original.getName())));
+    return bean != null && hasOne ? bean + " " + original.getName() : null;
   }
 }

@@ -3,7 +3,7 @@ package dev.txcache.spring.internal.cache;
 import dev.txcache.TenantScope;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -26,16 +26,16 @@ import org.springframework.util.function.SingletonSupplier;
  * Puts TxCache behind one application's caches, and holds the parts that do so. It is made before
  * any other bean, and starts once the context has made its singletons. Thread-safe.
  */
-public final class Caching implements SmartInitializingSingleton, DisposableBean {
+public final class CachingContext implements SmartInitializingSingleton, DisposableBean {
   /** Stands for the tenant of a caller whose {@link TenantScope} fails. */
   private static final Map<String, String> NO_TENANT = Map.of("", "");
 
-  record Started(Calls calls, Engine primary) {}
+  record Started(CallDispatcher dispatcher, Engine primary) {}
 
   final MaxAges maxAges;
   final BeanIdentities identities;
-  final Ownership ownership;
-  final Handover handover;
+  final CacheSelection selection;
+  final CacheTakeover takeover;
   final PutStore puts;
   final CacheWrites writes;
   final CacheLookups lookups;
@@ -47,19 +47,19 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
   private volatile @Nullable Started started;
   private volatile @Nullable OtherInterceptors otherInterceptors;
 
-  public Caching(
+  public CachingContext(
       ConfigurableListableBeanFactory beans,
       Environment environment,
-      Sources sources,
+      DataSourceRegistry sources,
       Set<String> claimedCaches,
       Map<String, Duration> maxAges,
       long maxBytesOfPuts) {
     this.beans = beans;
     this.maxAges = new MaxAges(maxAges);
     this.identities = new BeanIdentities(beans);
-    this.ownership =
-        new Ownership(beans, identities, claimedCaches, DefaultManager.in(beans, environment));
-    this.handover = new Handover(this, ownership);
+    this.selection =
+        new CacheSelection(beans, identities, claimedCaches, DefaultManager.in(beans, environment));
+    this.takeover = new CacheTakeover(this, selection);
     this.puts = new PutStore(maxBytesOfPuts);
     this.writes = new CacheWrites(sources);
     this.lookups = new CacheLookups(this);
@@ -75,8 +75,8 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
             .toString();
   }
 
-  public Ownership ownership() {
-    return ownership;
+  public CacheSelection selection() {
+    return selection;
   }
 
   /** Returns what replaces Spring's interceptor, and stands in for the application's managers. */
@@ -85,7 +85,7 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
       @Override
       public Object postProcessBeforeInitialization(Object bean, String name) {
         return bean.getClass() == CacheInterceptor.class
-            ? new TxCacheInterceptor((CacheInterceptor) bean, beans, Caching.this)
+            ? new TxCacheInterceptor((CacheInterceptor) bean, beans, CachingContext.this)
             : bean;
       }
 
@@ -95,8 +95,8 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
         // A scoped proxy leads to managers that have stand-ins of their own.
         return bean instanceof CacheManager manager
                 && !(bean instanceof ScopedObject)
-                && ownership.takesAny()
-            ? handover.standInFor(manager)
+                && selection.takesAny()
+            ? takeover.proxyFor(manager)
             : bean;
       }
     };
@@ -105,19 +105,19 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
   @Override
   public void afterSingletonsInstantiated() {
     StartUpReport report = new StartUpReport(beans, this);
-    Calls calls = beans.getBean(Calls.class);
-    Engine primary = calls.start();
+    CallDispatcher dispatcher = beans.getBean(CallDispatcher.class);
+    Engine primary = dispatcher.start();
     Set<String> uncached = Set.of();
-    if (ownership.takesAny()) {
+    if (selection.takesAny()) {
       report.refuseUnfitCaches();
-      OtherInterceptors others = new OtherInterceptors(beans, ownership);
+      OtherInterceptors others = new OtherInterceptors(beans, selection);
       otherInterceptors = others;
       uncached = others.causes();
       puts.follow(primary);
       primary.start();
     }
     report.announce(uncached);
-    started = new Started(calls, primary);
+    started = new Started(dispatcher, primary);
   }
 
   @Override
@@ -159,20 +159,20 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
   /** Returns what separates the callers of a cache besides that. */
   List<Object> caller(CacheState cache) {
     Started now = started;
-    if (now == null || cache.namesTenants) {
-      return Put.ANYONE;
+    if (now == null || cache.isReadToLearnCaller) {
+      return PutValue.ANYONE;
     }
-    if (now.calls.isLearningCaller()) {
-      cache.namesTenants = true;
-      return Put.ANYONE;
+    if (now.dispatcher.isLearningCaller()) {
+      cache.isReadToLearnCaller = true;
+      return PutValue.ANYONE;
     }
-    List<Object> caller = now.calls.caller();
+    List<Object> caller = now.dispatcher.caller();
     // Learning that may have just shown it.
-    return cache.namesTenants ? Put.ANYONE : caller;
+    return cache.isReadToLearnCaller ? PutValue.ANYONE : caller;
   }
 
   /** Returns a site as it stands for one key, if it reads several data sources. */
-  Site narrow(Site site, @Nullable Object[] key) {
+  CallSite siteForKey(CallSite site, @Nullable Object[] key) {
     return site.readsSeveralSources()
         ? site.forKey(31 * Arrays.deepHashCode(key) + tenant().hashCode())
         : site;

@@ -38,7 +38,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * <p>That does not spoil the calls around it. Each of those began with no context, with an empty
  * one, or with a separate one, and so has seen the SQL for all that is in it; or it is not stored.
  */
-final class HibernateMapper implements Mapper {
+final class HibernateAdapter implements OrmAdapter {
 
   /**
    * What separates callers.
@@ -51,40 +51,42 @@ final class HibernateMapper implements Mapper {
   /** Resolvers and initializers are the application's code, and may use the cache themselves. */
   private static final ThreadLocal<Boolean> IS_RESOLVING = ThreadLocal.withInitial(() -> false);
 
-  private final EntityManagerFactory key;
+  private final EntityManagerFactory entityManagers;
   private final SessionFactoryImplementor factory;
   private final Set<Class<?>> entities;
   private final HibernateFilters filters;
-  private final boolean hasSharedCache;
+  private final boolean hasSecondLevelCache;
 
-  private HibernateMapper(
-      EntityManagerFactory key, SessionFactoryImplementor factory, ListableBeanFactory beans) {
-    this.key = key;
+  private HibernateAdapter(
+      EntityManagerFactory entityManagers,
+      SessionFactoryImplementor factory,
+      ListableBeanFactory beans) {
+    this.entityManagers = entityManagers;
     this.factory = factory;
-    this.filters = new HibernateFilters(key, factory, beans);
+    this.filters = new HibernateFilters(entityManagers, factory, beans);
     // Envers and dynamic models have entities that are plain maps.
     this.entities =
-        key.getMetamodel().getEntities().stream()
+        entityManagers.getMetamodel().getEntities().stream()
             .<Class<?>>map(EntityType::getJavaType)
             .filter(type -> type != null && type != Map.class)
             .collect(Collectors.toSet());
-    this.hasSharedCache = !factory.getCache().getCacheRegionNames().isEmpty();
+    this.hasSecondLevelCache = !factory.getCache().getCacheRegionNames().isEmpty();
   }
 
   /** Returns null if the factory is another provider's. */
-  static @Nullable Mapper of(EntityManagerFactory factory, ListableBeanFactory beans) {
+  static @Nullable OrmAdapter of(EntityManagerFactory factory, ListableBeanFactory beans) {
     SessionFactoryImplementor hibernate;
     try {
       hibernate = factory.unwrap(SessionFactoryImplementor.class);
     } catch (PersistenceException e) {
       return null;
     }
-    return new HibernateMapper(factory, hibernate, beans);
+    return new HibernateAdapter(factory, hibernate, beans);
   }
 
   @Override
-  public @Nullable Explanation obstacle() {
-    if (hasSharedCache) {
+  public @Nullable Explanation whyNotCached() {
+    if (hasSecondLevelCache) {
       return Reason.SECOND_LEVEL_CACHE.with("Hibernate");
     }
     return separatesCallers() && IS_RESOLVING.get() ? Reason.RESOLVES_TENANT : null;
@@ -109,7 +111,9 @@ final class HibernateMapper implements Mapper {
 
   @Override
   public @Nullable Object scope(MethodTraits method) {
-    return separatesCallers() ? resolving(() -> KeyedReads.during(() -> scopeOf(method))) : null;
+    return separatesCallers()
+        ? whileResolving(() -> KeyedReads.during(() -> scopeOf(method)))
+        : null;
   }
 
   private @Nullable Scope scopeOf(MethodTraits method) {
@@ -127,7 +131,7 @@ final class HibernateMapper implements Mapper {
   public @Nullable Object tenant() {
     return factory.getCurrentTenantIdentifierResolver() == null
         ? null
-        : resolving(() -> tenantsOf(boundSession()));
+        : whileResolving(() -> tenantsOf(boundSession()));
   }
 
   @Override
@@ -151,7 +155,7 @@ final class HibernateMapper implements Mapper {
     return Arrays.asList(current, session == null ? current : session.getTenantIdentifierValue());
   }
 
-  private static @Nullable Object resolving(Supplier<@Nullable Object> code) {
+  private static @Nullable Object whileResolving(Supplier<@Nullable Object> code) {
     IS_RESOLVING.set(true);
     try {
       return code.get();
@@ -187,7 +191,8 @@ final class HibernateMapper implements Mapper {
     MethodTraits method = miss.method();
     if (!method.mayReturnEntity() && !method.writes) {
       long commits = ThreadState.current().commits();
-      try (SeparateSession separate = new SeparateSession(key, factory, holder, filters)) {
+      try (SeparateSession separate =
+          new SeparateSession(entityManagers, factory, holder, filters)) {
         Object result = body.run();
         boolean needsContext =
             (!SeparateSession.isEmpty(separate.session()) || result instanceof AutoCloseable)
@@ -240,7 +245,7 @@ final class HibernateMapper implements Mapper {
   }
 
   private @Nullable EntityManagerHolder bound() {
-    return (EntityManagerHolder) TransactionSynchronizationManager.getResource(key);
+    return (EntityManagerHolder) TransactionSynchronizationManager.getResource(entityManagers);
   }
 
   private @Nullable SessionImplementor boundSession() {

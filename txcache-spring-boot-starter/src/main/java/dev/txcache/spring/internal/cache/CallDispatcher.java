@@ -13,10 +13,10 @@ import dev.txcache.internal.session.Pool;
 import dev.txcache.internal.value.Codec;
 import dev.txcache.internal.value.Value;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
-import dev.txcache.spring.internal.mapping.Mapper;
+import dev.txcache.spring.internal.mapping.OrmAdapter;
 import dev.txcache.spring.internal.mapping.ProjectionCodec;
-import dev.txcache.spring.internal.source.Routes;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.DataSourceRoutes;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.core.ResolvableType;
 
 /** Takes the application's cacheable calls to the engines. Thread-safe. */
-public final class Calls {
+public final class CallDispatcher {
 
   /** The code of a call. */
   interface Invocation extends Body<Throwable> {
@@ -50,12 +50,12 @@ public final class Calls {
   private record Ready(Engine primary, Pool pool, DataSource primaryBean, Libraries libraries) {}
 
   private final ListableBeanFactory beans;
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
   /** Null until the context has made its singletons, as Spring too caches nothing until then. */
   private volatile @Nullable Ready ready;
 
-  public Calls(ListableBeanFactory beans, Sources sources) {
+  public CallDispatcher(ListableBeanFactory beans, DataSourceRegistry sources) {
     this.beans = beans;
     this.sources = sources;
   }
@@ -84,41 +84,41 @@ public final class Calls {
     return Codec.of(codec.type(), codec::encode, codec::decode);
   }
 
-  @Nullable Object call(Site site, @Nullable Object[] arguments, Invocation invocation)
+  @Nullable Object call(CallSite site, @Nullable Object[] arguments, Invocation invocation)
       throws Throwable {
     Ready now = ready;
     if (now == null) {
       return invocation.run();
     }
-    CachedFunction callee = site.callee(now.primary);
-    Explanation obstacle = SpringTransactions.obstacle(site, callee);
+    CachedFunction function = site.function(now.primary);
+    Explanation obstacle = SpringTransactions.obstacle(site, function);
     if (obstacle != null) {
-      site.runsWithoutFrame();
-      return callee.engine().bypass(callee, obstacle, invocation);
+      site.onRunWithoutFrame();
+      return function.engine().bypass(function, obstacle, invocation);
     }
-    List<Mapper> mappers = now.libraries.mappers();
+    List<OrmAdapter> adapters = now.libraries.adapters();
     @Nullable Object[] scopes = null;
-    for (int i = 0; i < mappers.size(); i++) {
-      obstacle = mappers.get(i).obstacle();
+    for (int i = 0; i < adapters.size(); i++) {
+      obstacle = adapters.get(i).whyNotCached();
       if (obstacle != null) {
         return refuse(site, obstacle, invocation);
       }
-      Object scope = mappers.get(i).scope(site.traits);
+      Object scope = adapters.get(i).scope(site.traits);
       if (scope != null) {
-        scopes = scopes == null ? new Object[mappers.size()] : scopes;
+        scopes = scopes == null ? new Object[adapters.size()] : scopes;
         scopes[i] = scope;
       }
     }
-    Engine engine = callee.engine();
+    Engine engine = function.engine();
     @Nullable Object[] key = scopes == null ? arguments : new Object[] {arguments, scopes};
-    Value hit = engine.quickHit(callee, key);
+    Value hit = engine.quickHit(function, key);
     if (hit != null) {
       return hit.get();
     }
-    return Routes.isChoosing()
-        ? engine.bypass(callee, Reason.CHOOSES_CONNECTION, invocation)
+    return DataSourceRoutes.isChoosingConnection()
+        ? engine.bypass(function, Reason.CHOOSES_CONNECTION, invocation)
         : engine.callInFull(
-            callee, key, new WatchedCall(site, invocation, engine, now.libraries, scopes));
+            function, key, new MissBody(site, invocation, engine, now.libraries, scopes));
   }
 
   /**
@@ -127,18 +127,18 @@ public final class Calls {
    */
   List<Object> caller() {
     Ready now = requireNonNull(ready);
-    List<Mapper> mappers = now.libraries.mappers();
+    List<OrmAdapter> adapters = now.libraries.adapters();
     List<Object> parts = new ArrayList<>();
-    if (mappers.stream().noneMatch(Mapper::connectsByTenant)) {
+    if (adapters.stream().noneMatch(OrmAdapter::connectsByTenant)) {
       parts.add(login(now));
     }
-    mappers.stream().map(Mapper::tenant).filter(Objects::nonNull).forEach(parts::add);
+    adapters.stream().map(OrmAdapter::tenant).filter(Objects::nonNull).forEach(parts::add);
     return parts;
   }
 
   private static Object login(Ready now) {
     try {
-      String login = now.pool.login(Routes.of(now.primaryBean));
+      String login = now.pool.login(DataSourceRoutes.of(now.primaryBean));
       return login == null ? UUID.randomUUID() : login;
     } catch (SQLException e) {
       return UUID.randomUUID();
@@ -150,15 +150,16 @@ public final class Calls {
 
   /** Returns whether the running code was called to say who the caller is. */
   boolean isLearningCaller() {
-    return Routes.isChoosing()
-        || requireNonNull(ready).libraries.mappers().stream().anyMatch(Mapper::isResolving);
+    return DataSourceRoutes.isChoosingConnection()
+        || requireNonNull(ready).libraries.adapters().stream().anyMatch(OrmAdapter::isResolving);
   }
 
   /** Runs a call whose reads cannot be followed. */
-  @Nullable Object refuse(Site site, Explanation reason, Body<Throwable> body) throws Throwable {
-    CachedFunction callee = site.callee(requireNonNull(ready).primary);
-    callee.logOnce(reason);
+  @Nullable Object refuse(CallSite site, Explanation reason, Body<Throwable> body)
+      throws Throwable {
+    CachedFunction function = site.function(requireNonNull(ready).primary);
+    function.logOnce(reason);
     ThreadState.current().markUncacheable(reason);
-    return callee.engine().bypass(callee, reason, body);
+    return function.engine().bypass(function, reason, body);
   }
 }

@@ -18,7 +18,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.ReflectionUtils;
 
 /** Follows Spring's routers and proxies to a caller's pool, without borrowing from it. */
-public final class Routes {
+public final class DataSourceRoutes {
   private static final ThreadLocal<Boolean> IS_FOLLOWING = ThreadLocal.withInitial(() -> false);
   private static final Method LOOKUP_KEY =
       requireNonNull(
@@ -28,10 +28,10 @@ public final class Routes {
     ReflectionUtils.makeAccessible(LOOKUP_KEY);
   }
 
-  private Routes() {}
+  private DataSourceRoutes() {}
 
   /** Returns whether the running code was called by a data source, to choose a connection. */
-  public static boolean isChoosing() {
+  public static boolean isChoosingConnection() {
     return IS_FOLLOWING.get() || Pool.isBorrowing();
   }
 
@@ -54,7 +54,8 @@ public final class Routes {
   private static @Nullable String follow(@Nullable Object next) {
     if (next instanceof Advised proxy) {
       // Any other advice may set a connection up for the caller.
-      return proxy.getAdvisorCount() == 1 && proxy.getAdvisors()[0].getAdvice() instanceof Redirect
+      return proxy.getAdvisorCount() == 1
+              && proxy.getAdvisors()[0].getAdvice() instanceof DataSourceRedirect
           ? follow(AopProxyUtils.getSingletonTarget(proxy))
           : null;
     } else if (next instanceof AbstractRoutingDataSource router) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A value that the application has put into a cache. No table invalidates it: it ends at its age,
  * or when any process evicts or replaces it. Thread-safe.
  */
-final class Put {
+final class PutValue {
   /** What an object counts for if it cannot be copied, and so cannot be measured. */
   private static final int UNMEASURED_BYTES = 4096;
 
@@ -30,7 +30,7 @@ final class Put {
   }
 
   /** Who put it. */
-  enum Source {
+  enum Kind {
     HAND,
     ANNOTATION,
     /** A {@code @CachePut} method that ran SQL, and so may have returned what a table holds. */
@@ -40,17 +40,17 @@ final class Put {
   final Slot slot;
 
   /**
-   * Only a {@linkplain Caching#caller caller} that equals this finds it. It is no part of the slot,
-   * so that one who comes by two routes is never left with an older value.
+   * Only a {@linkplain CachingContext#caller caller} that equals this finds it. It is no part of
+   * the slot, so that one who comes by two routes is never left with an older value.
    */
   final List<Object> caller;
 
-  final Source source;
+  final Kind kind;
   final Duration maxAge;
   final int bytes;
 
   /** A method that has been seen to read no table for this key, and so need not run again. */
-  volatile @Nullable Site servedTo;
+  volatile @Nullable CallSite servedTo;
 
   private final @Nullable Value copy;
   private final @Nullable Object original;
@@ -61,17 +61,17 @@ final class Put {
 
   private long checkedThrough;
 
-  Put(
+  PutValue(
       Slot slot,
       List<Object> caller,
       EvictionKey key,
       @Nullable Object value,
-      Source source,
+      Kind kind,
       Duration maxAge,
       Codecs codecs) {
     this.slot = slot;
     this.caller = caller;
-    this.source = source;
+    this.kind = kind;
     this.maxAge = maxAge;
     this.copy = copyOf(value, codecs);
     this.original = copy == null ? value : null;
@@ -109,7 +109,7 @@ final class Put {
    * Returns whether no other process has ended it, as far as the feed has come. The first check
    * sets the pin from which changes count.
    */
-  synchronized boolean holdsIn(@Nullable Era era) {
+  synchronized boolean checkAgainst(@Nullable Era era) {
     if (era == null) {
       return true;
     }

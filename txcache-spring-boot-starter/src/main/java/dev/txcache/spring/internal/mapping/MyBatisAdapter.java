@@ -11,13 +11,15 @@ import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Empties the session's own cache before a miss, so that every select of it runs. */
-record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
-  static List<MyBatisMapper> in(ListableBeanFactory beans) {
-    return beans.getBeanProvider(SqlSessionFactory.class).stream().map(MyBatisMapper::new).toList();
+record MyBatisAdapter(SqlSessionFactory factory) implements OrmAdapter {
+  static List<MyBatisAdapter> in(ListableBeanFactory beans) {
+    return beans.getBeanProvider(SqlSessionFactory.class).stream()
+        .map(MyBatisAdapter::new)
+        .toList();
   }
 
   @Override
-  public @Nullable Explanation obstacle() {
+  public @Nullable Explanation whyNotCached() {
     return factory.getConfiguration().isCacheEnabled()
             && !factory.getConfiguration().getCacheNames().isEmpty()
         ? Reason.SECOND_LEVEL_CACHE.with("MyBatis")
@@ -25,8 +27,8 @@ record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
   }
 
   @Override
-  public @Nullable Object isolate(Mapper.Miss miss, @Nullable Object scope, Body<Throwable> body)
-      throws Throwable {
+  public @Nullable Object isolate(
+      OrmAdapter.Miss miss, @Nullable Object scope, Body<Throwable> body) throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();
     }

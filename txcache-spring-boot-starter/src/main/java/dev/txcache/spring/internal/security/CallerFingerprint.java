@@ -33,7 +33,7 @@ import org.springframework.util.ReflectionUtils;
  * two tenants can each have an "admin". Left out is what differs between two logins of one user:
  * secrets, the address and session, the order of authorities, and when they were granted.
  */
-final class Fingerprint {
+final class CallerFingerprint {
   private static final int MAX_OBJECTS = 10_000;
   private static final int MAX_DEPTH = 32;
 
@@ -47,7 +47,7 @@ final class Fingerprint {
         @Override
         protected List<Field> computeValue(Class<?> type) {
           List<Field> fields = new ArrayList<>();
-          ReflectionUtils.doWithFields(type, fields::add, Fingerprint::counts);
+          ReflectionUtils.doWithFields(type, fields::add, CallerFingerprint::isCompared);
           fields.forEach(ReflectionUtils::makeAccessible);
           fields.sort(Comparator.comparing(Field::toString));
           return fields;
@@ -59,7 +59,7 @@ final class Fingerprint {
 
   private int objects;
 
-  private Fingerprint() {}
+  private CallerFingerprint() {}
 
   /**
    * Returns a digest, so that nothing of a user reaches the shared tier.
@@ -67,7 +67,7 @@ final class Fingerprint {
    * @throws IllegalStateException if a context holds too much
    */
   static String of(List<SecurityContext> contexts) {
-    Fingerprint walk = new Fingerprint();
+    CallerFingerprint walk = new CallerFingerprint();
     List<String> parts = new ArrayList<>();
     for (SecurityContext context : contexts) {
       parts.add(walk.describe(context));
@@ -84,7 +84,7 @@ final class Fingerprint {
     }
   }
 
-  private static boolean counts(Field field) {
+  private static boolean isCompared(Field field) {
     return !Modifier.isStatic(field.getModifiers())
         && !isJdk(field.getDeclaringClass())
         && !SECRETS.contains(field.getName())

@@ -23,11 +23,11 @@ import org.springframework.util.ReflectionUtils;
  * Proxies that lead the application's own cache managers and caches to TxCache's. They keep their
  * classes, for code that injects or casts to those.
  */
-final class StandIns {
+final class CacheProxies {
   private static final Set<String> EVICTIONS =
       Set.of("evict", "evictIfPresent", "clear", "invalidate");
 
-  private StandIns() {}
+  private CacheProxies() {}
 
   /** Returns the manager, with what it finds for each name passed through a function. */
   static Object ofManager(CacheManager manager, BiFunction<String, Cache, Cache> replacement) {
@@ -44,8 +44,10 @@ final class StandIns {
    *
    * @param onlyEvictions whether it keeps its entries, and passes on only its evictions
    */
-  static Cache ofCache(Cache theirs, NamedCache own, boolean onlyEvictions) {
-    return (Cache) proxy(theirs, ProviderCaches.isStock(theirs), new Redirect(own, onlyEvictions));
+  static Cache ofCache(Cache original, NamedCache own, boolean onlyEvictions) {
+    return (Cache)
+        proxy(
+            original, ProviderCaches.isStock(original), new RedirectOperations(own, onlyEvictions));
   }
 
   /** Returns the manager behind a stand-in, and any other as it is. */
@@ -58,10 +60,10 @@ final class StandIns {
 
   /** Returns the cache that holds a stand-in's entries, and any other as it is. */
   static Cache behind(Cache cache) {
-    if (adviceOf(cache) instanceof Redirect redirect) {
+    if (adviceOf(cache) instanceof RedirectOperations redirect) {
       return redirect.onlyEvictions
-              && AopProxyUtils.getSingletonTarget(cache) instanceof Cache theirs
-          ? theirs
+              && AopProxyUtils.getSingletonTarget(cache) instanceof Cache original
+          ? original
           : redirect.own;
     }
     return cache;
@@ -112,15 +114,16 @@ final class StandIns {
     }
 
     private void invalidateReplacementOf(String name) {
-      Cache theirs = manager.getCache(name);
-      Cache replaced = theirs == null ? null : replacement.apply(name, theirs);
-      if (replaced != null && replaced != theirs) {
+      Cache original = manager.getCache(name);
+      Cache replaced = original == null ? null : replacement.apply(name, original);
+      if (replaced != null && replaced != original) {
         replaced.invalidate();
       }
     }
   }
 
-  private record Redirect(NamedCache own, boolean onlyEvictions) implements MethodInterceptor {
+  private record RedirectOperations(NamedCache own, boolean onlyEvictions)
+      implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
       String name = call.getMethod().getName();
