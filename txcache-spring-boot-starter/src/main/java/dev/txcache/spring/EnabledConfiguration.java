@@ -1,10 +1,8 @@
 package dev.txcache.spring;
 
-import dev.txcache.TenantScope;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.spring.internal.cache.CachingContext;
-import dev.txcache.spring.internal.cache.CallDispatcher;
 import dev.txcache.spring.internal.cache.StalenessAdvisor;
 import dev.txcache.spring.internal.observe.HealthRegistrar;
 import dev.txcache.spring.internal.observe.Meters;
@@ -12,8 +10,6 @@ import dev.txcache.spring.internal.observe.TxCacheEndpoint;
 import dev.txcache.spring.internal.source.DataSourcePostProcessor;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
 import dev.txcache.spring.internal.web.TokenFilter;
-import java.util.Map;
-import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
@@ -27,7 +23,6 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
 
 /** The beans of an application in which TxCache is switched on. */
 @Configuration(proxyBeanMethods = false)
@@ -43,14 +38,13 @@ class EnabledConfiguration {
   @Bean
   static DataSourcePostProcessor txCacheDataSourceWrapper(
       Environment environment, ConfigurableListableBeanFactory beans) {
-    Supplier<TenantScope> tenant =
-        SingletonSupplier.of(
-            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    // Nothing is injected this early but the factory.
+    DataSourceRegistry sources = beans.getBean(DataSourceRegistry.class);
     TxCacheProperties properties = TxCacheProperties.of(environment);
-    TxCacheOptions options = properties.options().withTenantScope(() -> tenant.get().current());
+    TxCacheOptions options =
+        properties.options().withTenantScope(() -> sources.tenantScope().current());
     return new DataSourcePostProcessor(
-        // Nothing is injected this early but the factory.
-        beans.getBean(DataSourceRegistry.class),
+        sources,
         () -> {
           SharedTierConnectionDetails details =
               beans.getBeanProvider(SharedTierConnectionDetails.class).getIfAvailable();
@@ -85,11 +79,6 @@ class EnabledConfiguration {
   }
 
   @Bean
-  CallDispatcher txCacheCalls(ConfigurableListableBeanFactory beans, DataSourceRegistry sources) {
-    return new CallDispatcher(beans, sources);
-  }
-
-  @Bean
   @ConditionalOnMissingBean
   TxCache txCache(DataSourceRegistry sources) {
     return sources.primary().dataSource().cache();
@@ -111,7 +100,7 @@ class EnabledConfiguration {
   static class WithActuator {
     @Bean
     TxCacheEndpoint txCacheEndpoint(DataSourceRegistry sources, CachingContext caching) {
-      return new TxCacheEndpoint(sources, caching.selection()::declared);
+      return new TxCacheEndpoint(sources, caching.selection());
     }
   }
 

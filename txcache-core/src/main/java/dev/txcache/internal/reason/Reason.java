@@ -41,7 +41,11 @@ public enum Reason implements Explanation {
       "Add that to txcache.caches, or give this one a maximum age"),
   FILLED_BY_HAND("reads a cache that is filled by hand", "Read that outside the cached method"),
   NESTED_MAX_AGE("calls a method that has a maximum age, and ran uncached", "See that method"),
-  UNFIT_CACHE("has a cache that …", "The start-up log says more"),
+  CACHE_LOADER(
+      "relies on a CacheLoader, which TxCache cannot call", "Leave it out of txcache.caches"),
+  UNREADABLE_EXPIRY(
+      "relies on an expiry that TxCache cannot read from its …",
+      "State it in txcache.max-age.<cache>"),
   EVICTS("evicts", "Evict outside the cached method"),
   EVICTED("was evicted while it ran", "Nothing, since the next call is cached"),
 

@@ -1,11 +1,10 @@
 package dev.txcache.spring.internal.cache;
 
-import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
@@ -19,16 +18,16 @@ import org.springframework.util.ReflectionUtils;
  */
 final class BeanIdentities {
   private final ConfigurableListableBeanFactory beans;
-  private final Cache<Object, String> singletons = byIdentity();
-  private final Cache<Object, String> others = byIdentity();
+  private final Map<Object, String> singletons = byIdentity();
+  private final Map<Object, String> others = byIdentity();
 
   BeanIdentities(ConfigurableListableBeanFactory beans) {
     this.beans = beans;
   }
 
   /** Returns a map that compares its keys by identity, and does not keep them alive. */
-  static <V> Cache<Object, V> byIdentity() {
-    return Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+  static <V> Map<Object, V> byIdentity() {
+    return Caffeine.newBuilder().weakKeys().executor(Runnable::run).<Object, V>build().asMap();
   }
 
   /** Notes a bean that has been made, or the product of a factory bean. */
@@ -51,7 +50,7 @@ final class BeanIdentities {
   /** Returns the name of a singleton or of a proxy around one, which is the same on every node. */
   @Nullable String singletonName(@Nullable Object bean) {
     for (Object each = bean; each != null; each = AopProxyUtils.getSingletonTarget(each)) {
-      String name = singletons.getIfPresent(each);
+      String name = singletons.get(each);
       if (name != null) {
         return name;
       }
@@ -64,22 +63,15 @@ final class BeanIdentities {
    * hold nothing but the same singletons are alike. Any other is like no other, on any node.
    */
   String ofInstance(Object instance) {
-    return others.get(
-        instance,
-        absent -> {
-          List<Field> fields = new ArrayList<>();
-          ReflectionUtils.doWithFields(
-              instance.getClass(), fields::add, field -> !Modifier.isStatic(field.getModifiers()));
-          List<@Nullable String> held = new ArrayList<>();
-          for (Field field : fields) {
-            held.add(
-                field.trySetAccessible()
-                    ? singletonName(ReflectionUtils.getField(field, instance))
-                    : null);
-          }
-          return held.isEmpty() || held.contains(null)
-              ? UUID.randomUUID().toString()
-              : held.toString();
-        });
+    return others.computeIfAbsent(instance, this::describe);
+  }
+
+  private String describe(Object instance) {
+    List<@Nullable String> held = new ArrayList<>();
+    ReflectionUtils.doWithFields(
+        instance.getClass(),
+        field -> held.add(field.trySetAccessible() ? singletonName(field.get(instance)) : null),
+        field -> !Modifier.isStatic(field.getModifiers()));
+    return held.isEmpty() || held.contains(null) ? UUID.randomUUID().toString() : held.toString();
   }
 }

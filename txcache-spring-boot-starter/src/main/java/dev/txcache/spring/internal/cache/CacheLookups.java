@@ -2,9 +2,9 @@ package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.CachedFunction;
-import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Reason;
+import dev.txcache.spring.internal.mapping.MissBody;
 import dev.txcache.spring.internal.source.DataSourceRoutes;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache.ValueWrapper;
 import org.springframework.cache.interceptor.SimpleKey;
@@ -40,51 +41,48 @@ final class CacheLookups {
   }
 
   boolean hasSharedTier() {
-    CachingContext.Started started = caching.started();
-    return started != null && started.primary().hasSharedTier();
+    CallDispatcher dispatcher = caching.dispatcher();
+    return dispatcher != null && dispatcher.primary.hasSharedTier();
   }
 
   /** Caches a loader as if it were a method. */
   @Nullable Object load(NamedCache cache, Object key, Callable<?> loader) throws Throwable {
-    CachingContext.Started started = caching.started();
-    if (started == null) {
+    CallDispatcher dispatcher = caching.dispatcher();
+    if (dispatcher == null) {
       return loader.call();
     }
     CallSite parent = site("get", cache.state, cache.state.maxAge);
     cache.state.readers.putIfAbsent(parent, new CacheState.KeyForm(false, true));
     Object[] entryKey = {cache.identity(), key};
     CallSite site = caching.siteForKey(parent, entryKey);
-    return started
-        .dispatcher()
-        .call(
-            site,
-            cache.isEvictedInTransaction(key) ? CachedCall.keyThatMisses(entryKey) : entryKey,
-            new ManualCall(cache, key) {
-              @Override
-              public @Nullable Object run() throws Exception {
-                long readsBefore = ThreadState.current().reads();
-                try {
-                  return loader.call();
-                } finally {
-                  boolean hasRead = ThreadState.current().reads() != readsBefore;
-                  site.onRun(hasRead);
-                  cache.state.onRun(hasRead);
-                }
-              }
-            });
+    return dispatcher.call(
+        site,
+        cache.isEvictedInTransaction(key) ? CachedCall.keyThatMisses(entryKey) : entryKey,
+        new ManualCall(cache, key) {
+          @Override
+          public @Nullable Object run(ThreadState thread) throws Exception {
+            long readsBefore = thread.reads();
+            try {
+              return loader.call();
+            } finally {
+              boolean hasRead = thread.reads() != readsBefore;
+              site.onRun(hasRead, thread);
+              cache.state.onRun(hasRead);
+            }
+          }
+        });
   }
 
   /** Returns a current result of one of the cache's methods, if there is one. */
   @Nullable ValueWrapper result(NamedCache cache, Object key) {
-    CachingContext.Started started = caching.started();
-    if (started == null) {
+    CallDispatcher dispatcher = caching.dispatcher();
+    if (dispatcher == null) {
       return null;
     }
     for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       @Nullable Object[] entryKey = entryKey(cache, reader.getValue(), key);
       CallSite site = caching.siteForKey(reader.getKey(), entryKey);
-      Object found =
-          unchecked(() -> started.dispatcher().call(site, entryKey, new Peek(cache, key)));
+      Object found = unchecked(() -> dispatcher.call(site, entryKey, new Peek(cache, key)));
       if (found != ABSENT) {
         return new SimpleValueWrapper(ObjectUtils.unwrapOptional(found));
       }
@@ -118,70 +116,53 @@ final class CacheLookups {
       return;
     }
     Object[] entryKey = {cache.identity(), put.slot.key(), put.caller};
-    Runnable offer =
-        () ->
-            callSharedPuts(
-                cache,
-                entryKey,
-                new ManualCall(cache, put.slot.key()) {
-                  @Override
-                  public Object run() {
-                    return new ArrayList<>(Arrays.asList(put.kind.name(), put.value()));
-                  }
+    ManualCall body =
+        new ManualCall(cache, put.slot.key()) {
+          @Override
+          public Object run(ThreadState thread) {
+            return new ArrayList<>(Arrays.asList(put.kind.name(), put.value()));
+          }
 
-                  /** What ends it from now on ends the entry too. */
-                  @Override
-                  public boolean allowsStoring(@Nullable Object result) {
-                    return caching.puts.find(put.slot) == put;
-                  }
-                });
+          /** A write that removes the put after this check also invalidates the entry. */
+          @Override
+          public boolean allowsStoring(@Nullable Object result) {
+            return caching.puts.find(put.slot) == put;
+          }
+        };
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
-      offer.run();
+      callSharedPuts(cache, entryKey, body);
     } else if (put.slot.tenant().isEmpty()) {
       // This thread's connection is a writer's, on which the engine stores nothing.
-      CompletableFuture<?> unused = CompletableFuture.runAsync(offer);
+      var unused = CompletableFuture.runAsync(() -> callSharedPuts(cache, entryKey, body));
     }
   }
 
-  /** Returns what another node has put, for a caller that looks by hand. */
-  @Nullable ValueWrapper sharedPut(NamedCache cache, Object key) {
-    List<?> found = findSharedPut(cache, key);
-    return found != null
-            && cache.isVisibleByHand(PutValue.Kind.valueOf(String.valueOf(found.get(0))), false)
-        ? new SimpleValueWrapper(found.get(1))
-        : null;
-  }
-
-  /** Returns the same for a method that has read no table. */
-  @Nullable ValueWrapper sharedPutForMethod(NamedCache cache, Object key) {
-    List<?> found = findSharedPut(cache, key);
-    return found == null ? null : new SimpleValueWrapper(found.get(1));
-  }
-
-  private @Nullable List<?> findSharedPut(NamedCache cache, Object key) {
+  /** Returns the value that another node has put under the key, if its kind passes the test. */
+  @Nullable ValueWrapper sharedPut(
+      NamedCache cache, Object key, Predicate<PutValue.Kind> isVisible, ThreadState thread) {
     if (!hasSharedTier()) {
       return null;
     }
-    // Or the lookup's own maximum age would pass for the caller's.
-    ThreadState.current().requireMaxAge(Reason.FILLED_BY_HAND);
+    // Otherwise the lookup's own maximum age would count as the enclosing call's.
+    thread.requireMaxAge(Reason.FILLED_BY_HAND);
     Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
     return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
-        ? found
+            && isVisible.test(PutValue.Kind.valueOf(String.valueOf(found.get(0))))
+        ? new SimpleValueWrapper(found.get(1))
         : null;
   }
 
   /** It goes past {@link CallDispatcher}, since no session of a mapper has a part in a put. */
   private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ManualCall body) {
-    CachingContext.Started started = caching.started();
+    CallDispatcher dispatcher = caching.dispatcher();
     // The engine would ask the data source for a connection in its turn.
-    if (started == null || DataSourceRoutes.isChoosingConnection()) {
+    if (dispatcher == null || DataSourceRoutes.isChoosingConnection()) {
       return ABSENT;
     }
     CachedFunction function =
         site("put", cache.state, NamedCache.ageOfPuts(cache.state.maxAge))
-            .functionOn(started.primary());
-    Engine engine = function.engine();
-    return unchecked(() -> engine.call(function, entryKey, body));
+            .functionOn(dispatcher.primary);
+    return unchecked(() -> function.engine().call(function, entryKey, body));
   }
 
   private CallSite site(String method, CacheState cache, Duration maxAge) {
@@ -207,7 +188,7 @@ final class CacheLookups {
     }
   }
 
-  private abstract class ManualCall implements CallDispatcher.Invocation {
+  private abstract class ManualCall implements MissBody.Invocation {
     private final NamedCache cache;
     private final Object key;
 
@@ -228,7 +209,7 @@ final class CacheLookups {
     }
 
     @Override
-    public Object run() {
+    public Object run(ThreadState thread) {
       return ABSENT;
     }
 

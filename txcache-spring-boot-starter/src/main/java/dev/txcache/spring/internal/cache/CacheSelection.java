@@ -26,22 +26,20 @@ public final class CacheSelection {
   /** A {@code @Cacheable} method of some bean, whether or not it has been called. */
   public record Declared(String method, String cache, boolean isTaken) {}
 
+  /** The names in {@code txcache.caches}, without "*". */
+  final Set<String> claimed;
+
+  /** Whether that property has "*", which also takes the caches that only a resolver knows. */
+  final boolean claimsAll;
+
   private final ListableBeanFactory beans;
   private final BeanIdentities identities;
-  private final Set<String> claimed;
-  private final boolean claimsAll;
 
   /** The name of the {@link DefaultManager}, all of whose caches are taken. */
   private final @Nullable String defaultManager;
 
   private final Supplier<Set<Declared>> declared = SingletonSupplier.of(this::findDeclared);
-  private final Supplier<Set<String>> declaredCaches =
-      SingletonSupplier.of(
-          () -> {
-            Set<String> names = new TreeSet<>();
-            declared.get().forEach(each -> names.addAll(List.of(each.cache.split(",", -1))));
-            return names;
-          });
+  private final Supplier<Set<String>> declaredCaches = SingletonSupplier.of(this::findCaches);
 
   CacheSelection(
       ListableBeanFactory beans,
@@ -65,15 +63,6 @@ public final class CacheSelection {
     return claimsAll || defaultManager != null;
   }
 
-  /** Returns whether it also takes those that a resolver keeps to itself. */
-  boolean claimsAll() {
-    return claimsAll;
-  }
-
-  Set<String> claimed() {
-    return claimed;
-  }
-
   /** The manager is null for a cache that a resolver has found elsewhere. */
   boolean takes(String cache, @Nullable CacheManager manager) {
     return claimsAll
@@ -89,12 +78,7 @@ public final class CacheSelection {
   }
 
   boolean mayDeriveFromClaimed(String cache) {
-    for (String name : claimed) {
-      if (cache.contains(name)) {
-        return true;
-      }
-    }
-    return false;
+    return claimed.stream().anyMatch(cache::contains);
   }
 
   /** Returns whether some {@code @Cacheable} method names a cache, or one that it derives from. */
@@ -106,8 +90,14 @@ public final class CacheSelection {
     return declaredCaches.get();
   }
 
-  public List<Declared> declared() {
-    return List.copyOf(declared.get());
+  public Set<Declared> declared() {
+    return declared.get();
+  }
+
+  private Set<String> findCaches() {
+    Set<String> names = new TreeSet<>();
+    declared().forEach(each -> names.addAll(List.of(each.cache.split(",", -1))));
+    return names;
   }
 
   private Set<Declared> findDeclared() {

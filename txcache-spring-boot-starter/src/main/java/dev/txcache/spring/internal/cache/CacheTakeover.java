@@ -2,6 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -11,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
@@ -35,34 +35,21 @@ final class CacheTakeover {
    *
    * @param cache if it is taken and has no obstacle, a {@link NamedCache} or a decorator around one
    * @param isFixed whether every call of the operation gets the same
-   * @param obstacle why TxCache cannot take its place, though it should
+   * @param whyUnfit why TxCache cannot take its place, though it should
    */
-  record Resolved(Cache cache, boolean isTaken, boolean isFixed, @Nullable String obstacle) {}
+  record Resolved(Cache cache, boolean isTaken, boolean isFixed, @Nullable Explanation whyUnfit) {}
 
-  private record Registration(CacheState state, @Nullable String obstacle) {}
+  private record Registration(CacheState state, @Nullable Explanation whyUnfit) {}
 
   private final CachingContext caching;
   private final CacheSelection selection;
-  private final ConcurrentMap<Object, Map<String, Registration>> byStore =
-      BeanIdentities.<Map<String, Registration>>byIdentity().asMap();
+  private final Map<Object, Map<String, Registration>> byStore = BeanIdentities.byIdentity();
 
   /** By these a decorator around a stand-in is recognized. */
-  private final ConcurrentMap<Object, Boolean> nativeCachesOfProxies =
-      BeanIdentities.<Boolean>byIdentity().asMap();
+  private final Map<Object, Boolean> nativeCachesOfProxies = BeanIdentities.byIdentity();
 
-  private final ConcurrentMap<Cache, Cache> proxies =
-      Caffeine.newBuilder()
-          .weakKeys()
-          .weakValues()
-          .executor(Runnable::run)
-          .<Cache, Cache>build()
-          .asMap();
-  private final ConcurrentMap<String, CacheState> byId =
-      Caffeine.newBuilder()
-          .weakValues()
-          .executor(Runnable::run)
-          .<String, CacheState>build()
-          .asMap();
+  private final Map<Cache, Cache> proxies = weakValues(Caffeine.newBuilder().weakKeys());
+  private final Map<String, CacheState> byId = weakValues(Caffeine.newBuilder());
 
   /** Those that an annotation names, and its manager does not have. */
   private final Map<String, NamedCache> unmanaged = new ConcurrentHashMap<>();
@@ -70,6 +57,10 @@ final class CacheTakeover {
   CacheTakeover(CachingContext caching, CacheSelection selection) {
     this.caching = caching;
     this.selection = selection;
+  }
+
+  private static <K, V> Map<K, V> weakValues(Caffeine<Object, Object> builder) {
+    return builder.weakValues().executor(Runnable::run).<K, V>build().asMap();
   }
 
   /** Returns a manager through which a cache that is used by hand is TxCache's too. */
@@ -91,13 +82,14 @@ final class CacheTakeover {
       return found;
     }
     Registration registration = register(original, List.of(name), manager);
-    if (registration.obstacle != null) {
+    if (registration.whyUnfit != null) {
       return found;
     }
     Cache proxy =
         proxies.computeIfAbsent(
             original,
-            absent -> CacheProxies.ofCache(original, handle(original, registration), !isTaken));
+            absent ->
+                CacheProxies.ofCache(original, namedCacheFor(original, registration), !isTaken));
     if (isTaken) {
       nativeCachesOfProxies.put(original.getNativeCache(), true);
     }
@@ -113,7 +105,8 @@ final class CacheTakeover {
       if (found != null) {
         all.add(resolve(found, List.of(name), manager));
       } else if (selection.takes(name, manager)) {
-        all.add(new Resolved(unmanaged(name), true, ProviderCaches.isStock(manager), null));
+        NamedCache own = unmanaged.computeIfAbsent(name, this::newUnmanaged);
+        all.add(new Resolved(own, true, ProviderCaches.isStock(manager), null));
       } else {
         throw new IllegalArgumentException(
             "Cannot find cache named '" + name + "' for " + operation);
@@ -129,9 +122,14 @@ final class CacheTakeover {
   }
 
   /** Returns why a cache that should be taken cannot be, or null. */
-  @Nullable String obstacle(CacheManager manager, String name) {
+  @Nullable String problemWith(CacheManager manager, String name) {
     Cache found = manager.getCache(name);
-    return found == null ? null : resolve(found, List.of(name), manager).obstacle;
+    Explanation why = found == null ? null : resolve(found, List.of(name), manager).whyUnfit;
+    return why == null ? null : withFix(why, name);
+  }
+
+  private static String withFix(Explanation why, String cache) {
+    return why.withFix().replace("<cache>", cache);
   }
 
   private Resolved resolve(Cache found, Collection<String> asked, @Nullable CacheManager manager) {
@@ -143,10 +141,10 @@ final class CacheTakeover {
       return new Resolved(found, false, false, null);
     }
     Registration registration = register(original, asked, manager);
-    if (registration.obstacle != null) {
-      return new Resolved(found, true, false, registration.obstacle);
+    if (registration.whyUnfit != null) {
+      return new Resolved(found, true, false, registration.whyUnfit);
     }
-    NamedCache own = handle(original, registration);
+    NamedCache own = namedCacheFor(original, registration);
     boolean isFixed =
         manager != null && ProviderCaches.isStock(manager) && own.isSameForAllCallers();
     return new Resolved(own, true, isFixed, null);
@@ -171,7 +169,7 @@ final class CacheTakeover {
         && !NamedCache.behind(cache, ProviderCaches.PARTITION_KEY).isEmpty();
   }
 
-  private NamedCache handle(Cache original, Registration registration) {
+  private NamedCache namedCacheFor(Cache original, Registration registration) {
     return new NamedCache(
         caching,
         registration.state,
@@ -179,15 +177,9 @@ final class CacheTakeover {
         ProviderCaches.partitionOf(original));
   }
 
-  private NamedCache unmanaged(String name) {
-    return unmanaged.computeIfAbsent(
-        name,
-        absent ->
-            new NamedCache(
-                caching,
-                new CacheState(name, name, caching.maxAges.shortestOf(List.of(name))),
-                name,
-                null));
+  private NamedCache newUnmanaged(String name) {
+    CacheState state = new CacheState(name, name, caching.maxAges.shortestOf(List.of(name)));
+    return new NamedCache(caching, state, name, null);
   }
 
   private Registration register(
@@ -215,20 +207,18 @@ final class CacheTakeover {
         MaxAges.shorter(
             caching.maxAges.shortestOf(asked), caching.maxAges.shortestOf(List.of(name)));
     Duration expiry = ProviderExpiry.of(original);
-    String obstacle = null;
+    Explanation whyUnfit = null;
     if (ProviderExpiry.loadsByItself(original)) {
-      obstacle = "has a CacheLoader, which TxCache cannot call. Leave it out of txcache.caches";
-    } else if (expiry == null) {
-      stated = stated.isZero() ? caching.maxAges.shortestWithin(name) : stated;
+      whyUnfit = Reason.CACHE_LOADER;
+    } else if (expiry == null && stated.isZero()) {
+      stated = caching.maxAges.shortestWithin(name);
       if (stated.isZero()) {
-        obstacle =
-            "has an expiry that TxCache cannot read from its %s. State it in txcache.max-age.%s"
-                .formatted(
-                    original.getClass().getSimpleName(), asked.stream().findFirst().orElse(name));
+        whyUnfit = Reason.UNREADABLE_EXPIRY.with(original.getClass().getSimpleName());
       }
     }
-    if (obstacle != null && caching.started() != null) {
-      LOG.log(Level.WARNING, "TxCache cannot take the cache {0}, which {1}", name, obstacle);
+    if (whyUnfit != null && caching.dispatcher() != null) {
+      String problem = withFix(whyUnfit, asked.stream().findFirst().orElse(name));
+      LOG.log(Level.WARNING, "TxCache cannot take the cache {0}, which {1}", name, problem);
     }
     Duration maxAge = expiry == null ? stated : MaxAges.shorter(stated, expiry);
     String id = idOnEveryNode(original, asked, manager);
@@ -236,7 +226,7 @@ final class CacheTakeover {
     if (state == null || byId.putIfAbsent(state.id, state) != null) {
       state = new CacheState(name, UUID.randomUUID().toString(), maxAge);
     }
-    return new Registration(state, obstacle);
+    return new Registration(state, whyUnfit);
   }
 
   /**

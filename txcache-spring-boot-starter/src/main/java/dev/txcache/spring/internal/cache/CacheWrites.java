@@ -2,7 +2,7 @@ package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Engine;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
-import dev.txcache.spring.internal.source.WrappedDataSource;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -48,11 +48,7 @@ final class CacheWrites {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
       // A connection's transaction that Spring has suspended, or does not know, may roll back. If
       // it commits, what others have loaded meanwhile must end too.
-      for (WrappedDataSource source : sources.all()) {
-        if (source.engine().seesTransaction()) {
-          source.engine().evict(write.changes, false);
-        }
-      }
+      evictAtCommit(write);
       now(write);
     } else if (!TransactionSynchronizationManager.isSynchronizationActive()) {
       // Its transaction has ended, and is running the last callbacks.
@@ -63,7 +59,7 @@ final class CacheWrites {
         pending = new Pending();
         TransactionSynchronizationManager.registerSynchronization(pending);
       }
-      pending.add(write);
+      pending.writes.add(new Deferred(write, evictAtCommit(write)));
     }
   }
 
@@ -92,6 +88,19 @@ final class CacheWrites {
       }
     }
     return null;
+  }
+
+  /** Queues the eviction in each engine that has an open transaction. Returns the other engines. */
+  private List<Engine> evictAtCommit(Write write) {
+    List<Engine> others = new ArrayList<>();
+    for (WrappedDataSource source : sources.all()) {
+      if (source.engine().seesTransaction()) {
+        source.engine().evict(write.changes, false);
+      } else {
+        others.add(source.engine());
+      }
+    }
+    return others;
   }
 
   private static void publish(Engine engine, Write write) {
@@ -127,18 +136,6 @@ final class CacheWrites {
 
     CacheWrites owner() {
       return CacheWrites.this;
-    }
-
-    void add(Write write) {
-      List<Engine> enginesOutside = new ArrayList<>();
-      for (WrappedDataSource source : sources.all()) {
-        if (source.engine().seesTransaction()) {
-          source.engine().evict(write.changes, false);
-        } else {
-          enginesOutside.add(source.engine());
-        }
-      }
-      writes.add(new Deferred(write, enginesOutside));
     }
 
     void cancelPuts(Predicate<PutValue.Slot> isEnded) {

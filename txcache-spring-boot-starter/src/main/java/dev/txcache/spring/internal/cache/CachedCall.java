@@ -6,6 +6,7 @@ import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
+import dev.txcache.spring.internal.mapping.MissBody;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
@@ -30,7 +31,7 @@ import org.springframework.util.ObjectUtils;
  * <p>A value that was put answers it only if the method reads no table for that key. Only a run can
  * show that, so the method may run once more before the value is served.
  */
-final class CachedCall implements CallDispatcher.Invocation {
+final class CachedCall implements MissBody.Invocation {
   private static final Object[] NO_ARGUMENTS = {};
 
   /** Sets the run that tests a put apart from an older result, which must not hide the put. */
@@ -72,8 +73,7 @@ final class CachedCall implements CallDispatcher.Invocation {
 
     boolean allowsStoring(@Nullable Object value);
 
-    /** Returns the method's arguments, if its key is made of something else. */
-    @Nullable Object[] argumentsOutsideKey();
+    boolean hasCustomKey();
   }
 
   private final CachingContext caching;
@@ -137,7 +137,8 @@ final class CachedCall implements CallDispatcher.Invocation {
       CacheState cache = address.cache().state;
       PutValue put = cache.mayServePuts() ? localPut(address) : null;
       if (put != null) {
-        ValueWrapper known = put.servedTo == plan.site ? serve(address, put) : null;
+        ValueWrapper known =
+            put.servedTo == plan.site ? serve(address, put, ThreadState.current()) : null;
         if (known != null) {
           return known.get();
         }
@@ -156,29 +157,32 @@ final class CachedCall implements CallDispatcher.Invocation {
   }
 
   @Override
-  public @Nullable Object run() throws Throwable {
+  public @Nullable Object run(ThreadState thread) throws Throwable {
     isServedPut = false;
-    long readsBefore = ThreadState.current().reads();
+    long readsBefore = thread.reads();
     Object result;
     try {
       // A call can be run again, and a proxy's invocation remembers how far it has been.
       result = (call instanceof ProxyMethodInvocation own ? own.invocableClone() : call).proceed();
     } catch (Exception e) {
-      ValueWrapper put = readsTable(readsBefore) || isDatabaseError(e) ? null : findPut(true);
+      ValueWrapper put =
+          onRun(readsBefore, thread) || isDatabaseError(e) ? null : findPut(true, thread);
       if (put == null) {
         throw e;
       }
       return put.get();
     }
     ValueWrapper put =
-        readsTable(readsBefore) ? null : findPut(ObjectUtils.unwrapOptional(result) == null);
+        onRun(readsBefore, thread)
+            ? null
+            : findPut(ObjectUtils.unwrapOptional(result) == null, thread);
     return put == null ? result : put.get();
   }
 
   /** A persistence context can answer for a table without SQL. */
-  private boolean readsTable(long readsBefore) {
-    boolean hasRead = ThreadState.current().reads() != readsBefore;
-    site.onRun(hasRead);
+  private boolean onRun(long readsBefore, ThreadState thread) {
+    boolean hasRead = thread.reads() != readsBefore;
+    site.onRun(hasRead, thread);
     boolean readsTable = hasRead || site.traits.mayReturnEntity();
     plan.addresses.forEach(address -> address.cache().state.onRun(readsTable));
     return readsTable;
@@ -191,7 +195,7 @@ final class CachedCall implements CallDispatcher.Invocation {
   }
 
   /** The shared tier is asked only where its answer is needed or can be kept. */
-  private @Nullable ValueWrapper findPut(boolean hasNoResult) {
+  private @Nullable ValueWrapper findPut(boolean hasNoResult, ThreadState thread) {
     for (Address address : plan.addresses) {
       if (address.cache().state.isTableBacked) {
         continue;
@@ -200,10 +204,12 @@ final class CachedCall implements CallDispatcher.Invocation {
       ValueWrapper found = null;
       if (put != null) {
         // Outside a frame, nothing keeps a mapper from answering without SQL.
-        put.servedTo = ThreadState.current().isInFrame() ? plan.site : put.servedTo;
-        found = serve(address, put);
+        put.servedTo = thread.isInFrame() ? plan.site : put.servedTo;
+        found = serve(address, put, thread);
       } else if (address.decorator() == null && (hasNoResult || site.hasMaxAge())) {
-        found = asResult(caching.lookups.sharedPutForMethod(address.cache(), keyIn(address)));
+        found =
+            asResult(
+                caching.lookups.sharedPut(address.cache(), keyIn(address), any -> true, thread));
       }
       if (found != null) {
         isServedPut = put != null;
@@ -218,8 +224,8 @@ final class CachedCall implements CallDispatcher.Invocation {
     return put == null || put.holdsEntity() ? null : put;
   }
 
-  private @Nullable ValueWrapper serve(Address address, PutValue put) {
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
+  private @Nullable ValueWrapper serve(Address address, PutValue put, ThreadState thread) {
+    thread.markUncacheable(Reason.FILLED_BY_HAND);
     // A decorator may have changed the value as well as the key.
     Cache decorator = address.decorator();
     return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));
@@ -270,8 +276,8 @@ final class CachedCall implements CallDispatcher.Invocation {
   }
 
   @Override
-  public @Nullable Object[] argumentsOutsideKey() {
-    return expressions == null ? NO_ARGUMENTS : expressions.argumentsOutsideKey();
+  public boolean hasCustomKey() {
+    return expressions != null && expressions.hasCustomKey();
   }
 
   @Override

@@ -1,9 +1,9 @@
 package dev.txcache.spring.internal.cache;
 
-import com.github.benmanes.caffeine.cache.Cache;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -74,7 +74,7 @@ final class CachedMethod {
   private record Singleton(Object target, OnBean onBean) {}
 
   final Class<?> targetClass;
-  final List<Read> reads;
+  final List<Read> reads = new ArrayList<>();
 
   /** It also evicts or puts, which is Spring's to perform. */
   final boolean hasPutOrEvict;
@@ -87,7 +87,7 @@ final class CachedMethod {
   private final Class<?> ownClass;
   private final @Nullable TransactionDefinition transaction;
   private final OnBean onOthers = new OnBean(null);
-  private final Cache<Object, OnBean> onSingletons = BeanIdentities.byIdentity();
+  private final Map<Object, OnBean> onSingletons = BeanIdentities.byIdentity();
 
   /** Most classes have one bean, which is then found by one comparison. */
   private volatile @Nullable Singleton first;
@@ -100,25 +100,18 @@ final class CachedMethod {
       Collection<CacheOperation> operations,
       @Nullable TransactionDefinition transaction,
       boolean hasSimpleKeys) {
-    List<CacheableOperation> cacheable =
-        operations.stream()
-            .filter(CacheableOperation.class::isInstance)
-            .map(CacheableOperation.class::cast)
-            .toList();
+
     this.caching = caching;
     this.method = method;
     this.targetClass = targetClass;
     this.ownClass = ownClass;
     this.transaction = transaction;
-    this.reads =
-        cacheable.stream()
-            .map(
-                each ->
-                    new Read(
-                        cacheable.indexOf(each),
-                        each,
-                        hasSimpleKeys && !method.isVarArgs() && hasNoExpression(each)))
-            .toList();
+    for (CacheOperation each : operations) {
+      if (each instanceof CacheableOperation read) {
+        boolean isPlain = hasSimpleKeys && !method.isVarArgs() && hasNoExpression(read);
+        reads.add(new Read(reads.size(), read, isPlain));
+      }
+    }
     this.hasPutOrEvict = reads.size() < operations.size();
     this.isAsynchronous =
         isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
@@ -134,7 +127,7 @@ final class CachedMethod {
     if (name == null) {
       return onOthers;
     }
-    OnBean onBean = onSingletons.get(target, absent -> new OnBean(name));
+    OnBean onBean = onSingletons.computeIfAbsent(target, absent -> new OnBean(name));
     if (known == null) {
       first = new Singleton(target, onBean);
     }

@@ -1,7 +1,6 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.TenantScope;
-import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
 import java.time.Duration;
@@ -10,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.DisposableBean;
@@ -20,7 +18,6 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Puts TxCache behind one application's caches, and holds the parts that do so. It is made before
@@ -30,8 +27,6 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
   /** Stands for the tenant of a caller whose {@link TenantScope} fails. */
   private static final Map<String, String> NO_TENANT = Map.of("", "");
 
-  record Started(CallDispatcher dispatcher, Engine primary) {}
-
   final MaxAges maxAges;
   final BeanIdentities identities;
   final CacheSelection selection;
@@ -39,13 +34,13 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
   final PutStore puts;
   final CacheWrites writes;
   final CacheLookups lookups;
-  final EvictionKey.Sender sender = EvictionKey.Sender.random();
+  final long senderMask = EvictionKey.randomSenderMask();
 
   private final ConfigurableListableBeanFactory beans;
-  private final Supplier<TenantScope> tenantScope;
+  private final DataSourceRegistry sources;
   private final String variant;
-  private volatile @Nullable Started started;
-  private volatile @Nullable OtherInterceptors otherInterceptors;
+  private final OtherInterceptors otherInterceptors;
+  private volatile @Nullable CallDispatcher dispatcher;
 
   public CachingContext(
       ConfigurableListableBeanFactory beans,
@@ -63,9 +58,8 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
     this.puts = new PutStore(maxBytesOfPuts);
     this.writes = new CacheWrites(sources);
     this.lookups = new CacheLookups(this);
-    this.tenantScope =
-        SingletonSupplier.of(
-            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    this.sources = sources;
+    this.otherInterceptors = new OtherInterceptors(selection);
     String[] active = environment.getActiveProfiles();
     this.variant =
         List.of(
@@ -105,32 +99,26 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
   @Override
   public void afterSingletonsInstantiated() {
     StartUpReport report = new StartUpReport(beans, this);
-    CallDispatcher dispatcher = beans.getBean(CallDispatcher.class);
-    Engine primary = dispatcher.start();
+    CallDispatcher started = new CallDispatcher(beans, sources);
     Set<String> uncached = Set.of();
     if (selection.takesAny()) {
       report.refuseUnfitCaches();
-      OtherInterceptors others = new OtherInterceptors(beans, selection);
-      otherInterceptors = others;
-      uncached = others.causes();
-      puts.follow(primary);
-      primary.start();
+      uncached = otherInterceptors.restrictAll(beans);
+      puts.follow(started.primary);
+      started.primary.start();
     }
     report.announce(uncached);
-    started = new Started(dispatcher, primary);
+    dispatcher = started;
   }
 
   @Override
   public void destroy() {
-    OtherInterceptors others = otherInterceptors;
-    if (others != null) {
-      others.close();
-    }
+    otherInterceptors.restoreAll();
   }
 
-  /** Returns null until calls can be cached. */
-  @Nullable Started started() {
-    return started;
+  /** Returns null until the singletons exist. Spring too caches nothing before then. */
+  @Nullable CallDispatcher dispatcher() {
+    return dispatcher;
   }
 
   /**
@@ -142,12 +130,12 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
   }
 
   EvictionKey evictionKey(Object key) {
-    return new EvictionKey(key, sender);
+    return new EvictionKey(key, senderMask);
   }
 
   /** Returns what the application declares of the caller, in order of name. */
   Map<String, String> tenant() {
-    TenantScope scope = tenantScope.get();
+    TenantScope scope = sources.tenantScope();
     try {
       Map<String, String> declared = scope.current();
       return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
@@ -158,15 +146,15 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
 
   /** Returns what separates the callers of a cache besides that. */
   List<Object> caller(CacheState cache) {
-    Started now = started;
+    CallDispatcher now = dispatcher;
     if (now == null || cache.isReadToLearnCaller) {
       return PutValue.ANYONE;
     }
-    if (now.dispatcher.isLearningCaller()) {
+    if (now.isLearningCaller()) {
       cache.isReadToLearnCaller = true;
       return PutValue.ANYONE;
     }
-    List<Object> caller = now.dispatcher.caller();
+    List<Object> caller = now.caller();
     // Learning that may have just shown it.
     return cache.isReadToLearnCaller ? PutValue.ANYONE : caller;
   }

@@ -1,7 +1,5 @@
 package dev.txcache.spring.internal.cache;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.txcache.ValueCodec;
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.CachedFunction;
@@ -13,8 +11,10 @@ import dev.txcache.internal.session.Pool;
 import dev.txcache.internal.value.Codec;
 import dev.txcache.internal.value.Value;
 import dev.txcache.spring.internal.mapping.JacksonCodec;
+import dev.txcache.spring.internal.mapping.MissBody;
 import dev.txcache.spring.internal.mapping.OrmAdapter;
 import dev.txcache.spring.internal.mapping.ProjectionCodec;
+import dev.txcache.spring.internal.security.CallerWatcher;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
 import dev.txcache.spring.internal.source.DataSourceRoutes;
 import java.sql.SQLException;
@@ -25,43 +25,27 @@ import java.util.UUID;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
-import org.springframework.core.ResolvableType;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Takes the application's cacheable calls to the engines. Thread-safe. */
-public final class CallDispatcher {
+/**
+ * Takes a call, whose key is known, to the engine of the data source that it reads. Thread-safe.
+ *
+ * <p>{@link #call} runs the method uncached if Spring's transaction or an ORM rules caching out.
+ * Otherwise it adds the ORMs' tenants and filters to the key, and tries {@link Engine#quickHit}.
+ * Failing that, it passes a {@link MissBody} to {@link Engine#callInFull}, which runs that body if
+ * it finds no entry either.
+ */
+final class CallDispatcher {
+  final Engine primary;
 
-  /** The code of a call. */
-  interface Invocation extends Body<Throwable> {
-    default @Nullable Object[] arguments() {
-      return new Object[0];
-    }
+  private final Pool primaryPool;
+  private final DataSource primaryBean;
+  private final List<OrmAdapter> adapters;
+  private final @Nullable CallerWatcher security;
 
-    /** Returns the method's arguments, if its key is made of something else. */
-    default @Nullable Object[] argumentsOutsideKey() {
-      return new Object[0];
-    }
-
-    /** Returns the type that the method is declared to return, if that is known. */
-    default ResolvableType resultType() {
-      return ResolvableType.NONE;
-    }
-  }
-
-  private record Ready(Engine primary, Pool pool, DataSource primaryBean, Libraries libraries) {}
-
-  private final ListableBeanFactory beans;
-  private final DataSourceRegistry sources;
-
-  /** Null until the context has made its singletons, as Spring too caches nothing until then. */
-  private volatile @Nullable Ready ready;
-
-  public CallDispatcher(ListableBeanFactory beans, DataSourceRegistry sources) {
-    this.beans = beans;
-    this.sources = sources;
-  }
-
-  /** Returns the primary engine, once calls can be cached. */
-  Engine start() {
+  /** Also tells each engine, present or future, of the application's codecs, entities and users. */
+  CallDispatcher(ListableBeanFactory beans, DataSourceRegistry sources) {
     List<Codec> codecs = new ArrayList<>();
     beans
         .getBeanProvider(ValueCodec.class)
@@ -69,39 +53,43 @@ public final class CallDispatcher {
         .forEach(codec -> codecs.add(adapt((ValueCodec<?, ?>) codec)));
     codecs.add(new ProjectionCodec());
     codecs.addAll(JacksonCodec.in(beans));
-    Engine primary = sources.primary().engine();
-    Libraries libraries = Libraries.in(beans);
-    sources.forEach(
-        source -> {
-          codecs.forEach(source.engine().codecs()::add);
-          libraries.register(source.engine());
-        });
-    ready = new Ready(primary, sources.primary().pool(), sources.primaryBean(), libraries);
-    return primary;
+    this.primaryPool = sources.primary().pool();
+    this.primary = primaryPool.engine();
+    this.primaryBean = sources.primaryBean();
+    this.adapters = OrmAdapter.in(beans);
+    this.security = beans.getBeanProvider(CallerWatcher.class).getIfAvailable();
+    sources.forEach(source -> configure(source.engine(), codecs));
   }
 
   private static <T, D> Codec adapt(ValueCodec<T, D> codec) {
     return Codec.of(codec.type(), codec::encode, codec::decode);
   }
 
-  @Nullable Object call(CallSite site, @Nullable Object[] arguments, Invocation invocation)
+  private void configure(Engine engine, List<Codec> codecs) {
+    codecs.forEach(engine.codecs()::add);
+    for (OrmAdapter adapter : adapters) {
+      engine.codecs().addEntityTypes(adapter::isEntity);
+    }
+    if (security != null) {
+      engine.identifyCallersBy(security::identity);
+    }
+  }
+
+  /** Returns the result, from the cache or by running the invocation. */
+  @Nullable Object call(CallSite site, @Nullable Object[] arguments, MissBody.Invocation invocation)
       throws Throwable {
-    Ready now = ready;
-    if (now == null) {
-      return invocation.run();
+    CachedFunction function = site.function(primary);
+    Engine engine = function.engine();
+    Explanation reason = whyTransactionBypasses(site, function);
+    if (reason != null) {
+      site.onRunWithoutFrame(ThreadState.current());
+      return engine.bypass(function, reason, invocation);
     }
-    CachedFunction function = site.function(now.primary);
-    Explanation obstacle = SpringTransactions.obstacle(site, function);
-    if (obstacle != null) {
-      site.onRunWithoutFrame();
-      return function.engine().bypass(function, obstacle, invocation);
-    }
-    List<OrmAdapter> adapters = now.libraries.adapters();
     @Nullable Object[] scopes = null;
     for (int i = 0; i < adapters.size(); i++) {
-      obstacle = adapters.get(i).whyNotCached();
-      if (obstacle != null) {
-        return refuse(site, obstacle, invocation);
+      reason = adapters.get(i).whyNotCached();
+      if (reason != null) {
+        return runUntracked(site, reason, invocation);
       }
       Object scope = adapters.get(i).scope(site.traits);
       if (scope != null) {
@@ -109,57 +97,96 @@ public final class CallDispatcher {
         scopes[i] = scope;
       }
     }
-    Engine engine = function.engine();
     @Nullable Object[] key = scopes == null ? arguments : new Object[] {arguments, scopes};
     Value hit = engine.quickHit(function, key);
     if (hit != null) {
       return hit.get();
     }
-    return DataSourceRoutes.isChoosingConnection()
-        ? engine.bypass(function, Reason.CHOOSES_CONNECTION, invocation)
-        : engine.callInFull(
-            function, key, new MissBody(site, invocation, engine, now.libraries, scopes));
+    if (DataSourceRoutes.isChoosingConnection()) {
+      return engine.bypass(function, Reason.CHOOSES_CONNECTION, invocation);
+    }
+    MissBody body =
+        new MissBody(invocation, site.traits, engine.codecs(), adapters, scopes, security);
+    return engine.callInFull(function, key, body);
+  }
+
+  /** Runs a call whose reads cannot be tracked. Neither it nor any enclosing call is stored. */
+  @Nullable Object runUntracked(CallSite site, Explanation reason, Body<Throwable> body)
+      throws Throwable {
+    CachedFunction function = site.function(primary);
+    function.logOnce(reason);
+    ThreadState.current().markUncacheable(reason);
+    return function.engine().bypass(function, reason, body);
   }
 
   /**
-   * Returns what separates this caller from others without being declared: its connection's login,
-   * and the mappers' tenants. Where there is no telling, it is like no other.
+   * Returns why Spring's view of the transaction, which the connections do not show, rules caching
+   * out. Returns null to leave the decision to the engine.
+   */
+  private static @Nullable Explanation whyTransactionBypasses(
+      CallSite site, CachedFunction function) {
+    boolean active = TransactionSynchronizationManager.isActualTransactionActive();
+    if (active && !TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
+      return Reason.READ_WRITE;
+    }
+    if (active && ThreadState.current().engineInTransaction() == null) {
+      return Reason.OTHER_TRANSACTION;
+    }
+    if (!active
+        && TransactionSynchronizationManager.isSynchronizationActive()
+        && function.engine().seesTransaction()) {
+      return Reason.SUSPENDED;
+    }
+    if (site.transaction != null && beginsReadWrite(site.transaction, active)) {
+      function.logOnce(Reason.TRANSACTIONAL_METHOD);
+      return Reason.TRANSACTIONAL_METHOD;
+    }
+    return null;
+  }
+
+  private static boolean beginsReadWrite(TransactionDefinition definition, boolean active) {
+    boolean begins =
+        switch (definition.getPropagationBehavior()) {
+          case TransactionDefinition.PROPAGATION_REQUIRES_NEW -> true;
+          case TransactionDefinition.PROPAGATION_REQUIRED,
+              TransactionDefinition.PROPAGATION_NESTED,
+              TransactionDefinition.PROPAGATION_MANDATORY ->
+              !active;
+          default -> false;
+        };
+    return begins
+        && (!definition.isReadOnly()
+            || definition.getIsolationLevel() == TransactionDefinition.ISOLATION_SERIALIZABLE);
+  }
+
+  /**
+   * Returns what separates this caller from others, apart from a declared tenant: its connection's
+   * login and the ORMs' tenants. If the login cannot be learned, the result equals no other.
    */
   List<Object> caller() {
-    Ready now = requireNonNull(ready);
-    List<OrmAdapter> adapters = now.libraries.adapters();
     List<Object> parts = new ArrayList<>();
     if (adapters.stream().noneMatch(OrmAdapter::connectsByTenant)) {
-      parts.add(login(now));
+      parts.add(login());
     }
     adapters.stream().map(OrmAdapter::tenant).filter(Objects::nonNull).forEach(parts::add);
     return parts;
   }
 
-  private static Object login(Ready now) {
+  private Object login() {
     try {
-      String login = now.pool.login(DataSourceRoutes.of(now.primaryBean));
+      String login = primaryPool.login(DataSourceRoutes.of(primaryBean));
       return login == null ? UUID.randomUUID() : login;
     } catch (SQLException e) {
       return UUID.randomUUID();
     } catch (RuntimeException e) {
-      // As from a router, for a caller that has no tenant.
+      // A routing data source may throw for a caller that has no tenant.
       return e.getClass().getName();
     }
   }
 
-  /** Returns whether the running code was called to say who the caller is. */
+  /** Returns whether this thread is inside a router or resolver that identifies the caller. */
   boolean isLearningCaller() {
     return DataSourceRoutes.isChoosingConnection()
-        || requireNonNull(ready).libraries.adapters().stream().anyMatch(OrmAdapter::isResolving);
-  }
-
-  /** Runs a call whose reads cannot be followed. */
-  @Nullable Object refuse(CallSite site, Explanation reason, Body<Throwable> body)
-      throws Throwable {
-    CachedFunction function = site.function(requireNonNull(ready).primary);
-    function.logOnce(reason);
-    ThreadState.current().markUncacheable(reason);
-    return function.engine().bypass(function, reason, body);
+        || adapters.stream().anyMatch(OrmAdapter::isResolving);
   }
 }

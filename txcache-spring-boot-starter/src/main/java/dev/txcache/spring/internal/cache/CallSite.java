@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 
@@ -25,7 +26,6 @@ import org.springframework.transaction.TransactionDefinition;
 final class CallSite {
   private static final int MAX_REMEMBERED_KEYS = 10_000;
 
-  final String name;
   final MethodTraits traits;
 
   /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
@@ -34,8 +34,7 @@ final class CallSite {
   /** Itself, unless it stands for one key of another. */
   private final CallSite parent;
 
-  private final Origin origin;
-  private final String caches;
+  private final Function<Engine, CachedFunction> newFunction;
   private final Duration maxAge;
   private final Map<Engine, CachedFunction> functions;
   private volatile @Nullable CachedFunction current;
@@ -48,9 +47,7 @@ final class CallSite {
       Set<String> caches,
       Duration maxAge,
       @Nullable TransactionDefinition transaction) {
-    this.name = name;
-    this.origin = origin;
-    this.caches = String.join(",", caches);
+    this.newFunction = on -> on.newFunction(name, String.join(",", caches), maxAge, origin);
     this.maxAge = maxAge;
     this.transaction = transaction;
     this.traits = new MethodTraits();
@@ -59,9 +56,7 @@ final class CallSite {
   }
 
   private CallSite(CallSite parent) {
-    this.name = parent.name;
-    this.origin = parent.origin;
-    this.caches = parent.caches;
+    this.newFunction = parent.newFunction;
     this.maxAge = parent.maxAge;
     this.transaction = parent.transaction;
     this.traits = parent.traits;
@@ -101,17 +96,17 @@ final class CallSite {
   }
 
   CachedFunction functionOn(Engine engine) {
-    return functions.computeIfAbsent(engine, on -> on.newFunction(name, caches, maxAge, origin));
+    return functions.computeIfAbsent(engine, newFunction);
   }
 
   /** Learns which engine a run has read, if it has read at all. */
-  void onRun(boolean hasRead) {
+  void onRun(boolean hasRead, ThreadState thread) {
     CachedFunction function = current;
     Engine other = function == null ? null : function.takeOtherEngine();
     if (other != null) {
       moveTo(other);
       parent.onRead(other);
-    } else if (function != null && hasRead && ThreadState.current().isInFrame()) {
+    } else if (function != null && hasRead && thread.isInFrame()) {
       parent.onRead(function.engine());
     }
   }
@@ -132,9 +127,9 @@ final class CallSite {
   }
 
   /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
-  void onRunWithoutFrame() {
+  void onRunWithoutFrame(ThreadState thread) {
     if (hasMaxAge()) {
-      ThreadState.current().markUncacheable(Reason.NESTED_MAX_AGE);
+      thread.markUncacheable(Reason.NESTED_MAX_AGE);
     }
   }
 }

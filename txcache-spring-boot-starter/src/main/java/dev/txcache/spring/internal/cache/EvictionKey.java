@@ -53,26 +53,25 @@ final class EvictionKey {
     ReflectionUtils.makeAccessible(SIMPLE_KEY_PARTS);
   }
 
-  /** One process's own evictions carry its mask. Any other's has a bit outside that. */
-  record Sender(long mask) {
-    /** Of two different sets of 32 bits, neither contains the other. */
-    static Sender random() {
-      return new Sender(
-          new SecureRandom()
-              .longs()
-              .filter(bits -> Long.bitCount(bits) == Long.SIZE / 2)
-              .findFirst()
-              .orElseThrow());
-    }
-  }
-
-  private final Sender self;
+  private final long senderMask;
   private final StringBuilder text = new StringBuilder();
   private final StringBuilder hashes = new StringBuilder();
 
-  EvictionKey(Object key, Sender self) {
-    this.self = self;
+  EvictionKey(Object key, long senderMask) {
+    this.senderMask = senderMask;
     write(key, 0);
+  }
+
+  /**
+   * Returns the mask that marks one process's evictions. Exactly half of its bits are set, so any
+   * other process's mask has a bit outside it, and a tag with the inverse mask matches only others.
+   */
+  static long randomSenderMask() {
+    return new SecureRandom()
+        .longs()
+        .filter(bits -> Long.bitCount(bits) == Long.SIZE / 2)
+        .findFirst()
+        .orElseThrow();
   }
 
   static @Nullable Object[] partsOf(SimpleKey key) {
@@ -88,40 +87,42 @@ final class EvictionKey {
   long[] resultTags(String cache) {
     return hashes.isEmpty()
         ? entry(cache, text, -1L)
-        : union(entry(cache, text, ~self.mask), entry(cache, exactHere(), -1L));
+        : union(entry(cache, text, ~senderMask), entry(cache, exactHere(), -1L));
   }
 
   /** Returns the tags of a value that was put. Only other processes' changes match them. */
   long[] putTags(String cache, String tenant) {
     String puts = putsOf(cache);
     return union(
-        entry(puts, text, ~self.mask),
-        entry(puts, text + tenant, ~self.mask),
-        entry(puts, "", ~self.mask));
+        entry(puts, text, ~senderMask),
+        entry(puts, text + tenant, ~senderMask),
+        entry(puts, "", ~senderMask));
   }
 
   /** Returns the changes that end all that is under this key. */
   long[] eviction(String cache) {
-    return union(endResults(cache), change(putsOf(cache), text, self));
+    return union(endResults(cache), change(putsOf(cache), text, senderMask));
   }
 
   /** Returns the changes of a put, which leaves other tenants' puts alone. */
   long[] replacement(String cache, String tenant) {
-    return union(endResults(cache), change(putsOf(cache), text + tenant, self));
+    return union(endResults(cache), change(putsOf(cache), text + tenant, senderMask));
   }
 
   /** Returns the changes that end all that a cache holds. */
-  static long[] clearing(String cache, Sender self) {
-    return union(Tags.ofEviction(cache, null), change(putsOf(cache), "", self));
+  static long[] clearing(String cache, long senderMask) {
+    return union(Tags.ofEviction(cache, null), change(putsOf(cache), "", senderMask));
   }
 
   private long[] endResults(String cache) {
-    long[] everywhere = change(cache, text, self);
-    return hashes.isEmpty() ? everywhere : union(everywhere, change(cache, exactHere(), self));
+    long[] everywhere = change(cache, text, senderMask);
+    return hashes.isEmpty()
+        ? everywhere
+        : union(everywhere, change(cache, exactHere(), senderMask));
   }
 
   private String exactHere() {
-    return text + "@" + self.mask + hashes;
+    return text + "@" + senderMask + hashes;
   }
 
   private static String putsOf(String cache) {
@@ -132,8 +133,8 @@ final class EvictionKey {
     return withKeyMask(Tags.ofEntry(cache, key.toString().getBytes(UTF_8)), mask);
   }
 
-  private static long[] change(String cache, CharSequence key, Sender sender) {
-    return withKeyMask(Tags.ofEviction(cache, key.toString().getBytes(UTF_8)), sender.mask);
+  private static long[] change(String cache, CharSequence key, long mask) {
+    return withKeyMask(Tags.ofEviction(cache, key.toString().getBytes(UTF_8)), mask);
   }
 
   /** The cache's own tag comes first, and the key's last. */

@@ -3,16 +3,11 @@ package dev.txcache.spring.internal.cache;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
-import java.util.Set;
 
 /** The maximum ages that the properties state. Zero stands for none. */
 record MaxAges(Map<String, Duration> byCache) {
   static Duration shorter(Duration one, Duration other) {
     return one.isZero() || (!other.isZero() && other.compareTo(one) < 0) ? other : one;
-  }
-
-  Set<String> caches() {
-    return byCache.keySet();
   }
 
   Duration shortestOf(Collection<String> caches) {
@@ -23,6 +18,6 @@ record MaxAges(Map<String, Duration> byCache) {
 
   /** For a name that a resolver may have made from one that has an age. */
   Duration shortestWithin(String name) {
-    return shortestOf(caches().stream().filter(name::contains).toList());
+    return shortestOf(byCache.keySet().stream().filter(name::contains).toList());
   }
 }

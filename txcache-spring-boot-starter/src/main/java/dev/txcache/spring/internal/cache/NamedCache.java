@@ -77,14 +77,15 @@ final class NamedCache implements Cache {
 
   /** Returns what one of Spring's own put or evict operations acts on. */
   Cache forOperation(Duration statedMaxAge) {
-    long readsBefore = ThreadState.current().reads();
+    ThreadState thread = ThreadState.current();
+    long readsBefore = thread.reads();
     return new NoOpCache(state.name) {
       @Override
       public void put(Object key, @Nullable Object value) {
         if (state.isTableBacked) {
           NamedCache.this.evict(key);
         } else {
-          boolean ranSql = ThreadState.current().reads() != readsBefore;
+          boolean ranSql = thread.reads() != readsBefore;
           PutValue.Kind kind =
               ranSql ? PutValue.Kind.ANNOTATION_WITH_SQL : PutValue.Kind.ANNOTATION;
           replace(key, value, kind, MaxAges.shorter(state.maxAge, statedMaxAge));
@@ -130,12 +131,14 @@ final class NamedCache implements Cache {
       probe.add(new Address(this, key, null));
       return null;
     }
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
+    ThreadState thread = ThreadState.current();
+    thread.markUncacheable(Reason.FILLED_BY_HAND);
     ValueWrapper put = visiblePut(key);
     if (put != null || isEvictedInTransaction(key)) {
       return put;
     }
-    ValueWrapper shared = caching.lookups.sharedPut(this, key);
+    ValueWrapper shared =
+        caching.lookups.sharedPut(this, key, kind -> isVisibleByHand(kind, false), thread);
     return shared == null ? caching.lookups.result(this, key) : shared;
   }
 
@@ -153,6 +156,7 @@ final class NamedCache implements Cache {
   public <T> @Nullable T get(Object key, Callable<T> loader) {
     ValueWrapper put = visiblePut(key);
     if (put != null) {
+      ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
       return cast(put.get());
     }
     try {
@@ -259,11 +263,9 @@ final class NamedCache implements Cache {
 
   private @Nullable ValueWrapper visiblePut(Object key) {
     PutValue put = findPut(key);
-    if (put == null || !isVisibleByHand(put.kind, put.servedTo != null)) {
-      return null;
-    }
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
-    return new SimpleValueWrapper(put.value());
+    return put != null && isVisibleByHand(put.kind, put.servedTo != null)
+        ? new SimpleValueWrapper(put.value())
+        : null;
   }
 
   boolean isEvictedInTransaction(Object key) {
@@ -324,7 +326,7 @@ final class NamedCache implements Cache {
     String part = part();
     Predicate<PutValue.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
     return Write.eviction(
-        EvictionKey.clearing(state.name, caching.sender),
+        EvictionKey.clearing(state.name, caching.senderMask),
         ends,
         () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(ends));
   }

@@ -3,13 +3,13 @@ package dev.txcache.spring.internal.cache;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Reason;
 import java.lang.reflect.Method;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.CopyOnWriteArrayList;
 import javax.cache.annotation.CacheResult;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
@@ -27,13 +27,17 @@ import org.springframework.util.ClassUtils;
  * Keeps the interceptors that TxCache cannot replace from storing results in its caches. It would
  * not see what those results read, and nothing would invalidate them. Their evictions still hold.
  */
-final class OtherInterceptors implements AutoCloseable {
+final class OtherInterceptors {
   private final CacheSelection selection;
   private final Set<String> causes = new TreeSet<>();
-  private final List<Runnable> undo = new ArrayList<>();
+  private final List<Runnable> undo = new CopyOnWriteArrayList<>();
 
-  OtherInterceptors(ListableBeanFactory beans, CacheSelection selection) {
+  OtherInterceptors(CacheSelection selection) {
     this.selection = selection;
+  }
+
+  /** Restricts them, and returns which methods now run uncached, each with its fix. */
+  Set<String> restrictAll(ListableBeanFactory beans) {
     Set<Object> interceptors = Collections.newSetFromMap(new IdentityHashMap<>());
     interceptors.addAll(beans.getBeansOfType(CacheAspectSupport.class, false, false).values());
     beans
@@ -49,16 +53,11 @@ final class OtherInterceptors implements AutoCloseable {
         && ClassUtils.isPresent("org.springframework.cache.jcache.JCacheCache", null)) {
       new Jsr107().restrictAll(beans);
     }
-  }
-
-  /** Returns which methods run uncached, each with its fix. */
-  Set<String> causes() {
     return causes;
   }
 
-  /** AspectJ's aspects outlive the context. */
-  @Override
-  public void close() {
+  /** Undoes the restrictions, because AspectJ's aspects outlive the application context. */
+  void restoreAll() {
     undo.forEach(Runnable::run);
   }
 
@@ -81,19 +80,15 @@ final class OtherInterceptors implements AutoCloseable {
   }
 
   private @Nullable Collection<CacheOperation> allowed(@Nullable Collection<CacheOperation> all) {
-    if (all == null) {
-      return null;
-    }
-    List<CacheOperation> allowed = new ArrayList<>();
-    for (CacheOperation each : all) {
-      if (!(each instanceof CacheableOperation) || isAllowed(each.getCacheNames())) {
-        allowed.add(each);
-      }
-    }
-    return allowed;
+    return all == null
+        ? null
+        : all.stream()
+            .filter(each -> !(each instanceof CacheableOperation) || admit(each.getCacheNames()))
+            .toList();
   }
 
-  private boolean isAllowed(Collection<String> caches) {
+  /** Returns false for TxCache's caches. Reading any other is reported to the enclosing calls. */
+  private boolean admit(Collection<String> caches) {
     boolean isAllowed = !selection.mayTake(caches);
     if (isAllowed) {
       ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
@@ -115,16 +110,16 @@ final class OtherInterceptors implements AutoCloseable {
       aspect.setCacheOperationSource(
           (method, type) -> {
             JCacheOperation<?> operation = source.getCacheOperation(method, type);
-            return operation != null && reads(operation) && !isAllowed(operation.getCacheNames())
+            return operation != null && reads(operation) && !admit(operation.getCacheNames())
                 ? null
                 : operation;
           });
       undo.add(() -> aspect.setCacheOperationSource(source));
       selection.forEachMethod(
-          source::isCandidateClass, (method, type) -> note(source, method, type));
+          source::isCandidateClass, (method, type) -> addCause(source, method, type));
     }
 
-    private void note(JCacheOperationSource source, Method method, Class<?> type) {
+    private void addCause(JCacheOperationSource source, Method method, Class<?> type) {
       JCacheOperation<?> operation = source.getCacheOperation(method, type);
       if (operation != null && reads(operation) && selection.mayTake(operation.getCacheNames())) {
         causes.add(

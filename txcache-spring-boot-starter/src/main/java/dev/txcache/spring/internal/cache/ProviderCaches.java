@@ -54,13 +54,9 @@ final class ProviderCaches {
         .anyMatch(type -> STOCK_MANAGERS.contains(type.getName()));
   }
 
-  static boolean isTransactionAware(Cache cache) {
-    return cache.getClass().getName().equals(TRANSACTION_AWARE);
-  }
-
   /** TxCache's caches wait for the commit by themselves. */
   static Cache withoutTransactionAwareness(Cache cache) {
-    return isTransactionAware(cache)
+    return cache.getClass().getName().equals(TRANSACTION_AWARE)
         ? withoutTransactionAwareness(TransactionSupport.targetOf(cache))
         : cache;
   }

@@ -76,13 +76,8 @@ final class PutValue {
     this.copy = copyOf(value, codecs);
     this.original = copy == null ? value : null;
     this.tags = key.putTags(slot.cache.name, slot.tenant.toString());
-    this.bytes =
-        (int)
-            Math.min(
-                Integer.MAX_VALUE,
-                (copy == null ? UNMEASURED_BYTES : copy.bytes())
-                    + (long) key.bytes()
-                    + OVERHEAD_BYTES);
+    long valueBytes = copy == null ? UNMEASURED_BYTES : copy.bytes();
+    this.bytes = (int) Math.min(Integer.MAX_VALUE, valueBytes + key.bytes() + OVERHEAD_BYTES);
   }
 
   private static @Nullable Value copyOf(@Nullable Object value, Codecs codecs) {

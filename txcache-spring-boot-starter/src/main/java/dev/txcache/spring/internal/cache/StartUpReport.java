@@ -1,8 +1,6 @@
 package dev.txcache.spring.internal.cache;
 
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -31,9 +29,9 @@ final class StartUpReport {
       CacheManager manager = CacheProxies.behind(bean);
       try {
         for (String name : namesToCheck(manager)) {
-          String obstacle = caching.takeover.obstacle(manager, name);
-          if (obstacle != null) {
-            problems.add("The cache " + name + " " + obstacle + ".");
+          String problem = caching.takeover.problemWith(manager, name);
+          if (problem != null) {
+            problems.add("The cache " + name + " " + problem + ".");
           }
         }
       } catch (RuntimeException e) {
@@ -49,8 +47,8 @@ final class StartUpReport {
 
   /** Asking for a cache can make it, so a provider is asked only for what it has handed over. */
   private Set<String> namesToCheck(CacheManager manager) {
-    Set<String> names = new TreeSet<>(selection.claimed());
-    if (selection.claimsAll()) {
+    Set<String> names = new TreeSet<>(selection.claimed);
+    if (selection.claimsAll) {
       names.addAll(selection.declaredCaches());
       names.remove("");
     }
@@ -73,30 +71,30 @@ final class StartUpReport {
       LOG.log(
           Level.WARNING,
           "TxCache cannot follow some methods, so in {0} they run uncached: {1}",
-          selection.takesAll() ? "every cache" : "the caches " + selection.claimed(),
+          selection.takesAll() ? "every cache" : "the caches " + selection.claimed,
           cause);
     }
-    List<String> unknown = new ArrayList<>(selection.claimed());
-    unknown.addAll(caching.maxAges.caches());
+    Set<String> unknown = new TreeSet<>(selection.claimed);
+    unknown.addAll(caching.maxAges.byCache().keySet());
     unknown.removeIf(name -> selection.declaredCaches().contains(name));
     if (!unknown.isEmpty()) {
       LOG.log(
           Level.WARNING,
           "The txcache properties name caches that no @Cacheable uses: {0}",
-          new TreeSet<>(unknown));
+          unknown);
     }
   }
 
   private String taken() {
     if (!selection.takesAll()) {
-      return "the caches " + selection.claimed();
+      return "the caches " + selection.claimed;
     }
     boolean hasResolver =
         beans.getBeanNamesForType(CacheResolver.class, true, false).length > 0
             || beans.getBeansOfType(CacheInterceptor.class, false, false).values().stream()
                 .map(CacheInterceptor::getCacheResolver)
                 .anyMatch(each -> each != null && each.getClass() != SimpleCacheResolver.class);
-    return hasResolver && !selection.claimsAll()
+    return hasResolver && !selection.claimsAll
         ? "the caches of the bean cacheManager, and none that a CacheResolver finds elsewhere"
         : "all caches";
   }

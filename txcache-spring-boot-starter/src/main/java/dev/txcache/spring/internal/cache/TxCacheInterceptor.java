@@ -71,9 +71,9 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    CachingContext.Started started = caching.started();
+    CallDispatcher dispatcher = caching.dispatcher();
     Object target = call.getThis();
-    if (started == null || target == null) {
+    if (dispatcher == null || target == null) {
       return super.invoke(call);
     }
     Plan fixed = recentPlans.get(call.getMethod(), target);
@@ -82,11 +82,11 @@ final class TxCacheInterceptor extends CacheInterceptor {
       CachedMethod.OnBean onBean = method.on(target);
       fixed = onBean.fixedPlan;
       if (fixed == null) {
-        return resolveAndInvoke(started.dispatcher(), method, onBean, call, target);
+        return resolveAndInvoke(dispatcher, method, onBean, call, target);
       }
       recentPlans.put(call.getMethod(), target, fixed);
     }
-    return new CachedCall(caching, fixed, call, null).result(started.dispatcher());
+    return new CachedCall(caching, fixed, call, null).result(dispatcher);
   }
 
   private @Nullable Object resolveAndInvoke(
@@ -109,16 +109,17 @@ final class TxCacheInterceptor extends CacheInterceptor {
       }
     }
     if (own.isEmpty() || method.puts) {
-      own.forEach(lookup -> lookup.site().onRunWithoutFrame());
+      ThreadState thread = ThreadState.current();
+      own.forEach(lookup -> lookup.site().onRunWithoutFrame(thread));
       return super.invoke(call);
     }
     if (!method.hasPutOrEvict && own.size() == method.reads.size()) {
-      return cache(dispatcher, method, own, call);
+      return invokeCached(dispatcher, method, own, call);
     }
     CacheOperationInvoker inner =
         () -> {
           try {
-            return cache(dispatcher, method, own, call);
+            return invokeCached(dispatcher, method, own, call);
           } catch (Throwable e) {
             throw new CacheOperationInvoker.ThrowableWrapper(e);
           }
@@ -130,22 +131,22 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
   }
 
-  private @Nullable Object cache(
+  private @Nullable Object invokeCached(
       CallDispatcher dispatcher, CachedMethod method, List<Lookup> own, MethodInvocation call)
       throws Throwable {
     for (Lookup lookup : own) {
-      Explanation obstacle = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.obstacle();
-      if (obstacle != null) {
-        return dispatcher.refuse(lookup.site(), obstacle, call::proceed);
+      Explanation reason = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.whyUnfit;
+      if (reason != null) {
+        return dispatcher.runUntracked(lookup.site(), reason, call::proceed);
       }
       if (lookup.conditionHolds()) {
         Plan plan = lookup.plan();
         return plan.addresses.isEmpty()
-            ? dispatcher.refuse(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
+            ? dispatcher.runUntracked(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
             : new CachedCall(caching, plan, call, lookup.read.isPlain() ? null : lookup)
                 .result(dispatcher);
       }
-      lookup.site().onRunWithoutFrame();
+      lookup.site().onRunWithoutFrame(ThreadState.current());
     }
     return call.proceed();
   }
@@ -189,26 +190,25 @@ final class TxCacheInterceptor extends CacheInterceptor {
     if (known != null) {
       return known;
     }
-    CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target), target.getClass());
+    Class<?> type = AopProxyUtils.ultimateTargetClass(target);
+    Collection<CacheOperation> operations =
+        requireNonNull(getCacheOperationSource()).getCacheOperations(method, type);
+    CachedMethod made =
+        new CachedMethod(
+            caching,
+            method,
+            type,
+            target.getClass(),
+            operations == null ? List.of() : operations,
+            beans.getBeanProvider(TransactionAttributeSource.class).stream()
+                .map(source -> source.getTransactionAttribute(method, type))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null),
+            getKeyGenerator().getClass() == SimpleKeyGenerator.class);
     return methods
         .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
         .computeIfAbsent(method, absent -> made);
-  }
-
-  private CachedMethod read(Method method, Class<?> type, Class<?> ownClass) {
-    return new CachedMethod(
-        caching,
-        method,
-        type,
-        ownClass,
-        Objects.requireNonNullElse(
-            requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of()),
-        beans.getBeanProvider(TransactionAttributeSource.class).stream()
-            .map(source -> source.getTransactionAttribute(method, type))
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(null),
-        getKeyGenerator().getClass() == SimpleKeyGenerator.class);
   }
 
   /** What Spring's part of a {@code @Cacheable} operation sees of a cache that TxCache takes. */
@@ -227,6 +227,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
     private final CachedMethod method;
     private final CachedMethod.OnBean onBean;
     private final List<Resolved> taken = new ArrayList<>(1);
+    private @Nullable Explanation whyUnfit;
 
     Lookup(
         CachedMethod.Read read,
@@ -244,6 +245,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
       for (Cache cache : getCaches()) {
         if (cache instanceof Taken own) {
           taken.add(own.resolved);
+          whyUnfit = whyUnfit == null ? own.resolved.whyUnfit() : whyUnfit;
         }
       }
     }
@@ -254,15 +256,6 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
     boolean conditionHolds() {
       return isConditionPassing(null);
-    }
-
-    @Nullable Explanation obstacle() {
-      for (Resolved each : taken) {
-        if (each.obstacle() != null) {
-          return Reason.UNFIT_CACHE.with(each.obstacle());
-        }
-      }
-      return null;
     }
 
     CallSite site() {
@@ -300,13 +293,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
       // A lookup by hand knows only one cache, and no bean.
       if (isFixed || (onBean.beanName != null && addresses.size() == 1)) {
+        CacheState.KeyForm form = new CacheState.KeyForm(read.isPlain(), !isFixed);
         for (Address address : addresses) {
           if (address.decorator() == null) {
-            address
-                .cache()
-                .state
-                .readers
-                .putIfAbsent(site, new CacheState.KeyForm(read.isPlain(), !isFixed));
+            address.cache().state.readers.putIfAbsent(site, form);
           }
         }
       }
@@ -349,12 +339,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
 
     @Override
-    public @Nullable Object[] argumentsOutsideKey() {
-      return getOperation().getKey().isEmpty()
-              && getKeyGenerator().getClass() == SimpleKeyGenerator.class
-              && getOperation().getKeyGenerator().isEmpty()
-          ? new Object[0]
-          : getArgs();
+    public boolean hasCustomKey() {
+      return !getOperation().getKey().isEmpty()
+          || !getOperation().getKeyGenerator().isEmpty()
+          || getKeyGenerator().getClass() != SimpleKeyGenerator.class;
     }
   }
 }

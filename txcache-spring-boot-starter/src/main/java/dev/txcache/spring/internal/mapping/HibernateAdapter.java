@@ -4,9 +4,9 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
+import dev.txcache.spring.internal.mapping.HibernateFilters.FilterState;
 import dev.txcache.spring.internal.security.KeyedReads;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
@@ -165,39 +165,41 @@ final class HibernateAdapter implements OrmAdapter {
   }
 
   @Override
-  public @Nullable Object isolate(Miss miss, @Nullable Object scope, Body<Throwable> body)
+  public @Nullable Object isolate(
+      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     if (filters.areDefined()) {
       List<FilterState> inKey = scope == null ? FilterState.NO_FILTERS : ((Scope) scope).filters;
-      miss.onEachRead(filters.newCheck(inKey, miss.method(), this::boundSession));
+      miss.addReadCheck(filters.newCheck(inKey, miss.traits(), thread, this::boundSession));
     }
     EntityManagerHolder holder = bound();
     if (holder == null) {
       return body.run();
     }
     if (!SeparateSession.canReplace(holder)) {
-      ThreadState.current().markUncacheable(Reason.NATIVE_SESSION);
+      thread.markUncacheable(Reason.NATIVE_SESSION);
       return body.run();
     }
-    if (hasEntity(Arrays.asList(miss.argumentsOutsideKey()), any -> true)) {
-      miss.doNotStore(Reason.ENTITY_ARGUMENT);
+    List<@Nullable Object> arguments = Arrays.asList(miss.invocation.arguments());
+    if (miss.invocation.hasCustomKey() && hasEntity(arguments, any -> true)) {
+      miss.whyNotStored = Reason.ENTITY_ARGUMENT;
       return body.run();
     }
-    if (hasEntity(Arrays.asList(miss.arguments()), SeparateSession.of(holder)::contains)) {
+    if (hasEntity(arguments, SeparateSession.of(holder)::contains)) {
       // A separate session would load its row as another object, which is not equal to it.
-      miss.doNotStore(Reason.MANAGED_ARGUMENT);
+      miss.whyNotStored = Reason.MANAGED_ARGUMENT;
       return body.run();
     }
-    MethodTraits method = miss.method();
+    MethodTraits method = miss.traits();
     if (!method.mayReturnEntity() && !method.writes) {
-      long commits = ThreadState.current().commits();
+      long commits = thread.commits();
       try (SeparateSession separate =
           new SeparateSession(entityManagers, factory, holder, filters)) {
         Object result = body.run();
         boolean needsContext =
             (!SeparateSession.isEmpty(separate.session()) || result instanceof AutoCloseable)
                 && whyNeedsContext(miss, result) != null;
-        if (ThreadState.current().commits() != commits) {
+        if (thread.commits() != commits) {
           // It cannot be made again, so what it has yet to load needs this session.
           method.writes = true;
           if (needsContext) {
@@ -214,23 +216,23 @@ final class HibernateAdapter implements OrmAdapter {
   }
 
   private static @Nullable Object runInCallersContext(
-      Miss miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
+      MissBody miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
     boolean wasEmpty = SeparateSession.isEmpty(SeparateSession.of(holder));
     Object result = body.run();
     Explanation reason = whyNeedsContext(miss, result);
-    miss.method().resultNeededContext = reason != null;
+    miss.traits().resultNeededContext = reason != null;
     if (reason != null) {
-      miss.doNotStore(reason);
+      miss.whyNotStored = reason;
     } else if (!wasEmpty) {
-      miss.doNotStore(miss.method().writes ? Reason.WRITES : Reason.RETURNS_ENTITY);
+      miss.whyNotStored = miss.traits().writes ? Reason.WRITES : Reason.RETURNS_ENTITY;
     }
     return result;
   }
 
   /** Returns why a result must come from its caller's context, or null if it is plain data. */
-  private static @Nullable Explanation whyNeedsContext(Miss miss, @Nullable Object result) {
+  private static @Nullable Explanation whyNeedsContext(MissBody miss, @Nullable Object result) {
     try {
-      return Value.of(result, Integer.MAX_VALUE, miss.codecs()).holdsEntity()
+      return Value.of(result, Integer.MAX_VALUE, miss.codecs).holdsEntity()
           ? Reason.RETURNS_ENTITY
           : null;
     } catch (UnfitException e) {

@@ -51,6 +51,11 @@ final class HibernateFilters {
     ReflectionUtils.makeAccessible(OPEN_FOR_TRANSACTION);
   }
 
+  /** A session's enabled filters, as part of a key: sorted by filter, then by parameter name. */
+  record FilterState(Map<String, Map<String, @Nullable Object>> arguments) {
+    static final List<FilterState> NO_FILTERS = List.of(new FilterState(Map.of()));
+  }
+
   private final SessionFactoryImplementor factory;
   private final Set<String> defined;
   private final boolean hasOwnFilters;
@@ -118,7 +123,7 @@ final class HibernateFilters {
       return stateOf(session.unwrap(SessionImplementor.class));
     } catch (RuntimeException e) {
       // As for a caller with no tenant. A method that needs a session will meet this itself.
-      return new FilterState(Map.of("", Map.of("", failure(e))));
+      return new FilterState(Map.of("", Map.of("", new Failure(e))));
     }
   }
 
@@ -167,14 +172,14 @@ final class HibernateFilters {
     try {
       return resolver == null ? null : resolver.get();
     } catch (RuntimeException e) {
-      return failure(e);
+      return new Failure(e);
     }
   }
 
-  private record Failure(String exception) {}
-
-  private static Failure failure(RuntimeException e) {
-    return new Failure(e.getClass().getName());
+  private record Failure(String exception) {
+    Failure(RuntimeException e) {
+      this(e.getClass().getName());
+    }
   }
 
   /** Gives one session the filters of another. */
@@ -205,7 +210,10 @@ final class HibernateFilters {
 
   /** Returns the check for each read of a call that begins now, with these states in its key. */
   Runnable newCheck(
-      List<FilterState> inKey, MethodTraits method, Supplier<@Nullable SessionImplementor> bound) {
+      List<FilterState> inKey,
+      MethodTraits method,
+      ThreadState thread,
+      Supplier<@Nullable SessionImplementor> bound) {
     long aspectRuns = aspects.runs();
     return () -> {
       SessionImplementor session = bound.get();
@@ -214,7 +222,7 @@ final class HibernateFilters {
               ? null
               : findFilterOutsideKey(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
       if (filter != null) {
-        ThreadState.current().markUncacheable(Reason.CHANGES_FILTER.with(filter));
+        thread.markUncacheable(Reason.CHANGES_FILTER.with(filter));
       }
     };
   }
@@ -223,8 +231,8 @@ final class HibernateFilters {
   private @Nullable String findFilterOutsideKey(
       FilterState state, List<FilterState> inKey, MethodTraits method, boolean aspectRan) {
     for (String name : defined) {
-      Map<String, @Nullable Object> arguments = state.of(name);
-      if (inKey.stream().noneMatch(each -> Objects.equals(each.of(name), arguments))) {
+      Map<String, @Nullable Object> arguments = state.arguments.get(name);
+      if (inKey.stream().noneMatch(each -> Objects.equals(each.arguments.get(name), arguments))) {
         if (!areDeclared(arguments)) {
           method.addLateFilter(name);
           return name;

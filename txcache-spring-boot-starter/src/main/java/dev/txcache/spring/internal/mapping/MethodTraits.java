@@ -27,11 +27,11 @@ public final class MethodTraits {
 
   private volatile List<String> lateFilters = List.of();
 
-  public boolean knowsResultType() {
+  boolean knowsResultType() {
     return declaresEntity != null;
   }
 
-  public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
+  void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
     declaresEntity = containsEntity(type, isEntity, new HashSet<>());
   }
 

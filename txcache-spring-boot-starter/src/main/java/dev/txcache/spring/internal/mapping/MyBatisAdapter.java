@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import java.util.List;
@@ -28,7 +29,8 @@ record MyBatisAdapter(SqlSessionFactory factory) implements OrmAdapter {
 
   @Override
   public @Nullable Object isolate(
-      OrmAdapter.Miss miss, @Nullable Object scope, Body<Throwable> body) throws Throwable {
+      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
+      throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();
     }

@@ -1,8 +1,10 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
-import dev.txcache.internal.value.Codecs;
+import dev.txcache.internal.reason.Reason;
+import jakarta.persistence.EntityManagerFactory;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +18,12 @@ public interface OrmAdapter {
     List<OrmAdapter> adapters = new ArrayList<>();
     if (ClassUtils.isPresent("org.springframework.orm.jpa.EntityManagerHolder", null)
         && ClassUtils.isPresent("jakarta.persistence.EntityManagerFactory", null)) {
-      adapters.addAll(JpaAdapters.in(beans));
+      boolean hasHibernate = ClassUtils.isPresent("org.hibernate.Session", null);
+      for (EntityManagerFactory factory : beans.getBeanProvider(EntityManagerFactory.class)) {
+        OrmAdapter hibernate = hasHibernate ? HibernateAdapter.of(factory, beans) : null;
+        // Other providers keep a shared cache by default, and give no way around their contexts.
+        adapters.add(hibernate == null ? () -> Reason.OTHER_JPA_PROVIDER : hibernate);
+      }
     }
     if (ClassUtils.isPresent("org.mybatis.spring.SqlSessionHolder", null)) {
       adapters.addAll(MyBatisAdapter.in(beans));
@@ -62,24 +69,9 @@ public interface OrmAdapter {
    *
    * @param scope what {@link #scope} gave for the call's key
    */
-  @Nullable Object isolate(Miss miss, @Nullable Object scope, Body<Throwable> body)
-      throws Throwable;
-
-  /** The call that a mapper isolates. */
-  interface Miss {
-    MethodTraits method();
-
-    Codecs codecs();
-
-    @Nullable Object[] arguments();
-
-    /** Returns the method's arguments, if its key is made of something else. */
-    @Nullable Object[] argumentsOutsideKey();
-
-    /** Keeps this result from being stored, but not those of the calls around it. */
-    void doNotStore(Explanation reason);
-
-    /** Has the check run at each of the call's statements and nested calls. */
-    void onEachRead(Runnable check);
+  default @Nullable Object isolate(
+      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
+      throws Throwable {
+    return body.run();
   }
 }

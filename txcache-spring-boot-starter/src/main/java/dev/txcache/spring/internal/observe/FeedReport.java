@@ -2,7 +2,7 @@ package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.feed.Feed;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
-import dev.txcache.spring.internal.source.WrappedDataSource;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;

@@ -7,7 +7,7 @@ import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.store.Miss;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
-import dev.txcache.spring.internal.source.WrappedDataSource;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -15,6 +15,7 @@ import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -45,13 +46,7 @@ public final class Meters implements MeterBinder {
 
   private static void bindFeed(MeterRegistry registry, WrappedDataSource source) {
     Feed feed = source.engine().feed();
-    Gauge.builder(
-            "txcache.feed.lag",
-            () ->
-                feed.lagNanos().stream()
-                    .mapToDouble(nanos -> (double) nanos / NANOS_A_SECOND)
-                    .findAny()
-                    .orElse(Double.NaN))
+    Gauge.builder("txcache.feed.lag", () -> seconds(feed.lagNanos()))
         .description("Age of the newest snapshot that this process knows")
         .baseUnit("seconds")
         .tag("source", source.name())
@@ -61,6 +56,10 @@ public final class Meters implements MeterBinder {
         .baseUnit("seconds")
         .tag("source", source.name())
         .register(registry);
+  }
+
+  private static double seconds(OptionalLong nanos) {
+    return nanos.isPresent() ? (double) nanos.getAsLong() / NANOS_A_SECOND : Double.NaN;
   }
 
   private void bind(MeterRegistry registry, Counters counters, Set<List<String>> bound) {
@@ -83,25 +82,25 @@ public final class Meters implements MeterBinder {
           .tag("cache", cache)
           .register(registry);
     }
-    Totals own = Totals.of(List.of(counters));
-    Map.<String, Function<Totals, Map<Explanation, Long>>>of(
-            "txcache.bypasses",
-            Totals::bypasses,
-            "txcache.uncacheable",
-            Totals::uncacheable,
-            "txcache.unshared",
-            Totals::unshared)
-        .forEach(
-            (name, reasons) -> {
-              for (Explanation why : reasons.apply(own).keySet()) {
-                Reason reason = why.reason();
-                if (bound.add(List.of(cache, name, reason.code()))) {
-                  counter(name, cache, totals -> sum(reasons.apply(totals), reason))
-                      .tag("reason", reason.code())
-                      .register(registry);
-                }
-              }
-            });
+    bindReasons(registry, "txcache.bypasses", Totals::bypasses, counters, bound);
+    bindReasons(registry, "txcache.uncacheable", Totals::uncacheable, counters, bound);
+    bindReasons(registry, "txcache.unshared", Totals::unshared, counters, bound);
+  }
+
+  private void bindReasons(
+      MeterRegistry registry,
+      String name,
+      Function<Totals, Map<Explanation, Long>> reasons,
+      Counters counters,
+      Set<List<String>> bound) {
+    for (Explanation why : reasons.apply(Totals.of(List.of(counters))).keySet()) {
+      Reason reason = why.reason();
+      if (bound.add(List.of(counters.cache(), name, reason.code()))) {
+        counter(name, counters.cache(), totals -> sum(reasons.apply(totals), reason))
+            .tag("reason", reason.code())
+            .register(registry);
+      }
+    }
   }
 
   private static double sum(Map<Explanation, Long> counts, Reason reason) {

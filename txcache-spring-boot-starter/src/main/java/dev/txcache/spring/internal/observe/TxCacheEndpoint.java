@@ -4,13 +4,12 @@ import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.session.JdbcSource;
 import dev.txcache.spring.internal.cache.CacheSelection;
 import dev.txcache.spring.internal.source.DataSourceRegistry;
-import dev.txcache.spring.internal.source.WrappedDataSource;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -18,7 +17,6 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.core.io.Resource;
-import org.springframework.util.function.SingletonSupplier;
 
 /** {@code /actuator/txcache}, and the page over it at {@code /actuator/txcache/page}. */
 @WebEndpoint(id = "txcache")
@@ -26,12 +24,11 @@ public class TxCacheEndpoint {
   public record Overview(List<FeedReport> feeds, List<MethodReport> methods) {}
 
   private final DataSourceRegistry sources;
-  private final Supplier<List<CacheSelection.Declared>> declared;
+  private final CacheSelection selection;
 
-  public TxCacheEndpoint(
-      DataSourceRegistry sources, Supplier<List<CacheSelection.Declared>> declared) {
+  public TxCacheEndpoint(DataSourceRegistry sources, CacheSelection selection) {
     this.sources = sources;
-    this.declared = SingletonSupplier.of(declared);
+    this.selection = selection;
   }
 
   @ReadOperation
@@ -44,7 +41,7 @@ public class TxCacheEndpoint {
     }
     methods.sort(Comparator.comparing(MethodReport::method));
     Set<String> called = methods.stream().map(MethodReport::method).collect(Collectors.toSet());
-    declared.get().stream()
+    selection.declared().stream()
         .filter(each -> !called.contains(each.method()))
         .sorted(Comparator.comparing(CacheSelection.Declared::method))
         .map(MethodReport::idle)

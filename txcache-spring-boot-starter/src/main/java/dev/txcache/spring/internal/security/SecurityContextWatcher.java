@@ -138,11 +138,11 @@ public final class SecurityContextWatcher implements CallerWatcher {
   }
 
   @Override
-  public void beforeMiss() {
+  public void onMiss(ThreadState thread) {
     KeyedReads.end();
     watchHolder();
     if (hasUnwatchedStrategy) {
-      ThreadState.current().onCallerRead();
+      thread.onCallerRead();
     }
   }
 

@@ -1,19 +1,34 @@
 package dev.txcache.spring.internal.source;
 
+import dev.txcache.TenantScope;
 import dev.txcache.TxCacheDataSource;
+import dev.txcache.internal.call.Engine;
+import dev.txcache.internal.session.Pool;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.util.function.SingletonSupplier;
 
 /** The application's data sources, as they are wrapped. Thread-safe. */
 public final class DataSourceRegistry {
+  /** The wrapper of one data source bean, with the bean's name. */
+  public record WrappedDataSource(String name, TxCacheDataSource dataSource, Pool pool) {
+    public Engine engine() {
+      return pool.engine();
+    }
+  }
+
   private final ListableBeanFactory beans;
+  private final Supplier<TenantScope> tenantScope;
   private final List<WrappedDataSource> sources = new CopyOnWriteArrayList<>();
   private final List<Consumer<WrappedDataSource>> listeners = new ArrayList<>();
 
@@ -22,6 +37,14 @@ public final class DataSourceRegistry {
 
   public DataSourceRegistry(ListableBeanFactory beans) {
     this.beans = beans;
+    this.tenantScope =
+        SingletonSupplier.of(
+            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+  }
+
+  /** Returns the application's {@link TenantScope} bean, or one that declares nothing. */
+  public TenantScope tenantScope() {
+    return tenantScope.get();
   }
 
   public List<WrappedDataSource> all() {
@@ -54,9 +77,13 @@ public final class DataSourceRegistry {
 
   synchronized void add(String name, TxCacheDataSource wrapper) {
     if (sources.stream().noneMatch(known -> known.dataSource().equals(wrapper))) {
-      WrappedDataSource source = WrappedDataSource.of(name, wrapper);
-      sources.add(source);
-      listeners.forEach(listener -> listener.accept(source));
+      try {
+        WrappedDataSource source = new WrappedDataSource(name, wrapper, wrapper.unwrap(Pool.class));
+        sources.add(source);
+        listeners.forEach(listener -> listener.accept(source));
+      } catch (SQLException e) {
+        throw new IllegalStateException(e);
+      }
     }
   }
 

@@ -2,10 +2,11 @@ package dev.txcache.spring.internal.source;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Properties;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.framework.ProxyFactory;
-import org.springframework.jdbc.datasource.AbstractDataSource;
+import org.springframework.jdbc.datasource.AbstractDriverBasedDataSource;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
@@ -45,9 +46,9 @@ final class SingleConnection extends DelegatingDataSource {
 
   /** Returns a data source that opens another connection to the same database. */
   static DataSource secondConnectionTo(SingleConnectionDataSource single) {
-    return new AbstractDataSource() {
+    return new AbstractDriverBasedDataSource() {
       @Override
-      public Connection getConnection() throws SQLException {
+      protected Connection getConnectionFromDriver(Properties ignored) throws SQLException {
         String url = single.getUrl();
         if (url == null) {
           throw new SQLException(
@@ -59,11 +60,6 @@ final class SingleConnection extends DelegatingDataSource {
         other.setPassword(single.getPassword());
         other.setConnectionProperties(single.getConnectionProperties());
         return other.getConnection();
-      }
-
-      @Override
-      public Connection getConnection(String user, String password) throws SQLException {
-        return getConnection();
       }
     };
   }
