@@ -47,7 +47,7 @@ class HiddenInputsConfiguration {
     }
   }
 
-  /** This and the next must also see the beans that post-processors bring into being. */
+  /** This and the next register early, to see the beans that other post-processors cause. */
   @Configuration(proxyBeanMethods = false)
   @Conditional(Conditions.Enabled.class)
   @ConditionalOnClass(name = "org.springframework.security.core.context.SecurityContextHolder")

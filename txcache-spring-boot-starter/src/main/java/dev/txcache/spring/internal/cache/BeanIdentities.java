@@ -13,8 +13,8 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Tells the objects that have cacheable methods apart, since two of one class can hold different
- * data sources or tenants. Thread-safe.
+ * Names the objects that have cacheable methods. Two of one class can hold different data sources
+ * or tenants, so they must not share entries. Thread-safe.
  */
 final class BeanIdentities {
   private final ConfigurableListableBeanFactory beans;
@@ -30,7 +30,7 @@ final class BeanIdentities {
     return Caffeine.newBuilder().weakKeys().executor(Runnable::run).<Object, V>build().asMap();
   }
 
-  /** Notes a bean that has been made, or the product of a factory bean. */
+  /** Records the name of a new bean, or of a factory bean's product, if that is a singleton. */
   void onBean(Object bean, String name) {
     if (beans.containsBeanDefinition(name)
         && beans.getMergedBeanDefinition(name).isSingleton()
@@ -41,13 +41,13 @@ final class BeanIdentities {
   }
 
   private boolean isOneOfManyProducts(String name) {
-    // Asking for a bean that is being made would make an early reference to it.
+    // Asking for a bean that is still being created would create an early reference to it.
     return beans.containsSingleton(name)
         && beans.getSingleton(name) instanceof FactoryBean<?> factory
         && !factory.isSingleton();
   }
 
-  /** Returns the name of a singleton or of a proxy around one, which is the same on every node. */
+  /** Returns the name, equal on all nodes, of a singleton or of a proxy's singleton, else null. */
   @Nullable String singletonName(@Nullable Object bean) {
     for (Object each = bean; each != null; each = AopProxyUtils.getSingletonTarget(each)) {
       String name = singletons.get(each);
@@ -59,8 +59,8 @@ final class BeanIdentities {
   }
 
   /**
-   * Returns what stands for a prototype, a scoped bean or an object that is no bean. Those that
-   * hold nothing but the same singletons are alike. Any other is like no other, on any node.
+   * Returns the identity of a prototype, a scoped bean or an object that is no bean. Objects whose
+   * fields hold only the same singletons get equal identities. Any other gets a random one.
    */
   String ofInstance(Object instance) {
     return others.computeIfAbsent(instance, this::describe);

@@ -24,9 +24,12 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** What a cache that is used by hand asks of the engines. Thread-safe. */
+/**
+ * Makes the engine calls behind a {@link NamedCache} that the application uses by hand: caching a
+ * loader, finding a method's result, and exchanging put values with other nodes. Thread-safe.
+ */
 final class CacheLookups {
-  /** Past this many, caches share their sites. Each key still names its cache. */
+  /** Past this many sites, caches share one. Each key still names its cache. */
   private static final int MAX_SITES = 4096;
 
   private static final Object ABSENT = new Object();
@@ -45,7 +48,7 @@ final class CacheLookups {
     return dispatcher != null && dispatcher.primary.hasSharedTier();
   }
 
-  /** Caches a loader as if it were a method. */
+  /** Returns the loader's result, which is cached like that of a {@code @Cacheable} method. */
   @Nullable Object load(NamedCache cache, Object key, Callable<?> loader) throws Throwable {
     CallDispatcher dispatcher = caching.dispatcher();
     if (dispatcher == null) {
@@ -73,7 +76,7 @@ final class CacheLookups {
         });
   }
 
-  /** Returns a current result of one of the cache's methods, if there is one. */
+  /** Returns a current result of one of the cache's methods under the key, or null. */
   @Nullable ValueWrapper result(NamedCache cache, Object key) {
     CallDispatcher dispatcher = caching.dispatcher();
     if (dispatcher == null) {
@@ -90,7 +93,7 @@ final class CacheLookups {
     return null;
   }
 
-  /** Returns a method that is known to have a result under the key. It never waits. */
+  /** Returns a site that is known to have a result under the key, or null. Never blocks. */
   @Nullable CallSite siteHolding(NamedCache cache, Object key) {
     for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       if (reader.getKey().holds(entryKey(cache, reader.getValue(), key))) {
@@ -109,9 +112,9 @@ final class CacheLookups {
     return form.namesCache() ? CachedCall.prepend(cache.identity(), parts) : parts;
   }
 
-  /** Offers a value that has been put to the other nodes. */
+  /** Stores a put value in the shared tier, as an entry, so that other nodes can find it. */
   void share(NamedCache cache, PutValue put) {
-    // An entry has the cache's age, and must not outlast the put.
+    // The entry would get the cache's maximum age, and must not outlast the put.
     if (!hasSharedTier() || put.maxAge.compareTo(NamedCache.ageOfPuts(cache.state.maxAge)) < 0) {
       return;
     }
@@ -132,7 +135,7 @@ final class CacheLookups {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
       callSharedPuts(cache, entryKey, body);
     } else if (put.slot.tenant().isEmpty()) {
-      // This thread's connection is a writer's, on which the engine stores nothing.
+      // The engine stores nothing from a read/write transaction, so another thread must do it.
       var unused = CompletableFuture.runAsync(() -> callSharedPuts(cache, entryKey, body));
     }
   }
@@ -152,10 +155,10 @@ final class CacheLookups {
         : null;
   }
 
-  /** It goes past {@link CallDispatcher}, since no session of a mapper has a part in a put. */
+  /** Skips {@link CallDispatcher#call}, because no ORM session has a part in a put. */
   private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ManualCall body) {
     CallDispatcher dispatcher = caching.dispatcher();
-    // The engine would ask the data source for a connection in its turn.
+    // While a data source is choosing a connection, the engine must not ask it for another.
     if (dispatcher == null || DataSourceRoutes.isChoosingConnection()) {
       return ABSENT;
     }
@@ -203,6 +206,7 @@ final class CacheLookups {
     }
   }
 
+  /** A call that only looks for an entry. On a miss it returns {@code ABSENT}, unstored. */
   private final class Peek extends ManualCall {
     Peek(NamedCache cache, Object key) {
       super(cache, key);

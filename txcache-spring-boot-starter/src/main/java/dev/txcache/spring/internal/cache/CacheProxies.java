@@ -20,8 +20,8 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Proxies that lead the application's own cache managers and caches to TxCache's. They keep their
- * classes, for code that injects or casts to those.
+ * Creates the proxies that lead from the application's cache managers and caches to TxCache's. A
+ * proxy keeps its target's class where it can, for code that injects or casts to that class.
  */
 final class CacheProxies {
   private static final Set<String> EVICTIONS =
@@ -29,7 +29,7 @@ final class CacheProxies {
 
   private CacheProxies() {}
 
-  /** Returns the manager, with what it finds for each name passed through a function. */
+  /** Returns a proxy of the manager that passes each result of getCache through a function. */
   static Object ofManager(CacheManager manager, BiFunction<String, Cache, Cache> replacement) {
     Method getCache =
         ClassUtils.getMethod(ClassUtils.getUserClass(manager), "getCache", String.class);
@@ -40,9 +40,9 @@ final class CacheProxies {
   }
 
   /**
-   * Returns a cache whose operations go to TxCache's.
+   * Returns a proxy of the original whose operations go to TxCache's cache.
    *
-   * @param onlyEvictions whether it keeps its entries, and passes on only its evictions
+   * @param onlyEvictions whether the original keeps its entries, and evictions go to both
    */
   static Cache ofCache(Cache original, NamedCache own, boolean onlyEvictions) {
     return (Cache)
@@ -50,7 +50,7 @@ final class CacheProxies {
             original, ProviderCaches.isStock(original), new RedirectOperations(own, onlyEvictions));
   }
 
-  /** Returns the manager behind a stand-in, and any other as it is. */
+  /** Returns the manager behind one of these proxies, or else the argument. */
   static CacheManager behind(CacheManager manager) {
     return adviceOf(manager) instanceof ReplaceCaches
             && AopProxyUtils.getSingletonTarget(manager) instanceof CacheManager target
@@ -58,7 +58,7 @@ final class CacheProxies {
         : manager;
   }
 
-  /** Returns the cache that holds a stand-in's entries, and any other as it is. */
+  /** Returns the cache that holds the entries of one of these proxies, or else the argument. */
   static Cache behind(Cache cache) {
     if (adviceOf(cache) instanceof RedirectOperations redirect) {
       return redirect.onlyEvictions
@@ -77,7 +77,7 @@ final class CacheProxies {
   private static Object proxy(Object target, boolean keepsClass, MethodInterceptor advice) {
     ProxyFactory factory = new ProxyFactory(target);
     factory.setProxyTargetClass(keepsClass && !Modifier.isFinal(target.getClass().getModifiers()));
-    // Or Spring would warn of each final method, though they work on the fields copied below.
+    // Otherwise Spring warns of each final method, though those work on the fields copied below.
     factory.setOptimize(factory.isProxyTargetClass());
     factory.addAdvice(advice);
     Object proxy = factory.getProxy(ClassUtils.getDefaultClassLoader());
@@ -95,7 +95,7 @@ final class CacheProxies {
       implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-      // These clear the manager's own caches without asking the stand-in for them.
+      // These methods clear the manager's own caches without going through the proxy.
       String method = call.getMethod().getName();
       if (method.equals("resetCaches") || method.equals("removeCache")) {
         for (String name : List.copyOf(manager.getCacheNames())) {

@@ -19,7 +19,7 @@ import org.springframework.cache.interceptor.CacheableOperation;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Says which caches are TxCache's, and which stay with the application's provider. */
+/** Decides which caches TxCache takes, and which stay with the application's provider. */
 public final class CacheSelection {
   private static final String EVERY_CACHE = "*";
 
@@ -35,7 +35,7 @@ public final class CacheSelection {
   private final ListableBeanFactory beans;
   private final BeanIdentities identities;
 
-  /** The name of the {@link DefaultManager}, all of whose caches are taken. */
+  /** The bean name of the {@link DefaultManager}, all of whose caches are taken, or null. */
   private final @Nullable String defaultManager;
 
   private final Supplier<Set<Declared>> declared = SingletonSupplier.of(this::findDeclared);
@@ -58,12 +58,12 @@ public final class CacheSelection {
     return takesAll() || !claimed.isEmpty();
   }
 
-  /** Returns whether it takes all that the application's managers have. */
+  /** Returns whether TxCache takes every cache of the application's managers. */
   boolean takesAll() {
     return claimsAll || defaultManager != null;
   }
 
-  /** The manager is null for a cache that a resolver has found elsewhere. */
+  /** The manager is null for a cache that a {@code CacheResolver} has found. */
   boolean takes(String cache, @Nullable CacheManager manager) {
     return claimsAll
         || claimed.contains(cache)
@@ -81,7 +81,7 @@ public final class CacheSelection {
     return claimed.stream().anyMatch(cache::contains);
   }
 
-  /** Returns whether some {@code @Cacheable} method names a cache, or one that it derives from. */
+  /** Returns whether a {@code @Cacheable} method names this cache, or a part of its name. */
   boolean hasMethods(String cache) {
     return declaredCaches().stream().anyMatch(cache::contains);
   }

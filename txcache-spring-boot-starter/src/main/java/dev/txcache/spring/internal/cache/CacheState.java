@@ -7,20 +7,20 @@ import java.util.concurrent.ConcurrentHashMap;
 /** What this process knows of one of TxCache's caches. Thread-safe. */
 final class CacheState {
   /**
-   * How a method makes its entries' keys from one of Spring's.
+   * How a method turns one of Spring's keys into the key of an entry.
    *
-   * @param spreadsKey whether they are its arguments, which a {@code SimpleKey} holds together
-   * @param namesCache whether they start with {@link NamedCache#identity}
+   * @param spreadsKey whether a {@code SimpleKey} is taken apart into the method's arguments
+   * @param namesCache whether the entry's key starts with {@link NamedCache#identity}
    */
   record KeyForm(boolean spreadsKey, boolean namesCache) {}
 
-  /** Evictions go by this, so they reach every cache of the name. */
+  /** Evictions are sent by name, so they reach every cache that has this name. */
   final String name;
 
-  /** Tells it from every other cache, in this process and in any that shares its entries. */
+  /** Differs from the id of every other cache, here and in processes that share entries. */
   final String id;
 
-  /** Zero if it has none. */
+  /** Zero if the cache has no maximum age. */
   final Duration maxAge;
 
   /** The methods whose results can be looked up by hand. */
@@ -28,13 +28,13 @@ final class CacheState {
 
   volatile boolean hasPuts;
 
-  /** One of its methods has read a table. Then no method is served a value that was put. */
+  /** Set once a method of the cache has read a table. No method is then served a put value. */
   volatile boolean isTableBacked;
 
-  /** One of its methods has run and read none, so an entry may hide a value that is put. */
+  /** Set once a method has run without reading a table. Its entry could hide a later put. */
   volatile boolean hasRunWithoutTable;
 
-  /** A router or a resolver finds a caller's tenant in it, so its puts cannot go by that. */
+  /** Set once a router or resolver uses the cache to find a tenant. Puts then serve any caller. */
   volatile boolean isReadToLearnCaller;
 
   CacheState(String name, String id, Duration maxAge) {

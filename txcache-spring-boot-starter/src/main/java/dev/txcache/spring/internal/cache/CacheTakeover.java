@@ -19,23 +19,26 @@ import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.support.NoOpCache;
 
 /**
- * Puts one of TxCache's caches in the place of each that the application hands over. Thread-safe.
+ * Replaces each provider's cache that {@link CacheSelection} takes with a {@link NamedCache}.
+ * Annotations get it from {@link #resolve}, and code that asks a manager gets a proxy. Thread-safe.
  *
  * <p>The application's managers and resolvers still choose the cache for each call, so whatever
- * they keep apart stays apart. TxCache's cache takes its name and its expiry from theirs.
+ * they keep apart stays apart. The replacement takes its name and expiry from the original.
  */
 final class CacheTakeover {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
-  /** The bound on the names of one store. Any other cache lasts as long as the provider's. */
+  /**
+   * Bounds the names of one store. Any other registration is collected with the provider's cache.
+   */
   private static final int MAX_NAMES = 100_000;
 
   /**
    * A cache that an operation has resolved.
    *
-   * @param cache if it is taken and has no obstacle, a {@link NamedCache} or a decorator around one
-   * @param isFixed whether every call of the operation gets the same
-   * @param whyUnfit why TxCache cannot take its place, though it should
+   * @param cache a {@link NamedCache} or a decorator around one, if the cache is taken and fit
+   * @param isFixed whether every call of the operation gets the same cache
+   * @param whyUnfit why TxCache cannot replace a cache that it should take, or null
    */
   record Resolved(Cache cache, boolean isTaken, boolean isFixed, @Nullable Explanation whyUnfit) {}
 
@@ -45,13 +48,13 @@ final class CacheTakeover {
   private final CacheSelection selection;
   private final Map<Object, Map<String, Registration>> byStore = BeanIdentities.byIdentity();
 
-  /** By these a decorator around a stand-in is recognized. */
+  /** A decorator around one of the proxies is recognized by its native cache. */
   private final Map<Object, Boolean> nativeCachesOfProxies = BeanIdentities.byIdentity();
 
   private final Map<Cache, Cache> proxies = weakValues(Caffeine.newBuilder().weakKeys());
   private final Map<String, CacheState> byId = weakValues(Caffeine.newBuilder());
 
-  /** Those that an annotation names, and its manager does not have. */
+  /** The caches that an annotation names and its manager does not have. */
   private final Map<String, NamedCache> unmanaged = new ConcurrentHashMap<>();
 
   CacheTakeover(CachingContext caching, CacheSelection selection) {
@@ -63,7 +66,7 @@ final class CacheTakeover {
     return builder.weakValues().executor(Runnable::run).<K, V>build().asMap();
   }
 
-  /** Returns a manager through which a cache that is used by hand is TxCache's too. */
+  /** Returns a proxy of the manager, so that caches that are used by hand are TxCache's too. */
   Object proxyFor(CacheManager manager) {
     return CacheProxies.ofManager(manager, (name, found) -> proxyFor(manager, name, found));
   }
@@ -77,7 +80,7 @@ final class CacheTakeover {
     if (!isTaken) {
       ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
     }
-    // A resolver may make this name from a claimed one, and then its evictions must reach us.
+    // A resolver may derive this name from a claimed one. Its evictions must then reach TxCache.
     if (!isTaken && (original instanceof NoOpCache || !selection.mayDeriveFromClaimed(name))) {
       return found;
     }
@@ -115,13 +118,13 @@ final class CacheTakeover {
     return all;
   }
 
-  /** Takes in a cache that a resolver has found for an operation that declares these names. */
+  /** Resolves a cache that a {@code CacheResolver} has found for an operation with these names. */
   Resolved resolve(Cache found, Collection<String> declared) {
     String name = found.getName();
     return resolve(found, declared.contains(name) ? List.of(name) : declared, null);
   }
 
-  /** Returns why a cache that should be taken cannot be, or null. */
+  /** Returns why a cache that should be taken cannot be, with the fix. Returns null if it can. */
   @Nullable String problemWith(CacheManager manager, String name) {
     Cache found = manager.getCache(name);
     Explanation why = found == null ? null : resolve(found, List.of(name), manager).whyUnfit;
@@ -150,7 +153,7 @@ final class CacheTakeover {
     return new Resolved(own, true, isFixed, null);
   }
 
-  /** A cache that keeps nothing is the application's way to say that a call is not to be cached. */
+  /** A {@link NoOpCache} is never taken: by it, the application says not to cache a call. */
   private boolean takes(Cache original, Collection<String> asked, @Nullable CacheManager manager) {
     boolean takes = selection.takes(original.getName(), manager);
     for (String name : asked) {
@@ -197,22 +200,23 @@ final class CacheTakeover {
               + MAX_NAMES
               + " caches already. Put what varies in the key, not the name.");
     }
-    return byName.computeIfAbsent(original.getName(), name -> describe(original, asked, manager));
+    return byName.computeIfAbsent(
+        original.getName(), name -> newRegistration(original, asked, manager));
   }
 
-  private Registration describe(
+  private Registration newRegistration(
       Cache original, Collection<String> asked, @Nullable CacheManager manager) {
     String name = original.getName();
-    Duration stated =
+    Duration statedAge =
         MaxAges.shorter(
             caching.maxAges.shortestOf(asked), caching.maxAges.shortestOf(List.of(name)));
     Duration expiry = ProviderExpiry.of(original);
     Explanation whyUnfit = null;
     if (ProviderExpiry.loadsByItself(original)) {
       whyUnfit = Reason.CACHE_LOADER;
-    } else if (expiry == null && stated.isZero()) {
-      stated = caching.maxAges.shortestWithin(name);
-      if (stated.isZero()) {
+    } else if (expiry == null && statedAge.isZero()) {
+      statedAge = caching.maxAges.shortestWithin(name);
+      if (statedAge.isZero()) {
         whyUnfit = Reason.UNREADABLE_EXPIRY.with(original.getClass().getSimpleName());
       }
     }
@@ -220,7 +224,7 @@ final class CacheTakeover {
       String problem = withFix(whyUnfit, asked.stream().findFirst().orElse(name));
       LOG.log(Level.WARNING, "TxCache cannot take the cache {0}, which {1}", name, problem);
     }
-    Duration maxAge = expiry == null ? stated : MaxAges.shorter(stated, expiry);
+    Duration maxAge = expiry == null ? statedAge : MaxAges.shorter(statedAge, expiry);
     String id = idOnEveryNode(original, asked, manager);
     CacheState state = id == null ? null : new CacheState(name, id, maxAge);
     if (state == null || byId.putIfAbsent(state.id, state) != null) {
@@ -230,13 +234,13 @@ final class CacheTakeover {
   }
 
   /**
-   * Returns null unless its manager has one cache of that name. A manager that keeps one for each
-   * tenant shows nothing by which another node would know it.
+   * Returns an id that all nodes agree on, or null if the manager may have several caches of this
+   * name. A manager with one per tenant shows nothing by which another node could tell them apart.
    */
   private @Nullable String idOnEveryNode(
       Cache original, Collection<String> asked, @Nullable CacheManager manager) {
     if (ProviderCaches.storeOf(original) instanceof Class<?> custom) {
-      // Its partition says the rest.
+      // The cache's partition tells callers apart.
       return custom.getSimpleName() + " " + original.getName();
     }
     String bean = caching.identities.singletonName(manager);

@@ -12,28 +12,28 @@ import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Carries out puts and evictions, at once or when the thread's transaction commits. Until then only
- * that transaction sees them. Thread-safe.
+ * Carries out puts and evictions, at once or when the thread's transaction commits. Until the
+ * commit, only that transaction sees them. Thread-safe.
  */
 final class CacheWrites {
   /**
    * One put or eviction.
    *
-   * @param changes what it publishes, in each database that may have entries
-   * @param ends says which of this process's puts it ends
-   * @param end removes those from the store
-   * @param put what it leaves in their place, if anything
-   * @param store stores that
+   * @param changes the tags to publish in each database that may have entries
+   * @param covers says which slots of this process's put values the write replaces or evicts
+   * @param remove removes the values in those slots
+   * @param put the new value, or null for an eviction
+   * @param store stores the new value
    */
   @SuppressWarnings("ArrayRecordComponent") // nobody modifies changes
   record Write(
       long[] changes,
-      Predicate<PutValue.Slot> ends,
-      Runnable end,
+      Predicate<PutValue.Slot> covers,
+      Runnable remove,
       @Nullable PutValue put,
       Runnable store) {
-    static Write eviction(long[] changes, Predicate<PutValue.Slot> ends, Runnable end) {
-      return new Write(changes, ends, end, null, () -> {});
+    static Write eviction(long[] changes, Predicate<PutValue.Slot> covers, Runnable remove) {
+      return new Write(changes, covers, remove, null, () -> {});
     }
   }
 
@@ -43,15 +43,15 @@ final class CacheWrites {
     this.sources = sources;
   }
 
-  /** Makes the write when the thread's transaction commits, or else now. */
+  /** Applies the write when the thread's transaction commits, or now if there is none. */
   void atCommit(Write write) {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
-      // A connection's transaction that Spring has suspended, or does not know, may roll back. If
-      // it commits, what others have loaded meanwhile must end too.
+      // A transaction that Spring has suspended, or does not know, may roll back, so the write
+      // applies now. If it commits, the results that others have loaded meanwhile must go too.
       evictAtCommit(write);
       now(write);
     } else if (!TransactionSynchronizationManager.isSynchronizationActive()) {
-      // Its transaction has ended, and is running the last callbacks.
+      // The transaction has ended, and Spring is running its last callbacks.
       now(write);
     } else {
       Pending pending = pending();
@@ -63,11 +63,11 @@ final class CacheWrites {
     }
   }
 
-  /** Makes the write whatever becomes of the thread's transaction. */
+  /** Applies the write now, even if the thread's transaction later rolls back. */
   void now(Write write) {
     Pending pending = pending();
     if (pending != null) {
-      pending.cancelPuts(write.ends);
+      pending.cancelPuts(write.covers);
     }
     sources.all().forEach(source -> publish(source.engine(), write));
     apply(write);
@@ -77,13 +77,13 @@ final class CacheWrites {
     return pending() != null;
   }
 
-  /** Returns the last write to a slot that the thread's transaction has yet to commit. */
+  /** Returns the last uncommitted write of the thread's transaction to a slot, or null. */
   @Nullable Write uncommitted(PutValue.Slot slot) {
     Pending pending = pending();
     List<Deferred> writes = pending == null ? List.of() : pending.writes;
     for (int i = writes.size() - 1; i >= 0; i--) {
       Write write = writes.get(i).write;
-      if (write.ends.test(slot)) {
+      if (write.covers.test(slot)) {
         return write;
       }
     }
@@ -104,13 +104,13 @@ final class CacheWrites {
   }
 
   private static void publish(Engine engine, Write write) {
-    // This waits for a feed's first connection. Sent later, it would end what is stored meanwhile.
+    // Wait for the feed to connect. An eviction sent later would remove what is stored meanwhile.
     engine.feed().awaitEra();
     engine.evict(write.changes, true);
   }
 
   private static void apply(Write write) {
-    (write.put == null ? write.end : write.store).run();
+    (write.put == null ? write.remove : write.store).run();
   }
 
   private @Nullable Pending pending() {
@@ -124,9 +124,7 @@ final class CacheWrites {
     return null;
   }
 
-  /**
-   * @param untold the engines that have no part in the transaction, and hear of the write after it
-   */
+  /** A write, and the engines that have no part in its transaction and are told afterwards. */
   private record Deferred(Write write, List<Engine> enginesOutside) {}
 
   /** One transaction's writes, in order. */
@@ -138,12 +136,12 @@ final class CacheWrites {
       return CacheWrites.this;
     }
 
-    void cancelPuts(Predicate<PutValue.Slot> isEnded) {
+    void cancelPuts(Predicate<PutValue.Slot> isCovered) {
       writes.replaceAll(
           each ->
-              each.write.put != null && isEnded.test(each.write.put.slot)
+              each.write.put != null && isCovered.test(each.write.put.slot)
                   ? new Deferred(
-                      Write.eviction(each.write.changes, each.write.ends, each.write.end),
+                      Write.eviction(each.write.changes, each.write.covers, each.write.remove),
                       each.enginesOutside)
                   : each);
     }
@@ -153,14 +151,14 @@ final class CacheWrites {
       savepoints.put(savepoint, writes.size());
     }
 
-    /** A savepoint that it has not heard of is older than all its writes. */
+    /** An unknown savepoint is older than this object, and so older than all the writes. */
     @Override
     public void savepointRollback(Object savepoint) {
       int kept = Math.min(savepoints.getOrDefault(savepoint, 0), writes.size());
       writes.subList(kept, writes.size()).clear();
     }
 
-    /** Unlike afterCommit, this is called even if it is registered from within that. */
+    /** Unlike afterCommit, this also runs if it was registered during afterCommit. */
     @Override
     public void afterCompletion(int status) {
       if (status == STATUS_ROLLED_BACK) {

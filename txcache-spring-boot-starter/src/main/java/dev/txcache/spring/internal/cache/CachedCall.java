@@ -26,28 +26,31 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ObjectUtils;
 
 /**
- * One call of a {@code @Cacheable} method on TxCache's caches.
+ * One call of a {@code @Cacheable} method on TxCache's caches. {@link #result} builds the key and
+ * passes it to {@link CallDispatcher#call}. On a miss, the engine comes back to {@link #run}.
  *
- * <p>A value that was put answers it only if the method reads no table for that key. Only a run can
- * show that, so the method may run once more before the value is served.
+ * <p>The rest deals with put values. One answers the call only if the method reads no table for
+ * that key. Only a run can show that, so the method may run once more before the value is served.
  */
 final class CachedCall implements MissBody.Invocation {
   private static final Object[] NO_ARGUMENTS = {};
 
-  /** Sets the run that tests a put apart from an older result, which must not hide the put. */
+  /** Added to the key once a value is put, so that an older result cannot hide that value. */
   private enum KeyMarker {
     AFTER_PUT
   }
 
-  /** Where a call's result lies. */
+  /** What is settled before the key is built: the call's site, and the caches of its result. */
   static final class Plan {
     final CallSite site;
     final List<Address> addresses;
 
-    /** Names the bean and the caches, where the site alone does not. */
+    /** Added to the key to name the bean and the caches. Null if the site implies them. */
     final @Nullable String prefix;
 
-    /** Its only cache, if nothing but a put there or a second data source can add to the key. */
+    /**
+     * The only cache, if just a put there or a second data source can add to the key; else null.
+     */
     private final @Nullable CacheState plainCache;
 
     Plan(CallSite site, List<Address> addresses, @Nullable String prefix) {
@@ -80,7 +83,7 @@ final class CachedCall implements MissBody.Invocation {
   private final Plan plan;
   private final MethodInvocation call;
 
-  /** Null if its key is its arguments. */
+  /** Null if the key is the arguments and there is no expression to evaluate. */
   private final @Nullable Expressions expressions;
 
   private CallSite site;
@@ -102,7 +105,7 @@ final class CachedCall implements MissBody.Invocation {
     return all;
   }
 
-  /** Returns a key that misses. Unlike a bypass, that keeps the call in its snapshot. */
+  /** Returns a key that has no entry. Unlike a bypass, a miss keeps the call in its snapshot. */
   static @Nullable Object[] keyThatMisses(@Nullable Object[] key) {
     return prepend(UUID.randomUUID(), key);
   }
@@ -162,7 +165,7 @@ final class CachedCall implements MissBody.Invocation {
     long readsBefore = thread.reads();
     Object result;
     try {
-      // A call can be run again, and a proxy's invocation remembers how far it has been.
+      // The engine may run a call again, and a proxy's invocation can proceed only once.
       result = (call instanceof ProxyMethodInvocation own ? own.invocableClone() : call).proceed();
     } catch (Exception e) {
       ValueWrapper put =
@@ -179,7 +182,10 @@ final class CachedCall implements MissBody.Invocation {
     return put == null ? result : put.get();
   }
 
-  /** A persistence context can answer for a table without SQL. */
+  /**
+   * Records what a run has read. Returns true if the result may come from a table, which includes
+   * any entity, since a persistence context can return one without SQL.
+   */
   private boolean onRun(long readsBefore, ThreadState thread) {
     boolean hasRead = thread.reads() != readsBefore;
     site.onRun(hasRead, thread);
@@ -194,7 +200,10 @@ final class CachedCall implements MissBody.Invocation {
         || NestedExceptionUtils.getMostSpecificCause(e) instanceof SQLException;
   }
 
-  /** The shared tier is asked only where its answer is needed or can be kept. */
+  /**
+   * Returns a put value to serve in place of the method's result, or null. The shared tier is asked
+   * only if the method gave no result, or if its maximum age lets the answer be cached.
+   */
   private @Nullable ValueWrapper findPut(boolean hasNoResult, ThreadState thread) {
     for (Address address : plan.addresses) {
       if (address.cache().state.isTableBacked) {
@@ -203,7 +212,7 @@ final class CachedCall implements MissBody.Invocation {
       PutValue put = localPut(address);
       ValueWrapper found = null;
       if (put != null) {
-        // Outside a frame, nothing keeps a mapper from answering without SQL.
+        // Outside a frame the run proves nothing, because an ORM may have answered without SQL.
         put.servedTo = thread.isInFrame() ? plan.site : put.servedTo;
         found = serve(address, put, thread);
       } else if (address.decorator() == null && (hasNoResult || site.hasMaxAge())) {
@@ -231,7 +240,7 @@ final class CachedCall implements MissBody.Invocation {
     return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));
   }
 
-  /** Returns null for a value that the method could not return, such as another method's. */
+  /** Converts a put value to the method's return type. Returns null if the type does not fit. */
   private @Nullable ValueWrapper asResult(@Nullable ValueWrapper put) {
     if (put == null) {
       return null;

@@ -23,7 +23,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 
-/** One method that has caching annotations, and its sites on each bean. Thread-safe. */
+/** One method that has caching annotations, with its sites on each bean. Thread-safe. */
 final class CachedMethod {
   private static final Set<String> ASYNCHRONOUS =
       Set.of(
@@ -42,11 +42,13 @@ final class CachedMethod {
 
   private record SiteKey(int read, Duration maxAge) {}
 
-  /** The method as one singleton has it, or as all the other objects of its class do. */
+  /**
+   * The method's state for one singleton, or for all objects of its class that are no singleton.
+   */
   final class OnBean {
     final @Nullable String beanName;
 
-    /** Set once it is known that every call goes this way, with no expression to evaluate. */
+    /** Set once it is known that every call has this plan, and no expression to evaluate. */
     volatile CachedCall.@Nullable Plan fixedPlan;
 
     private final Map<SiteKey, CallSite> sites = new ConcurrentHashMap<>();
@@ -76,11 +78,11 @@ final class CachedMethod {
   final Class<?> targetClass;
   final List<Read> reads = new ArrayList<>();
 
-  /** It also evicts or puts, which is Spring's to perform. */
+  /** Whether the method also has a put or evict annotation, which Spring performs. */
   final boolean hasPutOrEvict;
 
   final boolean isAsynchronous;
-  final boolean puts;
+  final boolean hasPut;
 
   private final CachingContext caching;
   private final Method method;
@@ -115,7 +117,7 @@ final class CachedMethod {
     this.hasPutOrEvict = reads.size() < operations.size();
     this.isAsynchronous =
         isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
-    this.puts = operations.stream().anyMatch(CachePutOperation.class::isInstance);
+    this.hasPut = operations.stream().anyMatch(CachePutOperation.class::isInstance);
   }
 
   OnBean on(Object target) {
@@ -134,7 +136,7 @@ final class CachedMethod {
     return onBean;
   }
 
-  /** A method that the class does not implement is one of a repository, or of another proxy. */
+  /** Returns "Class.method". For a repository or another JDK proxy, the class is the interface. */
   static String name(Method method, Class<?> targetClass) {
     Class<?> owner =
         method.getDeclaringClass().isAssignableFrom(targetClass) && !Proxy.isProxyClass(targetClass)

@@ -20,8 +20,8 @@ import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.core.env.Environment;
 
 /**
- * Puts TxCache behind one application's caches, and holds the parts that do so. It is made before
- * any other bean, and starts once the context has made its singletons. Thread-safe.
+ * Creates and holds the parts that put TxCache behind one application's caches. It is created
+ * before the application's beans, and starts caching once all singletons exist. Thread-safe.
  */
 public final class CachingContext implements SmartInitializingSingleton, DisposableBean {
   /** Stands for the tenant of a caller whose {@link TenantScope} fails. */
@@ -73,7 +73,7 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
     return selection;
   }
 
-  /** Returns what replaces Spring's interceptor, and stands in for the application's managers. */
+  /** Returns the post-processor that replaces Spring's interceptor and proxies cache managers. */
   public BeanPostProcessor postProcessor() {
     return new BeanPostProcessor() {
       @Override
@@ -86,7 +86,7 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
       @Override
       public Object postProcessAfterInitialization(Object bean, String name) {
         identities.onBean(bean, name);
-        // A scoped proxy leads to managers that have stand-ins of their own.
+        // The managers behind a scoped proxy are proxied themselves.
         return bean instanceof CacheManager manager
                 && !(bean instanceof ScopedObject)
                 && selection.takesAny()
@@ -107,7 +107,7 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
       puts.follow(started.primary);
       started.primary.start();
     }
-    report.announce(uncached);
+    report.log(uncached);
     dispatcher = started;
   }
 
@@ -122,8 +122,8 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
   }
 
   /**
-   * Names a site for the shared tier. Nodes of one build still differ in their results if their
-   * profiles do, and in what they may keep if any maximum age does, since those pass outwards.
+   * Returns a site's name in the shared tier. It includes the profiles, which can change results,
+   * and every maximum age, since a method's age also limits the methods that call it.
    */
   Origin origin(Class<?> owner, String member) {
     return Origin.of(owner, member + " " + variant);
@@ -133,7 +133,7 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
     return new EvictionKey(key, senderMask);
   }
 
-  /** Returns what the application declares of the caller, in order of name. */
+  /** Returns what the {@link TenantScope} declares for the caller, sorted by name. */
   Map<String, String> tenant() {
     TenantScope scope = sources.tenantScope();
     try {
@@ -144,7 +144,7 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
     }
   }
 
-  /** Returns what separates the callers of a cache besides that. */
+  /** Returns what separates this caller's put values from others', apart from {@link #tenant}. */
   List<Object> caller(CacheState cache) {
     CallDispatcher now = dispatcher;
     if (now == null || cache.isReadToLearnCaller) {
@@ -155,11 +155,11 @@ public final class CachingContext implements SmartInitializingSingleton, Disposa
       return PutValue.ANYONE;
     }
     List<Object> caller = now.caller();
-    // Learning that may have just shown it.
+    // Learning the caller may itself have used this cache.
     return cache.isReadToLearnCaller ? PutValue.ANYONE : caller;
   }
 
-  /** Returns a site as it stands for one key, if it reads several data sources. */
+  /** Returns the site's copy for this key if the site reads several data sources, else the site. */
   CallSite siteForKey(CallSite site, @Nullable Object[] key) {
     return site.readsSeveralSources()
         ? site.forKey(31 * Arrays.deepHashCode(key) + tenant().hashCode())

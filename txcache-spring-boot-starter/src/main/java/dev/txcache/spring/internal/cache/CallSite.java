@@ -17,21 +17,21 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionDefinition;
 
 /**
- * One place that caches: a bean's {@code @Cacheable} operation, or a cache that is used by hand.
- * Thread-safe.
+ * One place that caches: a bean's {@code @Cacheable} operation, or a cache that is used by hand. It
+ * has one {@link CachedFunction} on each engine that it has used. Thread-safe.
  *
- * <p>Which data source it reads shows only when it runs. It remembers that, and once it has read
- * several, it does so for each key. A wrong guess is a miss.
+ * <p>Which data source a site reads shows only when it runs, so it remembers the last. Once it has
+ * read several, it remembers one for each key, in a copy of itself. A wrong guess costs a miss.
  */
 final class CallSite {
   private static final int MAX_REMEMBERED_KEYS = 10_000;
 
   final MethodTraits traits;
 
-  /** Its own {@code @Transactional}, whose advice usually lies inside the cache's. */
+  /** The method's own {@code @Transactional}, whose advice usually runs inside the cache's. */
   final @Nullable TransactionDefinition transaction;
 
-  /** Itself, unless it stands for one key of another. */
+  /** The site that this one is a copy of, or else this site. */
   private final CallSite parent;
 
   private final Function<Engine, CachedFunction> newFunction;
@@ -73,13 +73,15 @@ final class CallSite {
     return byKey != null;
   }
 
-  /** Returns it as it stands for the calls that have this hash of key and tenant. */
+  /** Returns the copy of this site for the calls that have this hash of key and tenant. */
   CallSite forKey(int hash) {
     Cache<Integer, CallSite> known = byKey;
     return known == null ? this : known.get(hash, absent -> new CallSite(this));
   }
 
-  /** Returns its function on the engine that it last read, or the open transaction's. */
+  /**
+   * Returns the function on the engine last read, else the open transaction's, else the primary.
+   */
   CachedFunction function(Engine primary) {
     CachedFunction function = current;
     if (function == null) {
@@ -99,7 +101,7 @@ final class CallSite {
     return functions.computeIfAbsent(engine, newFunction);
   }
 
-  /** Learns which engine a run has read, if it has read at all. */
+  /** Records which engine a run has read, if any. */
   void onRun(boolean hasRead, ThreadState thread) {
     CachedFunction function = current;
     Engine other = function == null ? null : function.takeOtherEngine();
@@ -120,13 +122,13 @@ final class CallSite {
     }
   }
 
-  /** Returns whether it is known to have an entry under the key, without using a connection. */
+  /** Returns whether the key is known to have an entry. Uses no connection. */
   boolean holds(@Nullable Object[] key) {
     CachedFunction function = current;
     return function != null && function.engine().quickHit(function, key) != null;
   }
 
-  /** Without a frame it cannot pass its maximum age outwards, so the calls around it are lost. */
+  /** Keeps enclosing calls from being stored if they would miss this site's maximum age. */
   void onRunWithoutFrame(ThreadState thread) {
     if (hasMaxAge()) {
       thread.markUncacheable(Reason.NESTED_MAX_AGE);

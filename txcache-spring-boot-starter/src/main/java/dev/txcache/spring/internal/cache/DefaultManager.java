@@ -30,7 +30,7 @@ public final class DefaultManager {
 
   private DefaultManager() {}
 
-  /** Returns its bean's name, or null if the application has a provider. */
+  /** Returns the default manager's bean name, or null if the application has chosen a provider. */
   public static @Nullable String in(
       ConfigurableListableBeanFactory beans, Environment environment) {
     if (!beans.containsBeanDefinition(NAME)) {
@@ -45,7 +45,7 @@ public final class DefaultManager {
     return maker.matches(MAKERS) && !isConfigured ? NAME : null;
   }
 
-  /** Returns the same manager with caches that keep nothing. */
+  /** Returns a proxy of the manager whose caches keep nothing. */
   public static Object keepingNothing(CacheManager manager) {
     return CacheProxies.ofManager(manager, (name, cache) -> new NoOpCache(name));
   }

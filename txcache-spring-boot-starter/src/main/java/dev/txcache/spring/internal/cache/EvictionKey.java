@@ -21,13 +21,13 @@ import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * One of Spring's keys, as the tags by which it is evicted. Keys that are {@code equals} always
- * meet. Others may too, which costs only a hit.
+ * Turns one of Spring's keys into the tags by which it is evicted. An eviction always matches a key
+ * that is {@code equals}. It may match others too, which costs only a hit.
  *
- * <p>Where the JDK or the compiler defines a part's {@code equals}, the part is written out, alike
- * in every process. Of any other part only {@code hashCode} is known to follow {@code equals}, and
- * it can differ between processes. So such parts tell keys apart for the process that evicts, and
- * are wildcards for the others.
+ * <p>Where the JDK or the compiler defines a part's {@code equals}, the part is written as text,
+ * which is the same in every process. For any other part, only {@code hashCode} is known to agree
+ * with {@code equals}, and it can differ between processes. So such parts tell keys apart in the
+ * process that evicts, and are wildcards in the others.
  */
 final class EvictionKey {
   private static final int MAX_DEPTH = 16;
@@ -86,42 +86,42 @@ final class EvictionKey {
   /** Returns the tags of a method's result under this key. */
   long[] resultTags(String cache) {
     return hashes.isEmpty()
-        ? entry(cache, text, -1L)
-        : union(entry(cache, text, ~senderMask), entry(cache, exactHere(), -1L));
+        ? entryTags(cache, text, -1L)
+        : union(entryTags(cache, text, ~senderMask), entryTags(cache, textWithHashes(), -1L));
   }
 
   /** Returns the tags of a value that was put. Only other processes' changes match them. */
   long[] putTags(String cache, String tenant) {
     String puts = putsOf(cache);
     return union(
-        entry(puts, text, ~senderMask),
-        entry(puts, text + tenant, ~senderMask),
-        entry(puts, "", ~senderMask));
+        entryTags(puts, text, ~senderMask),
+        entryTags(puts, text + tenant, ~senderMask),
+        entryTags(puts, "", ~senderMask));
   }
 
-  /** Returns the changes that end all that is under this key. */
+  /** Returns the changes that evict every result and put value under this key. */
   long[] eviction(String cache) {
-    return union(endResults(cache), change(putsOf(cache), text, senderMask));
+    return union(resultEviction(cache), evictionTags(putsOf(cache), text, senderMask));
   }
 
-  /** Returns the changes of a put, which leaves other tenants' puts alone. */
+  /** Returns the changes of a put, which evict results and only this tenant's put value. */
   long[] replacement(String cache, String tenant) {
-    return union(endResults(cache), change(putsOf(cache), text + tenant, senderMask));
+    return union(resultEviction(cache), evictionTags(putsOf(cache), text + tenant, senderMask));
   }
 
-  /** Returns the changes that end all that a cache holds. */
+  /** Returns the changes that evict everything in a cache. */
   static long[] clearing(String cache, long senderMask) {
-    return union(Tags.ofEviction(cache, null), change(putsOf(cache), "", senderMask));
+    return union(Tags.ofEviction(cache, null), evictionTags(putsOf(cache), "", senderMask));
   }
 
-  private long[] endResults(String cache) {
-    long[] everywhere = change(cache, text, senderMask);
+  private long[] resultEviction(String cache) {
+    long[] everywhere = evictionTags(cache, text, senderMask);
     return hashes.isEmpty()
         ? everywhere
-        : union(everywhere, change(cache, exactHere(), senderMask));
+        : union(everywhere, evictionTags(cache, textWithHashes(), senderMask));
   }
 
-  private String exactHere() {
+  private String textWithHashes() {
     return text + "@" + senderMask + hashes;
   }
 
@@ -129,15 +129,15 @@ final class EvictionKey {
     return cache + "\0put";
   }
 
-  private static long[] entry(String cache, CharSequence key, long mask) {
+  private static long[] entryTags(String cache, CharSequence key, long mask) {
     return withKeyMask(Tags.ofEntry(cache, key.toString().getBytes(UTF_8)), mask);
   }
 
-  private static long[] change(String cache, CharSequence key, long mask) {
+  private static long[] evictionTags(String cache, CharSequence key, long mask) {
     return withKeyMask(Tags.ofEviction(cache, key.toString().getBytes(UTF_8)), mask);
   }
 
-  /** The cache's own tag comes first, and the key's last. */
+  /** Sets the mask of the key's tag, which comes last. The cache's own tag comes first. */
   private static long[] withKeyMask(long[] tags, long mask) {
     tags[tags.length - 1] = mask;
     return tags;
@@ -176,7 +176,7 @@ final class EvictionKey {
     text.append(',');
   }
 
-  /** Returns what its {@code equals} compares, or null if that is not known. */
+  /** Returns the values that the part's {@code equals} compares, or null if they are not known. */
   private static @Nullable List<?> partsComparedIn(Object part) {
     if (part instanceof List<?> list) {
       return list;

@@ -18,19 +18,18 @@ import org.springframework.cache.support.SimpleValueWrapper;
 /**
  * One of TxCache's caches, as Spring's {@link Cache}. Thread-safe.
  *
- * <p>It holds two kinds of things. Its methods' results are the engine's entries, which {@link
- * CacheLookups} finds. The values that are put into it lie in the {@link PutStore}.
+ * <p>It holds two kinds of things. Method results are entries of an engine, which {@link
+ * CacheLookups} finds. Values that the application puts are kept in the {@link PutStore}. {@link
+ * CacheWrites} carries out puts and evictions.
  */
 final class NamedCache implements Cache {
   private static final Duration DEFAULT_AGE_OF_PUTS = Duration.ofDays(1);
 
-  /** Where a thread collects the lookups that reach any of these through a decorator. */
+  /** While {@link #behind} runs, {@code get} only records its cache and key here. */
   private static final ThreadLocal<List<Address>> PROBE = new ThreadLocal<>();
 
   /**
-   * Where a call's result lies in one cache.
-   *
-   * @param key what a decorator has made of the call's key, or null without one
+   * A cache of a call's result. Behind a decorator, it has the key that the decorator passed on.
    */
   record Address(NamedCache cache, @Nullable Object key, @Nullable Cache decorator) {}
 
@@ -39,7 +38,7 @@ final class NamedCache implements Cache {
   private final CachingContext caching;
   private final Object nativeCache;
 
-  /** Says which of its separate parts the caller sees. Null if it has only one. */
+  /** Returns the part of the cache that the caller sees. Null if all callers see the same. */
   private final @Nullable Supplier<String> partition;
 
   NamedCache(
@@ -53,7 +52,7 @@ final class NamedCache implements Cache {
     this.partition = partition;
   }
 
-  /** Returns what a decorator asks of TxCache's caches when it is asked for a key. */
+  /** Returns the caches and keys that a decorator looks up when it is asked for this key. */
   static List<Address> behind(Cache decorator, Object key) {
     List<Address> asked = new ArrayList<>();
     PROBE.set(asked);
@@ -70,12 +69,12 @@ final class NamedCache implements Cache {
     return partition == null;
   }
 
-  /** Returns what tells it, as this caller sees it, from every other cache. */
+  /** Returns an id of the cache and of the caller's partition of it. */
   String identity() {
     return partition == null ? state.id : state.id + '\0' + partition.get();
   }
 
-  /** Returns what one of Spring's own put or evict operations acts on. */
+  /** Returns the view on which Spring performs one {@code @CachePut} or {@code @CacheEvict}. */
   Cache forOperation(Duration statedMaxAge) {
     ThreadState thread = ThreadState.current();
     long readsBefore = thread.reads();
@@ -174,7 +173,7 @@ final class NamedCache implements Cache {
     return found == null ? null : CompletableFuture.completedFuture(found);
   }
 
-  /** What another thread loads cannot be followed, so it is not stored. */
+  /** The loader's result is not stored, because reads on another thread cannot be tracked. */
   @Override
   public <T> CompletableFuture<T> retrieve(Object key, Supplier<CompletableFuture<T>> loader) {
     ValueWrapper found = get(key);
@@ -186,7 +185,7 @@ final class NamedCache implements Cache {
     replace(key, value, PutValue.Kind.HAND, state.maxAge);
   }
 
-  /** It is immediate, as Spring has it, and atomic within this process. */
+  /** Applies at once, as Spring specifies, and is atomic only within this process. */
   @Override
   public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
     ValueWrapper found = get(key);
@@ -231,13 +230,13 @@ final class NamedCache implements Cache {
     return hadPuts[0];
   }
 
-  /** Returns the value that was put under a key, as the thread's transaction sees it. */
+  /** Returns the caller's put value under a key, as the thread's transaction sees it, or null. */
   @Nullable PutValue findPut(Object key) {
     PutValue put = findAnyCallersPut(key);
     return put != null && put.isFor(caching.caller(state)) ? put : null;
   }
 
-  /** Unlike learning who the caller is, this never needs a connection. */
+  /** Never needs a connection, because it does not check who the caller is. */
   private @Nullable PutValue findAnyCallersPut(Object key) {
     if (!state.hasPuts) {
       return null;
@@ -248,9 +247,10 @@ final class NamedCache implements Cache {
   }
 
   /**
-   * What an annotation has put may be a table's row, which only the cache's methods can show.
+   * Returns whether {@code get} may return a put value. What an annotation has put may be a table's
+   * row, which would go stale, and only a run of the cache's methods can rule that out.
    *
-   * @param isServed whether one of them has shown that it is not
+   * @param isServed whether one of those methods has read no table for this key
    */
   boolean isVisibleByHand(PutValue.Kind kind, boolean isServed) {
     return switch (kind) {
@@ -278,7 +278,7 @@ final class NamedCache implements Cache {
       evict(key);
       return;
     }
-    // Without a shared tier, its entry came from a run here, which has read no table.
+    // Without a shared tier, a site that has an entry ran in this process and read no table.
     if (!state.isTableBacked && !caching.lookups.hasSharedTier()) {
       put.servedTo = caching.lookups.siteHolding(this, key);
     }
@@ -324,11 +324,12 @@ final class NamedCache implements Cache {
 
   private Write clearing(boolean[] hadPuts) {
     String part = part();
-    Predicate<PutValue.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
+    Predicate<PutValue.Slot> covers =
+        slot -> slot.cache() == state && slot.partition().equals(part);
     return Write.eviction(
         EvictionKey.clearing(state.name, caching.senderMask),
-        ends,
-        () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(ends));
+        covers,
+        () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(covers));
   }
 
   private PutValue.Slot slot(Object key) {

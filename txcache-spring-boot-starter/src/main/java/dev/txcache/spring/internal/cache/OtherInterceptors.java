@@ -24,8 +24,8 @@ import org.springframework.cache.jcache.interceptor.JCacheOperationSource;
 import org.springframework.util.ClassUtils;
 
 /**
- * Keeps the interceptors that TxCache cannot replace from storing results in its caches. It would
- * not see what those results read, and nothing would invalidate them. Their evictions still hold.
+ * Stops the interceptors that TxCache cannot replace from storing results in its caches. TxCache
+ * would not see what those results read, so nothing would invalidate them. Evictions still apply.
  */
 final class OtherInterceptors {
   private final CacheSelection selection;
@@ -96,7 +96,7 @@ final class OtherInterceptors {
     return isAllowed;
   }
 
-  /** It is loaded only where JSR-107 is. */
+  /** A class of its own, so that it is loaded only if JSR-107 is on the class path. */
   private final class Jsr107 {
     void restrictAll(ListableBeanFactory beans) {
       beans

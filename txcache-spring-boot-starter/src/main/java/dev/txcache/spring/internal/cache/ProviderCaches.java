@@ -13,8 +13,8 @@ import org.springframework.data.redis.cache.RedisCache;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 
 /**
- * Knows how other providers' caches and managers keep callers apart. Classes go by name, since the
- * libraries are optional, and a subclass may do anything.
+ * Knows how other providers' caches and managers keep callers apart. Classes are compared by name,
+ * because the libraries are optional, and exactly, because a subclass may do anything.
  */
 final class ProviderCaches {
   static final String REDIS = "org.springframework.data.redis.cache.RedisCache";
@@ -43,18 +43,18 @@ final class ProviderCaches {
     return STOCK_CACHES.contains(cache.getClass().getName());
   }
 
-  /** Returns whether it gives every caller the same cache for a name. */
+  /** Returns whether the manager is known to give every caller the same cache for a name. */
   static boolean isStock(CacheManager manager) {
     return STOCK_MANAGERS.contains(manager.getClass().getName());
   }
 
-  /** Returns whether it is likely to have one cache of each name, whatever it is asked for. */
+  /** Returns whether the manager extends a stock one, and so likely has one cache per name. */
   static boolean extendsStock(CacheManager manager) {
     return Stream.<Class<?>>iterate(manager.getClass(), Objects::nonNull, Class::getSuperclass)
         .anyMatch(type -> STOCK_MANAGERS.contains(type.getName()));
   }
 
-  /** TxCache's caches wait for the commit by themselves. */
+  /** Removes Spring's decorator, because TxCache's caches wait for the commit by themselves. */
   static Cache withoutTransactionAwareness(Cache cache) {
     return cache.getClass().getName().equals(TRANSACTION_AWARE)
         ? withoutTransactionAwareness(TransactionSupport.targetOf(cache))
@@ -65,7 +65,7 @@ final class ProviderCaches {
     return TransactionSupport.decorate(cache);
   }
 
-  /** Returns whether it may be the application's own, and so do anything with its keys. */
+  /** Returns whether the cache may be the application's own class, which may change its keys. */
   static boolean isCustom(Cache cache) {
     String type = cache.getClass().getName();
     return !isStock(cache)
@@ -75,9 +75,7 @@ final class ProviderCaches {
         && !type.startsWith("org.redisson.");
   }
 
-  /**
-   * Returns the object that, with a name, stands for its contents. A cache may be made per call.
-   */
+  /** Returns an object that, with the name, identifies the contents even of a per-call cache. */
   static Object storeOf(Cache cache) {
     Object store = cache.getNativeCache();
     if (cache.getClass().getName().equals(REDIS)) {
@@ -87,7 +85,7 @@ final class ProviderCaches {
     return isKnown ? store : cache.getClass();
   }
 
-  /** Returns what says which part of it a caller sees, or null if all callers see the same. */
+  /** Returns a supplier of the caller's partition, or null if all callers see the same contents. */
   static @Nullable Supplier<String> partitionOf(Cache cache) {
     if (cache.getClass().getName().equals(REDIS)) {
       return () -> Redis.prefixOf(cache);
@@ -95,7 +93,7 @@ final class ProviderCaches {
     return isCustom(cache) ? () -> partitionMarker(cache) : null;
   }
 
-  /** Callers that it keeps apart find different marks under one key, however it does that. */
+  /** Stores a random marker under a fixed key. Callers that the cache separates get their own. */
   private static String partitionMarker(Cache cache) {
     try {
       Cache.ValueWrapper found = cache.get(PARTITION_KEY);
@@ -106,7 +104,7 @@ final class ProviderCaches {
       found = cache.putIfAbsent(PARTITION_KEY, mark);
       return found == null ? mark : String.valueOf(found.get());
     } catch (RuntimeException e) {
-      // It may be down, or hold only other types. Then this caller shares with nobody.
+      // The cache may be down, or hold only other types. This caller then shares with nobody.
       return UUID.randomUUID().toString();
     }
   }

@@ -15,15 +15,15 @@ import org.springframework.data.redis.cache.RedisCache;
 import org.springframework.data.redis.cache.RedisCacheWriter.TtlFunction;
 
 /**
- * Reads how long another provider's cache keeps an entry. Zero is for ever. Expiry after idleness
- * counts from the write, which is never later.
+ * Reads how long another provider's cache keeps an entry. Zero means for ever. An expiry after
+ * idleness is counted from the write, so it never comes later than the provider's.
  */
 final class ProviderExpiry {
   private static final Duration LONGEST = Duration.ofDays(365);
 
   private ProviderExpiry() {}
 
-  /** Returns null if that cannot be read, as when code decides it for each entry. */
+  /** Returns null if the expiry cannot be read, as when code decides it for each entry. */
   static @Nullable Duration of(Cache cache) {
     Object store = cache.getNativeCache();
     if (store instanceof com.github.benmanes.caffeine.cache.Cache<?, ?> caffeine) {
@@ -40,7 +40,7 @@ final class ProviderExpiry {
     };
   }
 
-  /** Returns whether it computes the values that it lacks. */
+  /** Returns whether the cache computes missing values itself, with a {@code CacheLoader}. */
   static boolean loadsByItself(Cache cache) {
     return cache.getNativeCache() instanceof LoadingCache
         || (cache.getClass().getName().equals(ProviderCaches.JCACHE)
@@ -55,7 +55,7 @@ final class ProviderExpiry {
             .reduce(Duration.ZERO, MaxAges::shorter);
   }
 
-  /** An expiry of zero must not pass for none. */
+  /** Caps an expiry, and keeps one of zero from being taken for none. */
   private static Duration finite(Duration expiry) {
     return expiry.isZero() ? Duration.ofNanos(1) : MaxAges.shorter(expiry, LONGEST);
   }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The values that have been put into this process's caches, bounded in bytes. Thread-safe.
  *
- * <p>They are kept apart from the engine's entries because Spring's contract for them holds in any
+ * <p>They are not entries of an engine, because Spring's contract for them must hold in any
  * transaction, for any key, and while the database gives no pins.
  */
 final class PutStore {
@@ -28,7 +28,7 @@ final class PutStore {
   private volatile @Nullable Engine engine;
   private volatile boolean hasTenants;
 
-  // The feed's thread's own.
+  // Only the feed's thread uses these.
   private Iterator<PutValue> unswept = Collections.emptyIterator();
   private long sweptEra;
   private long sweptAt;
@@ -43,7 +43,7 @@ final class PutStore {
             .build();
   }
 
-  /** From now on, hears of other processes' evictions through this engine's feed. */
+  /** Starts to learn of other processes' evictions from this engine's feed. */
   void follow(Engine primary) {
     engine = primary;
     primary.afterEachPoll(this::sweep);
@@ -59,9 +59,9 @@ final class PutStore {
     return put != null && checkOrRemove(put, era(false)) ? put : null;
   }
 
-  /** Replaces what is in its slot. */
+  /** Stores the value in place of whatever its slot holds. */
   void store(PutValue put) {
-    begin(put);
+    setStartingPin(put);
     puts.asMap()
         .merge(
             put.slot,
@@ -72,9 +72,9 @@ final class PutStore {
             });
   }
 
-  /** Returns what its caller had in its slot, or null if this is there now. */
+  /** Returns the same caller's value in the slot, or else stores this one and returns null. */
   @Nullable PutValue storeIfAbsent(PutValue put) {
-    begin(put);
+    setStartingPin(put);
     while (true) {
       PutValue earlier = puts.asMap().putIfAbsent(put.slot, put);
       if (earlier != null && !earlier.isFor(put.caller)) {
@@ -98,19 +98,19 @@ final class PutStore {
     }
   }
 
-  boolean removeAll(Predicate<PutValue.Slot> isEnded) {
-    return puts.asMap().keySet().removeIf(isEnded);
+  boolean removeAll(Predicate<PutValue.Slot> isCovered) {
+    return puts.asMap().keySet().removeIf(isCovered);
   }
 
-  /** Changes that are older than the put must not end it, so they are fetched first. */
-  private void begin(PutValue put) {
+  /** Brings the log up to date first, so that an earlier eviction cannot remove the new value. */
+  private void setStartingPin(PutValue put) {
     if (!put.slot.tenant().isEmpty()) {
       hasTenants = true;
     }
     put.checkAgainst(era(true));
   }
 
-  /** Returns the era once its log is as fresh as a hit needs, or else fresh as of now. */
+  /** Blocks until the log is as fresh as a hit needs, or as of now. Returns null without a feed. */
   private @Nullable Era era(boolean asOfNow) {
     Engine current = engine;
     if (current == null) {
@@ -133,7 +133,7 @@ final class PutStore {
     return holds;
   }
 
-  /** Checks the values that nobody reads, before the log forgets the changes since their last. */
+  /** Checks the values that nobody reads, before the log drops the changes that they need. */
   private void sweep(Era era) {
     long appended = era.log().appended();
     if (era.id() != sweptEra

@@ -10,8 +10,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A value that the application has put into a cache. No table invalidates it: it ends at its age,
- * or when any process evicts or replaces it. Thread-safe.
+ * A value that the application has put into a cache. No table invalidates it: it lasts until its
+ * maximum age, or until any process evicts or replaces it. Thread-safe.
  */
 final class PutValue {
   /** What an object counts for if it cannot be copied, and so cannot be measured. */
@@ -19,17 +19,17 @@ final class PutValue {
 
   private static final int OVERHEAD_BYTES = 400;
 
-  /** The caller where there is none to tell apart, as while the application starts. */
+  /** Matches every caller. It is used where the caller cannot be learned, as during start-up. */
   static final List<Object> ANYONE = List.of("anyone");
 
-  /** Where it lies. The key is compared by {@code equals}, as in any of Spring's caches. */
+  /** Where a value is stored. Keys are compared by {@code equals}, as in any of Spring's caches. */
   record Slot(CacheState cache, String partition, Object key, Map<String, String> tenant) {
     boolean isUnderKeyOf(Slot other) {
       return cache == other.cache && partition.equals(other.partition) && key.equals(other.key);
     }
   }
 
-  /** Who put it. */
+  /** Whether the value came from {@code Cache.put} or from {@code @CachePut}. */
   enum Kind {
     HAND,
     ANNOTATION,
@@ -40,8 +40,8 @@ final class PutValue {
   final Slot slot;
 
   /**
-   * Only a {@linkplain CachingContext#caller caller} that equals this finds it. It is no part of
-   * the slot, so that one who comes by two routes is never left with an older value.
+   * Only an equal {@linkplain CachingContext#caller caller} finds the value. This is no part of the
+   * slot, so that a user who arrives through two data sources never finds an older value.
    */
   final List<Object> caller;
 
@@ -56,7 +56,7 @@ final class PutValue {
   private final @Nullable Object original;
   private final long[] tags;
 
-  /** Zero until it has been checked against a feed. */
+  /** Zero until the value has been checked against a feed. */
   private long eraId;
 
   private long checkedThrough;
@@ -101,8 +101,8 @@ final class PutValue {
   }
 
   /**
-   * Returns whether no other process has ended it, as far as the feed has come. The first check
-   * sets the pin from which changes count.
+   * Advances the check to the log's head, and returns false if another process has evicted the
+   * value or the era has changed. The first check sets the pin from which changes count.
    */
   synchronized boolean checkAgainst(@Nullable Era era) {
     if (era == null) {

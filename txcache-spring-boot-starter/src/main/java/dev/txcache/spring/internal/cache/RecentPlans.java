@@ -5,8 +5,8 @@ import java.lang.reflect.Method;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the fixed route of a singleton's method by identity, which spares a hit the hashing of a
- * {@link Method}. Thread-safe: a slot is immutable, and one that is overwritten is looked up again.
+ * Finds the fixed plan of a singleton's method by identity, which spares a hit the hashing of a
+ * {@link Method}. Thread-safe: a slot is immutable, and the interceptor refills an overwritten one.
  */
 final class RecentPlans {
   private static final int SLOTS = 1024;

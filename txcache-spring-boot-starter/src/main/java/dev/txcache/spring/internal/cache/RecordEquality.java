@@ -16,7 +16,7 @@ import org.springframework.asm.SpringAsmInfo;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** Knows the records whose {@code equals} is the compiler's. Only a class file shows that. */
+/** Finds the records whose {@code equals} the compiler wrote, which only a class file shows. */
 final class RecordEquality {
   /** Empty for a record that has an {@code equals} of its own. */
   private static final ClassValue<List<Field>> COMPARED =

@@ -17,7 +17,7 @@ import org.springframework.core.MethodClassKey;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 
-/** Puts {@link Staleness} into force, outside the advice that begins a transaction or a call. */
+/** Applies {@link Staleness}, outside the advice that begins a transaction or a cached call. */
 public final class StalenessAdvisor extends StaticMethodMatcherPointcutAdvisor {
   private final transient Map<MethodClassKey, Long> stated = new ConcurrentHashMap<>();
 
@@ -26,14 +26,14 @@ public final class StalenessAdvisor extends StaticMethodMatcherPointcutAdvisor {
     setAdvice((MethodInterceptor) this::invoke);
   }
 
-  /** Spring stops at a class's first match, so a bad duration elsewhere is looked for here. */
+  /** Also checks the other methods' durations, because Spring stops at a class's first match. */
   @Override
   public boolean matches(Method method, Class<?> targetClass) {
-    if (read(method, targetClass) == ThreadState.UNSTATED) {
+    if (stalenessNanos(method, targetClass) == ThreadState.UNSTATED) {
       return false;
     }
     for (Method other : targetClass.getMethods()) {
-      read(other, targetClass);
+      stalenessNanos(other, targetClass);
     }
     return true;
   }
@@ -43,11 +43,11 @@ public final class StalenessAdvisor extends StaticMethodMatcherPointcutAdvisor {
     Class<?> targetClass = AopUtils.getTargetClass(requireNonNull(call.getThis()));
     long nanos =
         stated.computeIfAbsent(
-            new MethodClassKey(method, targetClass), key -> read(method, targetClass));
+            new MethodClassKey(method, targetClass), key -> stalenessNanos(method, targetClass));
     return ThreadState.current().withFreshness(nanos, null, call::proceed);
   }
 
-  private static long read(Method method, Class<?> targetClass) {
+  private static long stalenessNanos(Method method, Class<?> targetClass) {
     if (method.getDeclaringClass() == Object.class) {
       return ThreadState.UNSTATED;
     }

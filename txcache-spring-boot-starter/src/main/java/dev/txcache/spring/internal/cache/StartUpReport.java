@@ -9,7 +9,7 @@ import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.cache.interceptor.SimpleCacheResolver;
 
-/** Says at start-up which caches TxCache takes, and refuses those that it cannot. */
+/** Logs at start-up which caches TxCache takes, and fails the start if it cannot take one. */
 final class StartUpReport {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
@@ -35,7 +35,7 @@ final class StartUpReport {
           }
         }
       } catch (RuntimeException e) {
-        // It may need a tenant or a request. Its caches are checked as they are first used.
+        // The manager may need a tenant or a request. Its caches are then checked at first use.
         LOG.log(Level.DEBUG, "A cache manager cannot be asked at start-up", e);
       }
     }
@@ -45,7 +45,7 @@ final class StartUpReport {
     }
   }
 
-  /** Asking for a cache can make it, so a provider is asked only for what it has handed over. */
+  /** Asking a manager for a cache can create it, so only caches that TxCache takes are named. */
   private Set<String> namesToCheck(CacheManager manager) {
     Set<String> names = new TreeSet<>(selection.claimed);
     if (selection.claimsAll) {
@@ -58,14 +58,14 @@ final class StartUpReport {
     return names;
   }
 
-  void announce(Set<String> uncached) {
+  void log(Set<String> uncached) {
     if (!selection.takesAny()) {
       LOG.log(
           Level.WARNING,
           "TxCache takes no cache, because the application has a cache manager of its own."
               + " Name the caches that it should take in txcache.caches, or set that to *");
     } else if (uncached.isEmpty()) {
-      LOG.log(Level.INFO, "TxCache takes {0}", taken());
+      LOG.log(Level.INFO, "TxCache takes {0}", describeTakenCaches());
     }
     for (String cause : uncached) {
       LOG.log(
@@ -85,7 +85,7 @@ final class StartUpReport {
     }
   }
 
-  private String taken() {
+  private String describeTakenCaches() {
     if (!selection.takesAll()) {
       return "the caches " + selection.claimed;
     }

@@ -33,7 +33,11 @@ import org.springframework.cache.support.NoOpCache;
 import org.springframework.transaction.interceptor.TransactionAttributeSource;
 
 /**
- * Takes the place of Spring's interceptor, and runs TxCache's {@code @Cacheable} methods in frames.
+ * Replaces Spring's interceptor, and is where every {@code @Cacheable} call enters TxCache.
+ *
+ * <p>{@link #invoke} finds the call's {@link Plan}, which for a plain method is remembered, and
+ * creates a {@link CachedCall}. That builds the key and goes through {@link CallDispatcher} to the
+ * engine. On a miss, the engine runs a {@code MissBody}, which ends in {@link CachedCall#run}.
  *
  * <p>A cache manager would not do: it is not told when a method throws, or when {@code unless}
  * rejects its result. Spring still resolves the caches, evaluates every expression and performs
@@ -44,10 +48,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
   private final transient ListableBeanFactory beans;
   private final transient CachingContext caching;
 
-  /**
-   * By the target's own class, which differs between repositories where their ultimate one does
-   * not.
-   */
+  /** Keyed by the target's own class, because repositories all have one ultimate target class. */
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
@@ -108,7 +109,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
         ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
       }
     }
-    if (own.isEmpty() || method.puts) {
+    if (own.isEmpty() || method.hasPut) {
       ThreadState thread = ThreadState.current();
       own.forEach(lookup -> lookup.site().onRunWithoutFrame(thread));
       return super.invoke(call);
@@ -151,7 +152,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
     return call.proceed();
   }
 
-  /** On TxCache's caches, Spring's part of an operation can evict and put, but never finds. */
+  /** Gives Spring views of TxCache's caches in which it can put and evict, but never finds. */
   @Override
   protected Collection<? extends Cache> getCaches(
       CacheOperationInvocationContext<CacheOperation> context, CacheResolver resolver) {
@@ -167,7 +168,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
             : super.getCaches(context, resolver).stream()
                 .map(cache -> caching.takeover.resolve(cache, names))
                 .toList();
-    // One taken cache is enough: under the other manager, the rest would have no evictions.
+    // If one cache is taken, the others are dropped, because nothing would invalidate them.
     boolean isTakenRead =
         operation instanceof CacheableOperation && resolved.stream().anyMatch(Resolved::isTaken);
     List<Cache> caches = new ArrayList<>(resolved.size());
@@ -211,7 +212,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
         .computeIfAbsent(method, absent -> made);
   }
 
-  /** What Spring's part of a {@code @Cacheable} operation sees of a cache that TxCache takes. */
+  /** An empty cache that carries a taken one through Spring's code to a {@link Lookup}. */
   private static final class Taken extends NoOpCache {
     final Resolved resolved;
 
@@ -291,7 +292,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
       }
       Plan plan = new Plan(site, addresses, isFixed ? null : prefix(addresses));
 
-      // A lookup by hand knows only one cache, and no bean.
+      // Register the site for lookups by hand, which know only one cache and no bean.
       if (isFixed || (onBean.beanName != null && addresses.size() == 1)) {
         CacheState.KeyForm form = new CacheState.KeyForm(read.isPlain(), !isFixed);
         for (Address address : addresses) {
@@ -306,7 +307,9 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return plan;
     }
 
-    /** Of several parts each has its length before it, since names can hold anything. */
+    /**
+     * Joins the ids of the bean and the caches, with their lengths, since names can hold anything.
+     */
     private String prefix(List<Address> addresses) {
       List<String> parts = new ArrayList<>();
       if (onBean.beanName == null) {

@@ -30,7 +30,7 @@ public final class FilterAspects implements BeanPostProcessor {
     this.beans = beans;
   }
 
-  /** This has no order, and so comes after the post-processor that makes the proxies. */
+  /** This post-processor has no order, and so runs after the one that creates the proxies. */
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
     if (bean instanceof Advised proxy && !proxy.isFrozen()) {
@@ -44,7 +44,7 @@ public final class FilterAspects implements BeanPostProcessor {
     return bean;
   }
 
-  /** Other kinds of advisor are not asked for their advice, since they may make a bean of it. */
+  /** Other kinds of advisor are not asked for their advice, because asking may create a bean. */
   private FilterCode codeOf(Advisor advisor) {
     Class<?> type = null;
     if (advisor instanceof AspectJPrecedenceInformation aspect) {
@@ -62,7 +62,7 @@ public final class FilterAspects implements BeanPostProcessor {
     return RUNS.get()[0];
   }
 
-  /** Returns whether any of them may enable this filter, of those that are defined. */
+  /** Returns whether any of the aspects may enable this filter, which is one of those defined. */
   boolean mayEnable(String filter, Set<String> defined) {
     return byAspect.values().stream().anyMatch(code -> code.mayEnableOf(defined).contains(filter));
   }

@@ -12,12 +12,12 @@ import java.util.Set;
 import org.springframework.util.ClassUtils;
 
 /**
- * What some classes' files show of their calls to {@code Session.enableFilter}.
+ * What the class files of a hook, such as an aspect, show of calls to {@code Session.enableFilter}.
  *
  * <p>Watching a call cannot tell code that leaves a filter off for this caller from code that never
  * enables one. So the hooks in which applications enable filters are read beforehand.
  *
- * @param text the files, whose constants name the methods that they call; empty if none enables one
+ * @param text the files, whose constants name the methods called; empty if none enables a filter
  */
 record FilterCode(String text) {
   static final FilterCode NONE = new FilterCode("");
@@ -58,7 +58,7 @@ record FilterCode(String text) {
     return !text.isEmpty();
   }
 
-  /** Returns the filters that it may enable: those that it names, or if it names none, all. */
+  /** Returns the filters that the hook may enable: those that it names, or all if it names none. */
   List<String> mayEnableOf(Set<String> filters) {
     List<String> named = filters.stream().filter(text::contains).toList();
     return named.isEmpty() && enablesFilters() ? List.copyOf(filters) : named;

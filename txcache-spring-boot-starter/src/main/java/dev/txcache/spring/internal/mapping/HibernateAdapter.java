@@ -28,27 +28,27 @@ import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Decides in which persistence context a miss runs.
+ * Adds Hibernate's tenant and filters to keys, and chooses the persistence context of a miss.
  *
- * <p>An entity that is already in the context is returned as it is, even by a query that has just
- * read a newer row. So a result that is to be stored is made in a {@link SeparateSession}. A result
- * that holds an entity must be managed by the caller's context, so it is made there, and not
- * stored.
+ * <p>Hibernate returns an entity that is already in the context as it is, even from a query that
+ * has just read a newer row. So a result that is to be stored is computed in a {@link
+ * SeparateSession}. A result that holds an entity must be managed by the caller's context, so it is
+ * computed there, and not stored.
  *
- * <p>That does not spoil the calls around it. Each of those began with no context, with an empty
- * one, or with a separate one, and so has seen the SQL for all that is in it; or it is not stored.
+ * <p>Enclosing calls can still be stored. Each began with no context, an empty one or a separate
+ * one, and so has seen the SQL for all that is in it. One that did not is not stored anyway.
  */
 final class HibernateAdapter implements OrmAdapter {
 
   /**
-   * What separates callers.
+   * Hibernate's part of a key.
    *
-   * @param lateFilters ends the entries that were stored before the method was seen to change these
+   * @param lateFilters retires the entries from before the method was seen to change these filters
    */
   private record Scope(
       List<@Nullable Object> tenants, List<FilterState> filters, List<String> lateFilters) {}
 
-  /** Resolvers and initializers are the application's code, and may use the cache themselves. */
+  /** Set while the application's resolvers and initializers run, since they may use the cache. */
   private static final ThreadLocal<Boolean> IS_RESOLVING = ThreadLocal.withInitial(() -> false);
 
   private final EntityManagerFactory entityManagers;
@@ -73,7 +73,7 @@ final class HibernateAdapter implements OrmAdapter {
     this.hasSecondLevelCache = !factory.getCache().getCacheRegionNames().isEmpty();
   }
 
-  /** Returns null if the factory is another provider's. */
+  /** Returns null if the factory belongs to another JPA provider. */
   static @Nullable OrmAdapter of(EntityManagerFactory factory, ListableBeanFactory beans) {
     SessionFactoryImplementor hibernate;
     try {
@@ -186,7 +186,7 @@ final class HibernateAdapter implements OrmAdapter {
       return body.run();
     }
     if (hasEntity(arguments, SeparateSession.of(holder)::contains)) {
-      // A separate session would load its row as another object, which is not equal to it.
+      // A separate session would load the same row as another object, unequal to the argument.
       miss.whyNotStored = Reason.MANAGED_ARGUMENT;
       return body.run();
     }
@@ -200,7 +200,7 @@ final class HibernateAdapter implements OrmAdapter {
             (!SeparateSession.isEmpty(separate.session()) || result instanceof AutoCloseable)
                 && whyNeedsContext(miss, result) != null;
         if (thread.commits() != commits) {
-          // It cannot be made again, so what it has yet to load needs this session.
+          // A method that wrote cannot run again, so its result's lazy loads need this session.
           method.writes = true;
           if (needsContext) {
             separate.closeWithCallers();

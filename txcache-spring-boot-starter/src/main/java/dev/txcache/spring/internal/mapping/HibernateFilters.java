@@ -39,7 +39,7 @@ import org.springframework.util.ReflectionUtils;
  * session's filters are those in the key, since code inside the call can change them.
  */
 final class HibernateFilters {
-  /** Hibernate's own, for {@code @TenantId}. It is left out where it follows the resolver. */
+  /** Hibernate's filter for {@code @TenantId}. Keys omit it while it agrees with the resolver. */
   private static final String TENANT_FILTER = "_tenantId";
 
   private static final Method OPEN_FOR_TRANSACTION =
@@ -97,7 +97,9 @@ final class HibernateFilters {
     }
   }
 
-  /** A filter that is enabled only on a session of the method's own making is in no key. */
+  /**
+   * Returns whether keys hold the filter, which is false if only the method's own session has it.
+   */
   private static boolean isInKey(EntityManagerFactory bean, FilterDefinition filter) {
     return TransactionSynchronizationManager.getResource(bean) instanceof EntityManagerHolder holder
         ? SeparateSession.of(holder).getEnabledFilter(filter.getFilterName()) != null
@@ -108,7 +110,7 @@ final class HibernateFilters {
     return !defined.isEmpty();
   }
 
-  /** Returns the states that a call's sessions can begin in, given the one that is open now. */
+  /** Returns the open session's state, or without one, each state that a new session can have. */
   List<FilterState> statesFor(@Nullable SessionImplementor open) {
     if (open != null) {
       return List.of(stateOf(open));
@@ -122,7 +124,7 @@ final class HibernateFilters {
     try (EntityManager session = opener.get()) {
       return stateOf(session.unwrap(SessionImplementor.class));
     } catch (RuntimeException e) {
-      // As for a caller with no tenant. A method that needs a session will meet this itself.
+      // This happens to a caller with no tenant. A method that needs a session will fail by itself.
       return new FilterState(Map.of("", Map.of("", new Failure(e))));
     }
   }
@@ -167,7 +169,7 @@ final class HibernateFilters {
     return arguments;
   }
 
-  /** A failure stands for a value. A method that needs the value will meet that itself. */
+  /** Returns the resolver's value, or a marker if it throws. A method that needs it throws too. */
   static @Nullable Object resolve(@Nullable Supplier<?> resolver) {
     try {
       return resolver == null ? null : resolver.get();
@@ -227,7 +229,7 @@ final class HibernateFilters {
     };
   }
 
-  /** Returns a filter that might be otherwise for another caller with the same key, if any. */
+  /** Returns a filter that could differ for another caller with the same key, or null. */
   private @Nullable String findFilterOutsideKey(
       FilterState state, List<FilterState> inKey, MethodTraits method, boolean aspectRan) {
     for (String name : defined) {
@@ -238,8 +240,8 @@ final class HibernateFilters {
           return name;
         }
       } else if (arguments == null && !name.equals(TENANT_FILTER)) {
-        // Code that left it off for this caller may enable it for the next, and a hit would skip
-        // it.
+        // Code that left the filter off may enable it for the next caller, and a hit would skip
+        // that.
         boolean isSuspect =
             enabledByTransactions.contains(name) || (aspectRan && aspects.mayEnable(name, defined));
         if (method.lateFilters().contains(name) || (isSuspect && tenantScope.current().isEmpty())) {

@@ -14,8 +14,8 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Keeps an otherwise unfit object as JSON, if the application's mapper has a serializer written for
- * its type and it comes back equal. A bean's would drop ignored fields, which equals can miss.
+ * Keeps an object that cannot be copied as JSON, if Jackson has a serializer written for its type
+ * and it reads back equal. A bean serializer would drop ignored fields, which equals can miss.
  *
  * <p>It calls Jackson 2 and Jackson 3 by reflection, and so depends on neither.
  */

@@ -11,11 +11,11 @@ import org.hibernate.resource.beans.spi.ManagedBean;
 import org.springframework.beans.DirectFieldAccessor;
 
 /**
- * Stands in for the resolver of a filter's parameter, so that what it reads does not count while
- * its value is in the key.
+ * Wraps the resolver of a filter's parameter. While the parameter's value is in the key, the
+ * resolver's reads of the security context do not tie the entry to one user.
  *
- * <p>Setting that value on a miss's session would be simpler, but would hide from the method's
- * queries any change that it makes to the resolver's inputs.
+ * <p>Setting that value on a miss's session would be simpler, but the method's queries would then
+ * miss any change that the method makes to the resolver's inputs.
  */
 record KeyedResolver(ManagedBean<Supplier<?>> resolver, BooleanSupplier isInKey)
     implements ManagedBean<Supplier<?>> {

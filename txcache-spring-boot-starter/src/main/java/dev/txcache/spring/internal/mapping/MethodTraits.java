@@ -20,7 +20,7 @@ public final class MethodTraits {
 
   private volatile @Nullable Boolean declaresEntity;
 
-  /** Its last result in a persistence context held an entity, or could not outlive that context. */
+  /** The last result in a persistence context held an entity, or could not outlive that context. */
   volatile boolean resultNeededContext;
 
   volatile boolean writes;
@@ -35,12 +35,14 @@ public final class MethodTraits {
     declaresEntity = containsEntity(type, isEntity, new HashSet<>());
   }
 
-  /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
+  /** A forecast. If it is wrongly false, the result shows that, and the method runs again. */
   public boolean mayReturnEntity() {
     return Boolean.TRUE.equals(declaresEntity) || resultNeededContext;
   }
 
-  /** Returns the filters that have been seen to change during its calls, in order of name. */
+  /**
+   * Returns the filters that have been seen to change during the method's calls, sorted by name.
+   */
   List<String> lateFilters() {
     return lateFilters;
   }

@@ -11,7 +11,7 @@ import org.mybatis.spring.SqlSessionHolder;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Empties the session's own cache before a miss, so that every select of it runs. */
+/** Clears the session's local cache before a miss, so that each of the method's selects runs. */
 record MyBatisAdapter(SqlSessionFactory factory) implements OrmAdapter {
   static List<MyBatisAdapter> in(ListableBeanFactory beans) {
     return beans.getBeanProvider(SqlSessionFactory.class).stream()

@@ -11,9 +11,9 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.util.ClassUtils;
 
-/** A library that can answer a method from objects that it holds, so that no SQL shows the read. */
+/** Adapts a library, such as Hibernate, that can answer from objects it holds without any SQL. */
 public interface OrmAdapter {
-  /** Returns the mappers that the application uses. */
+  /** Returns an adapter for each JPA persistence unit and each MyBatis session factory. */
   static List<OrmAdapter> in(ListableBeanFactory beans) {
     List<OrmAdapter> adapters = new ArrayList<>();
     if (ClassUtils.isPresent("org.springframework.orm.jpa.EntityManagerHolder", null)
@@ -34,27 +34,26 @@ public interface OrmAdapter {
   /** Returns why calls on this thread must not use the cache now, or null if they may. */
   @Nullable Explanation whyNotCached();
 
-  /** Returns what it would add to the method's queries that separates callers, if anything. */
+  /** Returns what the library adds to queries for this caller, to go into the key, or null. */
   default @Nullable Object scope(MethodTraits method) {
     return null;
   }
 
-  /** Returns the caller's tenant as it knows it, if it has tenants. */
+  /** Returns the caller's tenant as the library knows it, or null if it has no tenants. */
   default @Nullable Object tenant() {
     return null;
   }
 
-  /** Returns whether it sets each connection up for its tenant, as it is about to use it. */
+  /** Returns whether the library sets each connection up for its tenant just before using it. */
   default boolean connectsByTenant() {
     return false;
   }
 
-  /** Returns whether the running code was called for {@link #scope} or {@link #tenant}. */
+  /** Returns whether this thread is inside {@link #scope} or {@link #tenant}. */
   default boolean isResolving() {
     return false;
   }
 
-  /** Returns whether it manages the objects of this class. */
   default boolean isEntity(Class<?> type) {
     return false;
   }

@@ -15,14 +15,14 @@ import org.springframework.beans.factory.annotation.Value;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** Keeps one of Spring Data's interface projections as the answers of its getters. */
+/** Stores one of Spring Data's interface projections as the values that its getters return. */
 public final class ProjectionCodec implements Codec {
   private static final String MARKER = "org.springframework.data.projection.TargetAware";
 
   /** An expression that names a bean or a class. */
   private static final Pattern CALLS_OUT = Pattern.compile("@\\w|\\bT\\(|\\bnew\\s");
 
-  /** Also what a copy's calls go to. */
+  /** The stored form of a projection, and the handler behind each copy. */
   private record Answers(Class<?> projection, Map<String, @Nullable Object> byGetter)
       implements InvocationHandler {
     @Override
@@ -56,7 +56,7 @@ public final class ProjectionCodec implements Codec {
   /** Marks the copies, which an outer cacheable method may return in its turn. */
   public interface Copy {}
 
-  /** The getters run after the call has ended, when nothing sees them read a table or the user. */
+  /** Refuses a getter that calls other code: it runs after the call, when reads go untracked. */
   @Override
   public @Nullable String obstacle(Class<?> type) {
     for (Method getter : type.getInterfaces()[0].getMethods()) {

@@ -42,7 +42,7 @@ final class SeparateSession implements AutoCloseable {
     bind(new Holder(session, inTransaction));
   }
 
-  /** Spring's native Hibernate support would not take our holder for its own. */
+  /** Returns false for Spring's native Hibernate support, which accepts only its own holder. */
   static boolean canReplace(EntityManagerHolder holder) {
     return holder.getClass() == EntityManagerHolder.class || holder instanceof Holder;
   }
@@ -97,7 +97,7 @@ final class SeparateSession implements AutoCloseable {
     TransactionSynchronizationManager.bindResource(entityManagers, holder);
   }
 
-  /** Without clearing, its proxies could still load through the shared connection. */
+  /** Without clearing, the session's proxies could still load through the shared connection. */
   private void clearAndClose() {
     if (session.isOpen()) {
       try (Session closed = session) {
@@ -106,7 +106,7 @@ final class SeparateSession implements AutoCloseable {
     }
   }
 
-  /** It never borrows a second connection while its caller holds one, which could deadlock. */
+  /** Shares the caller's connection if it has one, because borrowing a second could deadlock. */
   private static Session open(
       SessionFactory factory, SessionImplementor outer, boolean inTransaction) {
     if (inTransaction) {

@@ -16,7 +16,7 @@ public record FeedReport(
     long pinAgeMillis,
     List<String> sharedTierProblems) {
 
-  /** Leaves out the data sources that no cacheable method has used. */
+  /** Reports on the primary data source, and on any other that a cacheable method has used. */
   static List<FeedReport> of(DataSourceRegistry sources) {
     WrappedDataSource primary = sources.primary();
     return sources.all().stream()

@@ -16,11 +16,11 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is known of one cacheable method. It holds no argument and no value.
+ * What the endpoint shows of one cacheable method. It holds no argument and no value.
  *
  * @param reasons why calls were not cached, most frequent first
  * @param unshared why lookups and results did not reach the shared tier
- * @param mostInvalidatedBy the table whose writes have cost it the most hits, if any has
+ * @param mostInvalidatedBy the table whose writes have cost the most hits, or null
  */
 public record MethodReport(
     String method,

@@ -54,7 +54,7 @@ public class TxCacheEndpoint {
     return name.equals("page") ? new ClassPathResource("page.html", TxCacheEndpoint.class) : null;
   }
 
-  /** With the database down, tables go by their numbers. */
+  /** Looks up the names of tables and columns. While the database is down, numbers stand in. */
   private static JdbcSource.TagNames namesOf(WrappedDataSource source, Collection<Counters> all) {
     Set<Long> tags =
         all.stream()

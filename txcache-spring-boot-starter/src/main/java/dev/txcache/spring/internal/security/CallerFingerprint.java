@@ -54,7 +54,7 @@ final class CallerFingerprint {
         }
       };
 
-  /** The objects that enclose the present one, with their depths. */
+  /** The objects that enclose the one being described, with their depths, to detect cycles. */
   private final IdentityHashMap<Object, Integer> path = new IdentityHashMap<>();
 
   private int objects;
@@ -71,7 +71,7 @@ final class CallerFingerprint {
     List<String> parts = new ArrayList<>();
     for (SecurityContext context : contexts) {
       parts.add(walk.describe(context));
-      // These need not be fields.
+      // The name and the authorities may be computed, and so be in no field.
       Authentication user = context.getAuthentication();
       parts.add(walk.describe(user == null ? null : user.getName()));
       parts.add(walk.describe(user == null ? null : user.getAuthorities()));

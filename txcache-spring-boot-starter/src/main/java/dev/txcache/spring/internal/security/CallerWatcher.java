@@ -2,7 +2,7 @@ package dev.txcache.spring.internal.security;
 
 import dev.txcache.internal.call.ThreadState;
 
-/** Reports each read of the caller's identity to the running frames. It needs no library. */
+/** Reports reads of the user's identity to cacheable calls. It loads without Spring Security. */
 public interface CallerWatcher {
   /** Runs in a miss's frame, before its method. */
   void onMiss(ThreadState thread);

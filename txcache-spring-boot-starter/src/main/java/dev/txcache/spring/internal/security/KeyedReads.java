@@ -29,7 +29,7 @@ public final class KeyedReads {
     return ACTIVE.get();
   }
 
-  /** The marked code has called a cacheable method, whose own key lacks that outcome. */
+  /** Call when the marked code calls a cacheable method, whose own key lacks that outcome. */
   static void end() {
     ACTIVE.set(false);
   }

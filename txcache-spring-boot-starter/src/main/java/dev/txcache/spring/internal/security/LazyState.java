@@ -24,7 +24,7 @@ final class LazyState {
             || PersistentCollection.class.isAssignableFrom(type));
   }
 
-  /** Returns what is loaded of it. For a proxy that is not loaded, that is its id. */
+  /** Returns the loaded contents. If there are none, returns a proxy's id, or null. */
   static @Nullable Object loadedPart(Object lazy) {
     if (lazy instanceof HibernateProxy proxy) {
       return proxy.getHibernateLazyInitializer().isUninitialized()

@@ -23,11 +23,11 @@ import org.springframework.security.core.context.SecurityContextHolderStrategy;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Puts a proxy in front of the static holder's strategy, and of each strategy that is a bean. Every
- * read of a security context goes through one of them. Thread-safe.
+ * Proxies the strategy of {@link SecurityContextHolder}, and each strategy that is a bean, to see
+ * every read of a security context. Thread-safe.
  *
- * <p>Beans keep the strategy that they find when they are made, and an application can replace the
- * holder's at any time. So the holder is looked at again around each new bean, and before each
+ * <p>Beans keep the strategy that they find when they are created, and an application can replace
+ * the holder's at any time. So the holder is checked again around each new bean, and before each
  * miss.
  */
 public final class SecurityContextWatcher implements CallerWatcher {
@@ -63,7 +63,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
 
   private volatile @Nullable SecurityContextHolderStrategy holdersProxy;
 
-  /** Some strategy is used without a proxy, so any call may read it unseen. */
+  /** Set if some strategy is used without a proxy. Every call then counts as reading the user. */
   private volatile boolean hasUnwatchedStrategy;
 
   public SecurityContextWatcher(ConfigurableListableBeanFactory beans) {
@@ -71,7 +71,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
     watchHolder();
   }
 
-  /** This is apart from the watcher, since Spring would register a bean that is one again. */
+  /** A separate object, because Spring would register a bean that is a post-processor again. */
   public BeanPostProcessor postProcessor() {
     return new InstantiationAwareBeanPostProcessor() {
       @Override
@@ -102,7 +102,7 @@ public final class SecurityContextWatcher implements CallerWatcher {
     ReflectionUtils.doWithFields(
         bean.getClass(),
         field -> {
-          // Spring Security's own are not public, and so can only have come from the holder.
+          // Spring Security's own strategies are not public, so this one came from the holder.
           if (field.get(bean) instanceof SecurityContextHolderStrategy found
               && found.getClass().getPackage().equals(SecurityContextHolder.class.getPackage())
               && !Modifier.isPublic(found.getClass().getModifiers())

@@ -25,8 +25,8 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.util.ClassUtils;
 
 /**
- * Wraps every data source bean, so that no SQL of a cacheable method goes unseen. The bean keeps
- * its class, for whoever injects the pool by type or reads its metrics.
+ * Wraps every data source bean, so that TxCache sees all SQL of a cacheable method. The bean keeps
+ * its class, for code that injects the pool by type or reads its metrics.
  */
 public final class DataSourcePostProcessor
     implements DestructionAwareBeanPostProcessor, BeanFactoryPostProcessor {
@@ -40,9 +40,8 @@ public final class DataSourcePostProcessor
   }
 
   /**
-   * This runs last among post-processors, so that it wraps whatever the others have added. A
-   * stand-in sees to the data sources that are made before then, as for an advisor or another
-   * post-processor.
+   * Registers an early delegate, for data sources that an advisor or another post-processor needs
+   * before this one is registered. This one runs last, to wrap whatever the others have added.
    */
   @Override
   public void postProcessBeanFactory(ConfigurableListableBeanFactory factory) {
@@ -79,7 +78,7 @@ public final class DataSourcePostProcessor
       sources.add(name, existing);
       return bean;
     }
-    // Transaction managers go straight to its target.
+    // Transaction managers skip this proxy, so its target is what must be wrapped.
     if (source instanceof TransactionAwareDataSourceProxy aware) {
       aware.setTargetDataSource(wrap(requireNonNull(aware.getTargetDataSource()), name));
       return bean;
@@ -98,15 +97,15 @@ public final class DataSourcePostProcessor
     sources.add(name, wrapper);
 
     ProxyFactory factory = new ProxyFactory(source);
-    // Another proxy has final methods, but only its superclass would be extended.
+    // A CGLIB proxy has final methods, but a new proxy would extend only its superclass.
     factory.setProxyTargetClass(canSubclass(ClassUtils.getUserClass(source)));
     factory.addAdvice(new DataSourceRedirect(wrapper, sources));
     return (DataSource) factory.getProxy(source.getClass().getClassLoader());
   }
 
   /**
-   * Returns where the feed must connect, if not to the source itself: to the pool under a router or
-   * a lazy proxy, since its thread has no routing key.
+   * Returns the pool beneath a router or proxy, to which the feed must connect because its thread
+   * has no routing key. Returns null if the feed can use the data source itself.
    */
   private static @Nullable DataSource feedSource(DataSource source) {
     DataSource inner = null;

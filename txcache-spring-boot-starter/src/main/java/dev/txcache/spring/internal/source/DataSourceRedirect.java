@@ -14,10 +14,10 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 
-/** Sends a data source bean's requests for connections to its wrapper. */
+/** The advice that sends a data source bean's requests for connections to its wrapper. */
 record DataSourceRedirect(TxCacheDataSource wrapper, DataSourceRegistry sources)
     implements MethodInterceptor {
-  /** Returns the wrapper that is this bean's own. {@code unwrap} could reach a router's target. */
+  /** Returns the bean's own wrapper, or null. {@code unwrap} could reach a router's target. */
   static @Nullable TxCacheDataSource find(@Nullable DataSource bean) {
     if (bean instanceof TransactionAwareDataSourceProxy aware) {
       return find(aware.getTargetDataSource());
@@ -60,10 +60,11 @@ record DataSourceRedirect(TxCacheDataSource wrapper, DataSourceRegistry sources)
         yield call.proceed();
       }
       case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
-      // Asked of our connection, which must be closed whatever becomes of the one behind it.
+      // The argument stays TxCache's connection, which must be closed even if the one behind is
+      // not.
       case "shouldClose" -> call.proceed();
       default -> {
-        // As for HikariCP's evictConnection, which ignores a connection that is not its own.
+        // A pool knows only its own connections: HikariCP's evictConnection ignores any other.
         for (int i = 0; i < arguments.length; i++) {
           if (arguments[i] instanceof Connection connection) {
             arguments[i] = LazyConnection.pooledBehind(connection);

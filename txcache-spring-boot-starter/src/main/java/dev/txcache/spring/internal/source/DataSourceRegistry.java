@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.util.function.SingletonSupplier;
 
-/** The application's data sources, as they are wrapped. Thread-safe. */
+/** The application's wrapped data sources, each of which has its own engine. Thread-safe. */
 public final class DataSourceRegistry {
   /** The wrapper of one data source bean, with the bean's name. */
   public record WrappedDataSource(String name, TxCacheDataSource dataSource, Pool pool) {
@@ -32,7 +32,7 @@ public final class DataSourceRegistry {
   private final List<WrappedDataSource> sources = new CopyOnWriteArrayList<>();
   private final List<Consumer<WrappedDataSource>> listeners = new ArrayList<>();
 
-  /** Null until it is first asked for. */
+  /** Null until {@link #primary()} is first called. */
   private volatile @Nullable TxCacheDataSource primary;
 
   public DataSourceRegistry(ListableBeanFactory beans) {
@@ -57,7 +57,7 @@ public final class DataSourceRegistry {
     sources.forEach(action);
   }
 
-  /** Returns the primary data source, or if none is, the first. */
+  /** Returns the {@code @Primary} data source, or the first if there is none. */
   public WrappedDataSource primary() {
     TxCacheDataSource wrapper = DataSourceRedirect.find(primaryBean());
     primary = wrapper;
@@ -88,8 +88,8 @@ public final class DataSourceRegistry {
   }
 
   /**
-   * The feed's connection is outside the pool, and would outlive it. The primary's is kept, since
-   * puts follow it, and a scoped bean may open another pool.
+   * Closes the wrapper, whose feed has a connection outside the pool. The primary's stays open,
+   * because put values follow its feed, and a scoped bean may open another pool.
    */
   void onPoolClosed(TxCacheDataSource wrapper) {
     if (!wrapper.equals(primary)) {

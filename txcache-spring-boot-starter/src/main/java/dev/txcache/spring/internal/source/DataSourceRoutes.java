@@ -30,14 +30,15 @@ public final class DataSourceRoutes {
 
   private DataSourceRoutes() {}
 
-  /** Returns whether the running code was called by a data source, to choose a connection. */
+  /** Returns whether this thread is inside a data source that is choosing a connection. */
   public static boolean isChoosingConnection() {
     return IS_FOLLOWING.get() || Pool.isBorrowing();
   }
 
   /**
-   * Names the pool that this caller would write to, since a replica has the same callers as its
-   * primary. Returns null if only a connection can show where it leads.
+   * Returns a name for the pool that this caller would write to, since a replica has the same
+   * callers as its primary. Returns null if only borrowing a connection can show which pool that
+   * is.
    */
   public static @Nullable String of(DataSource bean) {
     boolean isReadOnly = TransactionSynchronizationManager.isCurrentTransactionReadOnly();
@@ -79,7 +80,7 @@ public final class DataSourceRoutes {
       String rest = follow(router.getResolvedDefaultDataSource());
       return rest == null ? null : "/" + rest;
     }
-    // The text of any other key need not tell it apart.
+    // Two keys of any other type may have the same text.
     boolean hasName =
         key instanceof String
             || key instanceof Enum

@@ -9,8 +9,8 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
 
 /**
- * Gives Boot's providers of pool metadata the pool itself. They read its fields, which our proxy
- * has empty, for gauges such as {@code jdbc.connections.active}.
+ * Passes the real pool to Boot's providers of pool metadata. For gauges such as {@code
+ * jdbc.connections.active} they read its fields, which are empty in TxCache's proxy.
  */
 final class PoolMetadata implements MethodInterceptor {
   /** By name, since Boot 4 has it in a module that an application need not have. */
@@ -19,7 +19,9 @@ final class PoolMetadata implements MethodInterceptor {
 
   private PoolMetadata() {}
 
-  /** Returns any other bean as it is. Boot's are lambdas, which nobody can inject by class. */
+  /**
+   * Proxies Boot's providers, which are lambdas that nobody injects by class, and no other bean.
+   */
   static Object adapt(Object bean) {
     Class<?> type = bean.getClass();
     if (!type.isHidden()

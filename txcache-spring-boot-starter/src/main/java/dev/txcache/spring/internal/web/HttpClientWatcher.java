@@ -10,8 +10,8 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Finds the application's HTTP clients and their builders, and has them report each request to the
- * running frames. It looks at each bean, and at the fields of the application's own. Thread-safe.
+ * Finds HTTP clients and their builders, as beans or in the fields of the application's beans, and
+ * makes them report each request to the running cacheable calls. Thread-safe.
  */
 public final class HttpClientWatcher implements BeanPostProcessor {
   private static final boolean HAS_WEB_CLIENT =
@@ -60,7 +60,9 @@ public final class HttpClientWatcher implements BeanPostProcessor {
     }
   }
 
-  /** Returns the object, or one to use in its place. */
+  /**
+   * Returns a replacement for an immutable client that is not yet watched, or else the argument.
+   */
   private Object watch(Object candidate) {
     HttpClients.watchIfInterface(candidate);
     boolean isBlocking = HttpClients.isClientOrBuilder(candidate);

@@ -30,7 +30,7 @@ final class HttpClients {
           "org.springframework.boot.web.client.RestTemplateBuilder",
           "org.springframework.boot.restclient.RestTemplateBuilder");
 
-  /** It holds the advice that answers an HTTP interface, whichever client lies behind that. */
+  /** This class holds the advice behind every HTTP interface, whichever client that uses. */
   private static final String INTERFACE_FACTORY =
       "org.springframework.web.service.invoker.HttpServiceProxyFactory";
 
@@ -103,7 +103,7 @@ final class HttpClients {
   static void watchIfInterface(Object candidate) {
     if (Proxy.isProxyClass(candidate.getClass()) && candidate instanceof Advised proxy) {
       Advisor[] advisors = proxy.getAdvisors();
-      // Once ours is there, Spring's is no longer the first.
+      // Once TxCache's advice is added, Spring's is no longer first, so this happens only once.
       if (advisors.length > 0
           && advisors[0] instanceof DefaultPointcutAdvisor first
           && first.getAdvice().getClass().getName().startsWith(INTERFACE_FACTORY)) {

@@ -7,8 +7,8 @@ import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 
 /**
- * Marks the start of each WebFlux request. Its work runs later and on any thread, and is exact as
- * all reads outside a request then are.
+ * Records the start of each WebFlux request. Its work runs later, on any thread, and a read outside
+ * a request sees every commit from before the latest request that may write.
  */
 public final class ReactiveRequestFilter implements WebFilter, Ordered {
   @Override

@@ -9,8 +9,9 @@ import org.springframework.core.Ordered;
 import org.springframework.web.filter.OncePerRequestFilter;
 
 /**
- * Marks the start of each servlet request. It sees only the first dispatch: later ones, like a
- * request's work on other threads, are exact as all reads outside a request then are.
+ * Records the start of each servlet request, on its first dispatch. Later dispatches and other
+ * threads count as outside a request, and see every commit before the latest request that may
+ * write.
  */
 public final class RequestFilter extends OncePerRequestFilter implements Ordered {
   /** Ahead of security and sessions, whose look-ups may be cached too. */

@@ -5,7 +5,7 @@ import dev.txcache.internal.call.ThreadState;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Makes every read exact in a web request that may write. */
+/** Makes each read in a request that may write see every commit from before that request. */
 final class Requests {
   private static final Set<String> READ_ONLY_METHODS = Set.of("GET", "HEAD", "OPTIONS");
 

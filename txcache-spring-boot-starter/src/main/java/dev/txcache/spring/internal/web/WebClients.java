@@ -4,8 +4,8 @@ import org.springframework.web.reactive.function.client.ExchangeFilterFunction;
 import org.springframework.web.reactive.function.client.WebClient;
 
 /**
- * Makes a {@link WebClient} or its builder report its requests: both as one is put together and as
- * it is sent, since either may happen on another thread.
+ * Makes a {@link WebClient} or its builder report each request twice: when it is built and when it
+ * is sent, since either may happen on another thread.
  */
 final class WebClients {
   private static final ExchangeFilterFunction REPORT =
