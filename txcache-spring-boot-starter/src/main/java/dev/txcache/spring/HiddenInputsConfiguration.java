@@ -37,38 +37,26 @@ class HiddenInputsConfiguration {
     }
   }
 
-  @Configuration(proxyBeanMethods = false)
-  @Conditional(Conditions.Enabled.class)
+  @Bean
   @ConditionalOnClass(name = "org.hibernate.Session")
-  static class WithHibernate {
-    @Bean
-    static FilterAspects txCacheFilterAspects(BeanFactory beans) {
-      return new FilterAspects(beans);
-    }
+  static FilterAspects txCacheFilterAspects(BeanFactory beans) {
+    return new FilterAspects(beans);
   }
 
   /** This and the next register early, to see the beans that other post-processors cause. */
-  @Configuration(proxyBeanMethods = false)
-  @Conditional(Conditions.Enabled.class)
+  @Bean
   @ConditionalOnClass(name = "org.springframework.security.core.context.SecurityContextHolder")
-  static class WithSecurity {
-    @Bean
-    static BeanFactoryPostProcessor txCacheSecurityWatcherInstaller() {
-      return beans -> {
-        SecurityContextWatcher watcher = new SecurityContextWatcher(beans);
-        beans.addBeanPostProcessor(watcher.postProcessor());
-        beans.registerSingleton("txCacheCallerWatcher", watcher);
-      };
-    }
+  static BeanFactoryPostProcessor txCacheSecurityWatcherInstaller() {
+    return beans -> {
+      SecurityContextWatcher watcher = new SecurityContextWatcher(beans);
+      beans.addBeanPostProcessor(watcher.postProcessor());
+      beans.registerSingleton("txCacheCallerWatcher", watcher);
+    };
   }
 
-  @Configuration(proxyBeanMethods = false)
-  @Conditional(Conditions.Enabled.class)
+  @Bean
   @ConditionalOnClass(name = "org.springframework.web.client.RestClient")
-  static class WithHttpClients {
-    @Bean
-    static BeanFactoryPostProcessor txCacheHttpClientWatcherInstaller() {
-      return beans -> beans.addBeanPostProcessor(new HttpClientWatcher());
-    }
+  static BeanFactoryPostProcessor txCacheHttpClientWatcherInstaller() {
+    return beans -> beans.addBeanPostProcessor(new HttpClientWatcher());
   }
 }

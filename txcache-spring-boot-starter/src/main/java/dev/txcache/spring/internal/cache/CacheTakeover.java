@@ -28,9 +28,7 @@ import org.springframework.cache.support.NoOpCache;
 final class CacheTakeover {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
-  /**
-   * Bounds the names of one store. Any other registration is collected with the provider's cache.
-   */
+  /** Bounds the names of one store. Other registrations go when the provider's cache does. */
   private static final int MAX_NAMES = 100_000;
 
   /**

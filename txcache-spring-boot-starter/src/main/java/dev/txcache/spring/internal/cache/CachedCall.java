@@ -48,9 +48,7 @@ final class CachedCall implements MissBody.Invocation {
     /** Added to the key to name the bean and the caches. Null if the site implies them. */
     final @Nullable String prefix;
 
-    /**
-     * The only cache, if just a put there or a second data source can add to the key; else null.
-     */
+    /** The only cache, if just a put or a second data source can add to the key; else null. */
     private final @Nullable CacheState plainCache;
 
     Plan(CallSite site, List<Address> addresses, @Nullable String prefix) {

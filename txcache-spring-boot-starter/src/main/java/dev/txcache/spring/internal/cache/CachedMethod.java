@@ -42,9 +42,7 @@ final class CachedMethod {
 
   private record SiteKey(int read, Duration maxAge) {}
 
-  /**
-   * The method's state for one singleton, or for all objects of its class that are no singleton.
-   */
+  /** The method's state for one singleton, or for all its class's other objects. */
   final class OnBean {
     final @Nullable String beanName;
 
@@ -55,6 +53,10 @@ final class CachedMethod {
 
     private OnBean(@Nullable String beanName) {
       this.beanName = beanName;
+    }
+
+    CachedMethod method() {
+      return CachedMethod.this;
     }
 
     CallSite site(Read read, Duration maxAge) {

@@ -79,9 +79,7 @@ final class CallSite {
     return known == null ? this : known.get(hash, absent -> new CallSite(this));
   }
 
-  /**
-   * Returns the function on the engine last read, else the open transaction's, else the primary.
-   */
+  /** Returns the function on the engine last read, else the transaction's, else the primary. */
   CachedFunction function(Engine primary) {
     CachedFunction function = current;
     if (function == null) {

@@ -28,9 +28,7 @@ final class NamedCache implements Cache {
   /** While {@link #behind} runs, {@code get} only records its cache and key here. */
   private static final ThreadLocal<List<Address>> PROBE = new ThreadLocal<>();
 
-  /**
-   * A cache of a call's result. Behind a decorator, it has the key that the decorator passed on.
-   */
+  /** Where a call's result is kept. The key is what a decorator passed on, or null without one. */
   record Address(NamedCache cache, @Nullable Object key, @Nullable Cache decorator) {}
 
   final CacheState state;

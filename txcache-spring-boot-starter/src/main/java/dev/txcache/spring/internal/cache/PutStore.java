@@ -38,7 +38,7 @@ final class PutStore {
         Caffeine.newBuilder()
             .maximumWeight(maxBytes)
             .weigher((PutValue.Slot slot, PutValue put) -> put.bytes)
-            .expireAfter(new AtMaxAge())
+            .expireAfter(Expiry.writing((PutValue.Slot slot, PutValue put) -> put.maxAge))
             .executor(Runnable::run)
             .build();
   }
@@ -144,23 +144,6 @@ final class PutStore {
     }
     for (int i = 0; i < SWEEP_SLICE && unswept.hasNext(); i++) {
       checkOrRemove(unswept.next(), era);
-    }
-  }
-
-  private static final class AtMaxAge implements Expiry<PutValue.Slot, PutValue> {
-    @Override
-    public long expireAfterCreate(PutValue.Slot slot, PutValue put, long nowNanos) {
-      return put.maxAge.toNanos();
-    }
-
-    @Override
-    public long expireAfterUpdate(PutValue.Slot slot, PutValue put, long nowNanos, long leftNanos) {
-      return put.maxAge.toNanos();
-    }
-
-    @Override
-    public long expireAfterRead(PutValue.Slot slot, PutValue put, long nowNanos, long leftNanos) {
-      return leftNanos;
     }
   }
 }

@@ -79,30 +79,25 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
     Plan fixed = recentPlans.get(call.getMethod(), target);
     if (fixed == null) {
-      CachedMethod method = describe(call.getMethod(), target);
-      CachedMethod.OnBean onBean = method.on(target);
+      CachedMethod.OnBean onBean = describe(call.getMethod(), target).on(target);
       fixed = onBean.fixedPlan;
       if (fixed == null) {
-        return resolveAndInvoke(dispatcher, method, onBean, call, target);
+        return resolveAndInvoke(dispatcher, onBean, call, target);
       }
       recentPlans.put(call.getMethod(), target, fixed);
     }
     return new CachedCall(caching, fixed, call, null).result(dispatcher);
   }
 
+  /** Resolves the caches. Spring performs any other operations, around the cached call. */
   private @Nullable Object resolveAndInvoke(
-      CallDispatcher dispatcher,
-      CachedMethod method,
-      CachedMethod.OnBean onBean,
-      MethodInvocation call,
-      Object target)
+      CallDispatcher dispatcher, CachedMethod.OnBean onBean, MethodInvocation call, Object target)
       throws Throwable {
+    CachedMethod method = onBean.method();
     List<Lookup> own = new ArrayList<>(1);
     for (CachedMethod.Read read : method.reads) {
       Lookup lookup =
-          isInitialized && caching.selection.takesAny()
-              ? new Lookup(read, method, onBean, call, target)
-              : null;
+          isInitialized && caching.selection.takesAny() ? new Lookup(read, onBean, call) : null;
       if (lookup != null && lookup.isTaken()) {
         own.add(lookup);
       } else {
@@ -132,6 +127,7 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
   }
 
+  /** Makes the call under the first operation whose condition holds, or uncached if none does. */
   private @Nullable Object invokeCached(
       CallDispatcher dispatcher, CachedMethod method, List<Lookup> own, MethodInvocation call)
       throws Throwable {
@@ -225,23 +221,19 @@ final class TxCacheInterceptor extends CacheInterceptor {
   /** One {@code @Cacheable} operation of one call, with its caches as Spring has resolved them. */
   private final class Lookup extends CacheOperationContext implements CachedCall.Expressions {
     private final CachedMethod.Read read;
-    private final CachedMethod method;
+
     private final CachedMethod.OnBean onBean;
     private final List<Resolved> taken = new ArrayList<>(1);
     private @Nullable Explanation whyUnfit;
 
-    Lookup(
-        CachedMethod.Read read,
-        CachedMethod method,
-        CachedMethod.OnBean onBean,
-        MethodInvocation call,
-        Object target) {
+    Lookup(CachedMethod.Read read, CachedMethod.OnBean onBean, MethodInvocation call) {
       super(
-          getCacheOperationMetadata(read.operation(), call.getMethod(), method.targetClass),
+          getCacheOperationMetadata(
+              read.operation(), call.getMethod(), onBean.method().targetClass),
           CachedCall.argumentsOf(call),
-          target);
+          requireNonNull(call.getThis()));
       this.read = read;
-      this.method = method;
+
       this.onBean = onBean;
       for (Cache cache : getCaches()) {
         if (cache instanceof Taken own) {
@@ -301,15 +293,14 @@ final class TxCacheInterceptor extends CacheInterceptor {
           }
         }
       }
+      CachedMethod method = onBean.method();
       if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasPutOrEvict) {
         onBean.fixedPlan = plan;
       }
       return plan;
     }
 
-    /**
-     * Joins the ids of the bean and the caches, with their lengths, since names can hold anything.
-     */
+    /** Joins the bean's and the caches' ids. Each has its length first, as names hold anything. */
     private String prefix(List<Address> addresses) {
       List<String> parts = new ArrayList<>();
       if (onBean.beanName == null) {

@@ -97,9 +97,7 @@ final class HibernateFilters {
     }
   }
 
-  /**
-   * Returns whether keys hold the filter, which is false if only the method's own session has it.
-   */
+  /** Returns whether the filter is in the key. One on a session that the method opens is not. */
   private static boolean isInKey(EntityManagerFactory bean, FilterDefinition filter) {
     return TransactionSynchronizationManager.getResource(bean) instanceof EntityManagerHolder holder
         ? SeparateSession.of(holder).getEnabledFilter(filter.getFilterName()) != null
@@ -240,8 +238,7 @@ final class HibernateFilters {
           return name;
         }
       } else if (arguments == null && !name.equals(TENANT_FILTER)) {
-        // Code that left the filter off may enable it for the next caller, and a hit would skip
-        // that.
+        // Code that left the filter off may enable it for the next caller, which a hit would skip.
         boolean isSuspect =
             enabledByTransactions.contains(name) || (aspectRan && aspects.mayEnable(name, defined));
         if (method.lateFilters().contains(name) || (isSuspect && tenantScope.current().isEmpty())) {

@@ -40,9 +40,7 @@ public final class MethodTraits {
     return Boolean.TRUE.equals(declaresEntity) || resultNeededContext;
   }
 
-  /**
-   * Returns the filters that have been seen to change during the method's calls, sorted by name.
-   */
+  /** Returns the filters that have changed during a call of the method, sorted by name. */
   List<String> lateFilters() {
     return lateFilters;
   }

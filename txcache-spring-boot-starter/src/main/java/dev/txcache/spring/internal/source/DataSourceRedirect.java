@@ -60,8 +60,7 @@ record DataSourceRedirect(TxCacheDataSource wrapper, DataSourceRegistry sources)
         yield call.proceed();
       }
       case "isWrapperFor" -> wrapper.isWrapperFor((Class<?>) arguments[0]);
-      // The argument stays TxCache's connection, which must be closed even if the one behind is
-      // not.
+      // This must see TxCache's connection, which is closed even if the one behind it is not.
       case "shouldClose" -> call.proceed();
       default -> {
         // A pool knows only its own connections: HikariCP's evictConnection ignores any other.

@@ -19,9 +19,7 @@ final class PoolMetadata implements MethodInterceptor {
 
   private PoolMetadata() {}
 
-  /**
-   * Proxies Boot's providers, which are lambdas that nobody injects by class, and no other bean.
-   */
+  /** Proxies only Boot's providers, which are lambdas that nobody can inject by class. */
   static Object adapt(Object bean) {
     Class<?> type = bean.getClass();
     if (!type.isHidden()

@@ -60,9 +60,7 @@ public final class HttpClientWatcher implements BeanPostProcessor {
     }
   }
 
-  /**
-   * Returns a replacement for an immutable client that is not yet watched, or else the argument.
-   */
+  /** Returns the argument, or a watched copy if it is an immutable client not yet watched. */
   private Object watch(Object candidate) {
     HttpClients.watchIfInterface(candidate);
     boolean isBlocking = HttpClients.isClientOrBuilder(candidate);
