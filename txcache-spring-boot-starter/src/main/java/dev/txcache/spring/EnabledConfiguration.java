@@ -1,19 +1,15 @@
 package dev.txcache.spring;
 
-import dev.txcache.TenantScope;
 import dev.txcache.TxCache;
 import dev.txcache.TxCacheOptions;
-import dev.txcache.spring.internal.cache.Caching;
-import dev.txcache.spring.internal.cache.Calls;
+import dev.txcache.spring.internal.cache.CachingContext;
 import dev.txcache.spring.internal.cache.StalenessAdvisor;
 import dev.txcache.spring.internal.observe.HealthRegistrar;
 import dev.txcache.spring.internal.observe.Meters;
 import dev.txcache.spring.internal.observe.TxCacheEndpoint;
-import dev.txcache.spring.internal.source.DataSourceWrapper;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourcePostProcessor;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
 import dev.txcache.spring.internal.web.TokenFilter;
-import java.util.Map;
-import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
@@ -27,7 +23,6 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
 
 /** The beans of an application in which TxCache is switched on. */
 @Configuration(proxyBeanMethods = false)
@@ -36,21 +31,20 @@ import org.springframework.util.function.SingletonSupplier;
 class EnabledConfiguration {
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static Sources txCacheSources(ConfigurableListableBeanFactory beans) {
-    return new Sources(beans);
+  static DataSourceRegistry txCacheSources(ConfigurableListableBeanFactory beans) {
+    return new DataSourceRegistry(beans);
   }
 
   @Bean
-  static DataSourceWrapper txCacheDataSourceWrapper(
+  static DataSourcePostProcessor txCacheDataSourceWrapper(
       Environment environment, ConfigurableListableBeanFactory beans) {
-    Supplier<TenantScope> tenant =
-        SingletonSupplier.of(
-            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    // Nothing is injected this early but the factory.
+    DataSourceRegistry sources = beans.getBean(DataSourceRegistry.class);
     TxCacheProperties properties = TxCacheProperties.of(environment);
-    TxCacheOptions options = properties.options().withTenantScope(() -> tenant.get().current());
-    return new DataSourceWrapper(
-        // Nothing is injected this early but the factory.
-        beans.getBean(Sources.class),
+    TxCacheOptions options =
+        properties.options().withTenantScope(() -> sources.tenantScope().current());
+    return new DataSourcePostProcessor(
+        sources,
         () -> {
           SharedTierConnectionDetails details =
               beans.getBeanProvider(SharedTierConnectionDetails.class).getIfAvailable();
@@ -60,12 +54,13 @@ class EnabledConfiguration {
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-  static Caching txCacheCaching(Environment environment, ConfigurableListableBeanFactory beans) {
+  static CachingContext txCacheCaching(
+      Environment environment, ConfigurableListableBeanFactory beans) {
     TxCacheProperties properties = TxCacheProperties.of(environment);
-    return new Caching(
+    return new CachingContext(
         beans,
         environment,
-        beans.getBean(Sources.class),
+        beans.getBean(DataSourceRegistry.class),
         properties.caches(),
         properties.maxAge(),
         properties.maxBytesOfPuts());
@@ -74,7 +69,7 @@ class EnabledConfiguration {
   /** The interceptor can be made before post-processors that are beans have been registered. */
   @Bean
   static BeanFactoryPostProcessor txCacheInterceptorInstaller() {
-    return beans -> beans.addBeanPostProcessor(beans.getBean(Caching.class).postProcessor());
+    return beans -> beans.addBeanPostProcessor(beans.getBean(CachingContext.class).postProcessor());
   }
 
   @Bean
@@ -84,13 +79,8 @@ class EnabledConfiguration {
   }
 
   @Bean
-  Calls txCacheCalls(ConfigurableListableBeanFactory beans, Sources sources) {
-    return new Calls(beans, sources);
-  }
-
-  @Bean
   @ConditionalOnMissingBean
-  TxCache txCache(Sources sources) {
+  TxCache txCache(DataSourceRegistry sources) {
     return sources.primary().dataSource().cache();
   }
 
@@ -99,7 +89,7 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "io.micrometer.core.instrument.binder.MeterBinder")
   static class WithMicrometer {
     @Bean
-    Meters txCacheMeters(Sources sources) {
+    Meters txCacheMeters(DataSourceRegistry sources) {
       return new Meters(sources);
     }
   }
@@ -109,8 +99,8 @@ class EnabledConfiguration {
   @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
   static class WithActuator {
     @Bean
-    TxCacheEndpoint txCacheEndpoint(Sources sources, Caching caching) {
-      return new TxCacheEndpoint(sources, caching.ownership()::declared);
+    TxCacheEndpoint txCacheEndpoint(DataSourceRegistry sources, CachingContext caching) {
+      return new TxCacheEndpoint(sources, caching.selection());
     }
   }
 

@@ -2,10 +2,10 @@ package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.CachedFunction;
-import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.spring.internal.source.Routes;
+import dev.txcache.spring.internal.mapping.MissBody;
+import dev.txcache.spring.internal.source.DataSourceRoutes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache.ValueWrapper;
 import org.springframework.cache.interceptor.SimpleKey;
@@ -23,67 +24,68 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** What a cache that is used by hand asks of the engines. Thread-safe. */
+/**
+ * Makes the engine calls behind a {@link NamedCache} that the application uses by hand: caching a
+ * loader, finding a method's result, and exchanging put values with other nodes. Thread-safe.
+ */
 final class CacheLookups {
-  /** Past this many, caches share their sites. Each key still names its cache. */
+  /** Past this many sites, caches share one. Each key still names its cache. */
   private static final int MAX_SITES = 4096;
 
   private static final Object ABSENT = new Object();
 
   private record SiteName(String method, String cache, Duration maxAge) {}
 
-  private final Caching caching;
-  private final Map<SiteName, Site> sites = new ConcurrentHashMap<>();
+  private final CachingContext caching;
+  private final Map<SiteName, CallSite> sites = new ConcurrentHashMap<>();
 
-  CacheLookups(Caching caching) {
+  CacheLookups(CachingContext caching) {
     this.caching = caching;
   }
 
   boolean hasSharedTier() {
-    Caching.Started started = caching.started();
-    return started != null && started.primary().hasSharedTier();
+    CallDispatcher dispatcher = caching.dispatcher();
+    return dispatcher != null && dispatcher.primary.hasSharedTier();
   }
 
-  /** Caches a loader as if it were a method. */
+  /** Returns the loader's result, which is cached like that of a {@code @Cacheable} method. */
   @Nullable Object load(NamedCache cache, Object key, Callable<?> loader) throws Throwable {
-    Caching.Started started = caching.started();
-    if (started == null) {
+    CallDispatcher dispatcher = caching.dispatcher();
+    if (dispatcher == null) {
       return loader.call();
     }
-    Site whole = site("get", cache.state, cache.state.maxAge);
-    cache.state.readers.putIfAbsent(whole, new CacheState.KeyForm(false, true));
+    CallSite parent = site("get", cache.state, cache.state.maxAge);
+    cache.state.readers.putIfAbsent(parent, new CacheState.KeyForm(false, true));
     Object[] entryKey = {cache.identity(), key};
-    Site site = caching.narrow(whole, entryKey);
-    return started
-        .calls()
-        .call(
-            site,
-            cache.isEvictedInTransaction(key) ? CachedCall.pastEntries(entryKey) : entryKey,
-            new ByHand(cache, key) {
-              @Override
-              public @Nullable Object run() throws Exception {
-                long readsBefore = ThreadState.current().reads();
-                try {
-                  return loader.call();
-                } finally {
-                  boolean hasRead = ThreadState.current().reads() != readsBefore;
-                  site.onRun(hasRead);
-                  cache.state.onRun(hasRead);
-                }
-              }
-            });
+    CallSite site = caching.siteForKey(parent, entryKey);
+    return dispatcher.call(
+        site,
+        cache.isEvictedInTransaction(key) ? CachedCall.keyThatMisses(entryKey) : entryKey,
+        new ManualCall(cache, key) {
+          @Override
+          public @Nullable Object run(ThreadState thread) throws Exception {
+            long readsBefore = thread.reads();
+            try {
+              return loader.call();
+            } finally {
+              boolean hasRead = thread.reads() != readsBefore;
+              site.onRun(hasRead, thread);
+              cache.state.onRun(hasRead);
+            }
+          }
+        });
   }
 
-  /** Returns a current result of one of the cache's methods, if there is one. */
+  /** Returns a current result of one of the cache's methods under the key, or null. */
   @Nullable ValueWrapper result(NamedCache cache, Object key) {
-    Caching.Started started = caching.started();
-    if (started == null) {
+    CallDispatcher dispatcher = caching.dispatcher();
+    if (dispatcher == null) {
       return null;
     }
-    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+    for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       @Nullable Object[] entryKey = entryKey(cache, reader.getValue(), key);
-      Site site = caching.narrow(reader.getKey(), entryKey);
-      Object found = unchecked(() -> started.calls().call(site, entryKey, new Peek(cache, key)));
+      CallSite site = caching.siteForKey(reader.getKey(), entryKey);
+      Object found = unchecked(() -> dispatcher.call(site, entryKey, new Peek(cache, key)));
       if (found != ABSENT) {
         return new SimpleValueWrapper(ObjectUtils.unwrapOptional(found));
       }
@@ -91,9 +93,9 @@ final class CacheLookups {
     return null;
   }
 
-  /** Returns a method that is known to have a result under the key. It never waits. */
-  @Nullable Site holderOf(NamedCache cache, Object key) {
-    for (Map.Entry<Site, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
+  /** Returns a site that is known to have a result under the key, or null. Never blocks. */
+  @Nullable CallSite siteHolding(NamedCache cache, Object key) {
+    for (Map.Entry<CallSite, CacheState.KeyForm> reader : cache.state.readers.entrySet()) {
       if (reader.getKey().holds(entryKey(cache, reader.getValue(), key))) {
         return reader.getKey();
       }
@@ -110,86 +112,69 @@ final class CacheLookups {
     return form.namesCache() ? CachedCall.prepend(cache.identity(), parts) : parts;
   }
 
-  /** Offers a value that has been put to the other nodes. */
-  void share(NamedCache cache, Put put) {
-    // An entry has the cache's age, and must not outlast the put.
+  /** Stores a put value in the shared tier, as an entry, so that other nodes can find it. */
+  void share(NamedCache cache, PutValue put) {
+    // The entry would get the cache's maximum age, and must not outlast the put.
     if (!hasSharedTier() || put.maxAge.compareTo(NamedCache.ageOfPuts(cache.state.maxAge)) < 0) {
       return;
     }
     Object[] entryKey = {cache.identity(), put.slot.key(), put.caller};
-    Runnable offer =
-        () ->
-            callSharedPuts(
-                cache,
-                entryKey,
-                new ByHand(cache, put.slot.key()) {
-                  @Override
-                  public Object run() {
-                    return new ArrayList<>(Arrays.asList(put.source.name(), put.value()));
-                  }
+    ManualCall body =
+        new ManualCall(cache, put.slot.key()) {
+          @Override
+          public Object run(ThreadState thread) {
+            return new ArrayList<>(Arrays.asList(put.kind.name(), put.value()));
+          }
 
-                  /** What ends it from now on ends the entry too. */
-                  @Override
-                  public boolean allowsStoring(@Nullable Object result) {
-                    return caching.puts.find(put.slot) == put;
-                  }
-                });
+          /** A write that removes the put after this check also invalidates the entry. */
+          @Override
+          public boolean allowsStoring(@Nullable Object result) {
+            return caching.puts.find(put.slot) == put;
+          }
+        };
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
-      offer.run();
+      callSharedPuts(cache, entryKey, body);
     } else if (put.slot.tenant().isEmpty()) {
-      // This thread's connection is a writer's, on which the engine stores nothing.
-      CompletableFuture<?> unused = CompletableFuture.runAsync(offer);
+      // The engine stores nothing from a read/write transaction, so another thread must do it.
+      var unused = CompletableFuture.runAsync(() -> callSharedPuts(cache, entryKey, body));
     }
   }
 
-  /** Returns what another node has put, for a caller that looks by hand. */
-  @Nullable ValueWrapper sharedPut(NamedCache cache, Object key) {
-    List<?> found = findSharedPut(cache, key);
-    return found != null
-            && cache.showsByHand(Put.Source.valueOf(String.valueOf(found.get(0))), false)
+  /** Returns the value that another node has put under the key, if its kind passes the test. */
+  @Nullable ValueWrapper sharedPut(
+      NamedCache cache, Object key, Predicate<PutValue.Kind> isVisible, ThreadState thread) {
+    if (!hasSharedTier()) {
+      return null;
+    }
+    // Otherwise the lookup's own maximum age would count as the enclosing call's.
+    thread.requireMaxAge(Reason.FILLED_BY_HAND);
+    Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
+    return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
+            && isVisible.test(PutValue.Kind.valueOf(String.valueOf(found.get(0))))
         ? new SimpleValueWrapper(found.get(1))
         : null;
   }
 
-  /** Returns the same for a method that has read no table. */
-  @Nullable ValueWrapper sharedPutForMethod(NamedCache cache, Object key) {
-    List<?> found = findSharedPut(cache, key);
-    return found == null ? null : new SimpleValueWrapper(found.get(1));
-  }
-
-  private @Nullable List<?> findSharedPut(NamedCache cache, Object key) {
-    if (!hasSharedTier()) {
-      return null;
-    }
-    // Or the lookup's own maximum age would pass for the caller's.
-    ThreadState.current().requireMaxAge(Reason.FILLED_BY_HAND);
-    Object[] entryKey = {cache.identity(), key, caching.caller(cache.state)};
-    return callSharedPuts(cache, entryKey, new Peek(cache, key)) instanceof List<?> found
-        ? found
-        : null;
-  }
-
-  /** It goes past {@link Calls}, since no session of a mapper has a part in a put. */
-  private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ByHand body) {
-    Caching.Started started = caching.started();
-    // The engine would ask the data source for a connection in its turn.
-    if (started == null || Routes.isChoosing()) {
+  /** Skips {@link CallDispatcher#call}, because no ORM session has a part in a put. */
+  private @Nullable Object callSharedPuts(NamedCache cache, Object[] entryKey, ManualCall body) {
+    CallDispatcher dispatcher = caching.dispatcher();
+    // While a data source is choosing a connection, the engine must not ask it for another.
+    if (dispatcher == null || DataSourceRoutes.isChoosingConnection()) {
       return ABSENT;
     }
-    CachedFunction callee =
+    CachedFunction function =
         site("put", cache.state, NamedCache.ageOfPuts(cache.state.maxAge))
-            .calleeOn(started.primary());
-    Engine engine = callee.engine();
-    return unchecked(() -> engine.call(callee, entryKey, body));
+            .functionOn(dispatcher.primary);
+    return unchecked(() -> function.engine().call(function, entryKey, body));
   }
 
-  private Site site(String method, CacheState cache, Duration maxAge) {
+  private CallSite site(String method, CacheState cache, Duration maxAge) {
     SiteName own = new SiteName(method, cache.name, maxAge);
     boolean hasRoom = sites.size() < MAX_SITES || sites.containsKey(own);
     return sites.computeIfAbsent(
         hasRoom ? own : new SiteName(method, "others", maxAge),
         name ->
-            new Site(
+            new CallSite(
                 "Cache." + name.method + " on " + name.cache,
                 caching.origin(NamedCache.class, name.toString()),
                 Set.of(name.cache),
@@ -206,11 +191,11 @@ final class CacheLookups {
     }
   }
 
-  private abstract class ByHand implements Calls.Invocation {
+  private abstract class ManualCall implements MissBody.Invocation {
     private final NamedCache cache;
     private final Object key;
 
-    ByHand(NamedCache cache, Object key) {
+    ManualCall(NamedCache cache, Object key) {
       this.cache = cache;
       this.key = key;
     }
@@ -221,13 +206,14 @@ final class CacheLookups {
     }
   }
 
-  private final class Peek extends ByHand {
+  /** A call that only looks for an entry. On a miss it returns {@code ABSENT}, unstored. */
+  private final class Peek extends ManualCall {
     Peek(NamedCache cache, Object key) {
       super(cache, key);
     }
 
     @Override
-    public Object run() {
+    public Object run(ThreadState thread) {
       return ABSENT;
     }
 

@@ -1,8 +1,8 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.internal.call.Engine;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -12,46 +12,46 @@ import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Carries out puts and evictions, at once or when the thread's transaction commits. Until then only
- * that transaction sees them. Thread-safe.
+ * Carries out puts and evictions, at once or when the thread's transaction commits. Until the
+ * commit, only that transaction sees them. Thread-safe.
  */
 final class CacheWrites {
   /**
    * One put or eviction.
    *
-   * @param changes what it publishes, in each database that may have entries
-   * @param ends says which of this process's puts it ends
-   * @param end removes those from the store
-   * @param put what it leaves in their place, if anything
-   * @param store stores that
+   * @param changes the tags to publish in each database that may have entries
+   * @param covers says which slots of this process's put values the write replaces or evicts
+   * @param remove removes the values in those slots
+   * @param put the new value, or null for an eviction
+   * @param store stores the new value
    */
   @SuppressWarnings("ArrayRecordComponent") // nobody modifies changes
   record Write(
-      long[] changes, Predicate<Put.Slot> ends, Runnable end, @Nullable Put put, Runnable store) {
-    static Write eviction(long[] changes, Predicate<Put.Slot> ends, Runnable end) {
-      return new Write(changes, ends, end, null, () -> {});
+      long[] changes,
+      Predicate<PutValue.Slot> covers,
+      Runnable remove,
+      @Nullable PutValue put,
+      Runnable store) {
+    static Write eviction(long[] changes, Predicate<PutValue.Slot> covers, Runnable remove) {
+      return new Write(changes, covers, remove, null, () -> {});
     }
   }
 
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
-  CacheWrites(Sources sources) {
+  CacheWrites(DataSourceRegistry sources) {
     this.sources = sources;
   }
 
-  /** Makes the write when the thread's transaction commits, or else now. */
+  /** Applies the write when the thread's transaction commits, or now if there is none. */
   void atCommit(Write write) {
     if (!TransactionSynchronizationManager.isActualTransactionActive()) {
-      // A connection's transaction that Spring has suspended, or does not know, may roll back. If
-      // it commits, what others have loaded meanwhile must end too.
-      for (Source source : sources.all()) {
-        if (source.engine().seesTransaction()) {
-          source.engine().evict(write.changes, false);
-        }
-      }
+      // A transaction that Spring has suspended, or does not know, may roll back, so the write
+      // applies now. If it commits, the results that others have loaded meanwhile must go too.
+      evictAtCommit(write);
       now(write);
     } else if (!TransactionSynchronizationManager.isSynchronizationActive()) {
-      // Its transaction has ended, and is running the last callbacks.
+      // The transaction has ended, and Spring is running its last callbacks.
       now(write);
     } else {
       Pending pending = pending();
@@ -59,15 +59,15 @@ final class CacheWrites {
         pending = new Pending();
         TransactionSynchronizationManager.registerSynchronization(pending);
       }
-      pending.add(write);
+      pending.writes.add(new Deferred(write, evictAtCommit(write)));
     }
   }
 
-  /** Makes the write whatever becomes of the thread's transaction. */
+  /** Applies the write now, even if the thread's transaction later rolls back. */
   void now(Write write) {
     Pending pending = pending();
     if (pending != null) {
-      pending.cancelPuts(write.ends);
+      pending.cancelPuts(write.covers);
     }
     sources.all().forEach(source -> publish(source.engine(), write));
     apply(write);
@@ -77,27 +77,40 @@ final class CacheWrites {
     return pending() != null;
   }
 
-  /** Returns the last write to a slot that the thread's transaction has yet to commit. */
-  @Nullable Write uncommitted(Put.Slot slot) {
+  /** Returns the last uncommitted write of the thread's transaction to a slot, or null. */
+  @Nullable Write uncommitted(PutValue.Slot slot) {
     Pending pending = pending();
     List<Deferred> writes = pending == null ? List.of() : pending.writes;
     for (int i = writes.size() - 1; i >= 0; i--) {
       Write write = writes.get(i).write;
-      if (write.ends.test(slot)) {
+      if (write.covers.test(slot)) {
         return write;
       }
     }
     return null;
   }
 
+  /** Queues the eviction in each engine that has an open transaction. Returns the other engines. */
+  private List<Engine> evictAtCommit(Write write) {
+    List<Engine> others = new ArrayList<>();
+    for (WrappedDataSource source : sources.all()) {
+      if (source.engine().seesTransaction()) {
+        source.engine().evict(write.changes, false);
+      } else {
+        others.add(source.engine());
+      }
+    }
+    return others;
+  }
+
   private static void publish(Engine engine, Write write) {
-    // This waits for a feed's first connection. Sent later, it would end what is stored meanwhile.
+    // Wait for the feed to connect. An eviction sent later would remove what is stored meanwhile.
     engine.feed().awaitEra();
     engine.evict(write.changes, true);
   }
 
   private static void apply(Write write) {
-    (write.put == null ? write.end : write.store).run();
+    (write.put == null ? write.remove : write.store).run();
   }
 
   private @Nullable Pending pending() {
@@ -111,10 +124,8 @@ final class CacheWrites {
     return null;
   }
 
-  /**
-   * @param untold the engines that have no part in the transaction, and hear of the write after it
-   */
-  private record Deferred(Write write, List<Engine> untold) {}
+  /** A write, and the engines that have no part in its transaction and are told afterwards. */
+  private record Deferred(Write write, List<Engine> enginesOutside) {}
 
   /** One transaction's writes, in order. */
   private final class Pending implements TransactionSynchronization {
@@ -125,25 +136,13 @@ final class CacheWrites {
       return CacheWrites.this;
     }
 
-    void add(Write write) {
-      List<Engine> untold = new ArrayList<>();
-      for (Source source : sources.all()) {
-        if (source.engine().seesTransaction()) {
-          source.engine().evict(write.changes, false);
-        } else {
-          untold.add(source.engine());
-        }
-      }
-      writes.add(new Deferred(write, untold));
-    }
-
-    void cancelPuts(Predicate<Put.Slot> isEnded) {
+    void cancelPuts(Predicate<PutValue.Slot> isCovered) {
       writes.replaceAll(
           each ->
-              each.write.put != null && isEnded.test(each.write.put.slot)
+              each.write.put != null && isCovered.test(each.write.put.slot)
                   ? new Deferred(
-                      Write.eviction(each.write.changes, each.write.ends, each.write.end),
-                      each.untold)
+                      Write.eviction(each.write.changes, each.write.covers, each.write.remove),
+                      each.enginesOutside)
                   : each);
     }
 
@@ -152,14 +151,14 @@ final class CacheWrites {
       savepoints.put(savepoint, writes.size());
     }
 
-    /** A savepoint that it has not heard of is older than all its writes. */
+    /** An unknown savepoint is older than this object, and so older than all the writes. */
     @Override
     public void savepointRollback(Object savepoint) {
       int kept = Math.min(savepoints.getOrDefault(savepoint, 0), writes.size());
       writes.subList(kept, writes.size()).clear();
     }
 
-    /** Unlike afterCommit, this is called even if it is registered from within that. */
+    /** Unlike afterCommit, this also runs if it was registered during afterCommit. */
     @Override
     public void afterCompletion(int status) {
       if (status == STATUS_ROLLED_BACK) {
@@ -169,7 +168,7 @@ final class CacheWrites {
         cancelPuts(slot -> true);
       }
       for (Deferred each : writes) {
-        each.untold.forEach(engine -> publish(engine, each.write));
+        each.enginesOutside.forEach(engine -> publish(engine, each.write));
         apply(each.write);
       }
     }

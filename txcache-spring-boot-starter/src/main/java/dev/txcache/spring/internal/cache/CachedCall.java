@@ -6,6 +6,7 @@ import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.log.TagSet;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
+import dev.txcache.spring.internal.mapping.MissBody;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
@@ -25,31 +26,32 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ObjectUtils;
 
 /**
- * One call of a {@code @Cacheable} method on TxCache's caches.
+ * One call of a {@code @Cacheable} method on TxCache's caches. {@link #result} builds the key and
+ * passes it to {@link CallDispatcher#call}. On a miss, the engine comes back to {@link #run}.
  *
- * <p>A value that was put answers it only if the method reads no table for that key. Only a run can
- * show that, so the method may run once more before the value is served.
+ * <p>The rest deals with put values. One answers the call only if the method reads no table for
+ * that key. Only a run can show that, so the method may run once more before the value is served.
  */
-final class CachedCall implements Calls.Invocation {
+final class CachedCall implements MissBody.Invocation {
   private static final Object[] NO_ARGUMENTS = {};
 
-  /** Sets the run that tests a put apart from an older result, which must not hide the put. */
-  private enum Marker {
+  /** Added to the key once a value is put, so that an older result cannot hide that value. */
+  private enum KeyMarker {
     AFTER_PUT
   }
 
-  /** Where a call's result lies. */
-  static final class Route {
-    final Site site;
+  /** What is settled before the key is built: the call's site, and the caches of its result. */
+  static final class Plan {
+    final CallSite site;
     final List<Address> addresses;
 
-    /** Names the bean and the caches, where the site alone does not. */
+    /** Added to the key to name the bean and the caches. Null if the site implies them. */
     final @Nullable String prefix;
 
-    /** Its only cache, if nothing but a put there or a second data source can add to the key. */
+    /** The only cache, if just a put or a second data source can add to the key; else null. */
     private final @Nullable CacheState plainCache;
 
-    Route(Site site, List<Address> addresses, @Nullable String prefix) {
+    Plan(CallSite site, List<Address> addresses, @Nullable String prefix) {
       this.site = site;
       this.addresses = addresses;
       this.prefix = prefix;
@@ -61,7 +63,7 @@ final class CachedCall implements Calls.Invocation {
       this.plainCache = isPlain ? addresses.get(0).cache().state : null;
     }
 
-    boolean leavesKeyAlone() {
+    boolean addsNothingToKey() {
       return plainCache != null && !plainCache.mayServePuts() && !site.readsSeveralSources();
     }
   }
@@ -72,27 +74,26 @@ final class CachedCall implements Calls.Invocation {
 
     boolean allowsStoring(@Nullable Object value);
 
-    /** Returns the method's arguments, if its key is made of something else. */
-    @Nullable Object[] argumentsOutsideKey();
+    boolean hasCustomKey();
   }
 
-  private final Caching caching;
-  private final Route route;
+  private final CachingContext caching;
+  private final Plan plan;
   private final MethodInvocation call;
 
-  /** Null if its key is its arguments. */
+  /** Null if the key is the arguments and there is no expression to evaluate. */
   private final @Nullable Expressions expressions;
 
-  private Site site;
+  private CallSite site;
   private boolean isServedPut;
 
   CachedCall(
-      Caching caching, Route route, MethodInvocation call, @Nullable Expressions expressions) {
+      CachingContext caching, Plan plan, MethodInvocation call, @Nullable Expressions expressions) {
     this.caching = caching;
-    this.route = route;
+    this.plan = plan;
     this.call = call;
     this.expressions = expressions;
-    this.site = route.site;
+    this.site = plan.site;
   }
 
   static @Nullable Object[] prepend(@Nullable Object first, @Nullable Object[] rest) {
@@ -102,8 +103,8 @@ final class CachedCall implements Calls.Invocation {
     return all;
   }
 
-  /** Returns a key that misses. Unlike a bypass, that keeps the call in its snapshot. */
-  static @Nullable Object[] pastEntries(@Nullable Object[] key) {
+  /** Returns a key that has no entry. Unlike a bypass, a miss keeps the call in its snapshot. */
+  static @Nullable Object[] keyThatMisses(@Nullable Object[] key) {
     return prepend(UUID.randomUUID(), key);
   }
 
@@ -114,93 +115,108 @@ final class CachedCall implements Calls.Invocation {
   }
 
   /** Returns the result, from a cache or from the method. */
-  @Nullable Object result(Calls calls) throws Throwable {
+  @Nullable Object result(CallDispatcher dispatcher) throws Throwable {
     @Nullable Object[] key =
         expressions == null ? argumentsOf(call) : new Object[] {expressions.key()};
-    return route.leavesKeyAlone() ? calls.call(site, key, this) : putOrResult(calls, key);
+    return plan.addsNothingToKey()
+        ? dispatcher.call(site, key, this)
+        : putOrResult(dispatcher, key);
   }
 
-  private @Nullable Object putOrResult(Calls calls, @Nullable Object[] ownKey) throws Throwable {
+  private @Nullable Object putOrResult(CallDispatcher dispatcher, @Nullable Object[] ownKey)
+      throws Throwable {
     @Nullable Object[] key = ownKey;
-    for (Address address : route.addresses) {
+    for (Address address : plan.addresses) {
       if (address.key() != null) {
         key = prepend(address.key(), key);
       }
       if (site.hasMaxAge()
           && caching.writes.hasUncommitted()
           && address.cache().isEvictedInTransaction(keyIn(address))) {
-        key = pastEntries(key);
+        key = keyThatMisses(key);
       }
       CacheState cache = address.cache().state;
-      Put put = cache.mayServePuts() ? localPut(address) : null;
+      PutValue put = cache.mayServePuts() ? localPut(address) : null;
       if (put != null) {
-        ValueWrapper known = put.servedTo == route.site ? serve(address, put) : null;
+        ValueWrapper known =
+            put.servedTo == plan.site ? serve(address, put, ThreadState.current()) : null;
         if (known != null) {
           return known.get();
         }
         if (site.hasMaxAge() && (cache.hasRunWithoutTable || caching.lookups.hasSharedTier())) {
-          key = prepend(Marker.AFTER_PUT, key);
+          key = prepend(KeyMarker.AFTER_PUT, key);
         }
       }
     }
-    if (route.prefix != null) {
-      key = prepend(route.prefix, key);
+    if (plan.prefix != null) {
+      key = prepend(plan.prefix, key);
     }
     if (site.readsSeveralSources()) {
-      site = caching.narrow(site, key);
+      site = caching.siteForKey(site, key);
     }
-    return calls.call(site, key, this);
+    return dispatcher.call(site, key, this);
   }
 
   @Override
-  public @Nullable Object run() throws Throwable {
+  public @Nullable Object run(ThreadState thread) throws Throwable {
     isServedPut = false;
-    long readsBefore = ThreadState.current().reads();
+    long readsBefore = thread.reads();
     Object result;
     try {
-      // A call can be run again, and a proxy's invocation remembers how far it has been.
+      // The engine may run a call again, and a proxy's invocation can proceed only once.
       result = (call instanceof ProxyMethodInvocation own ? own.invocableClone() : call).proceed();
     } catch (Exception e) {
-      ValueWrapper put = readsTable(readsBefore) || isOfDatabase(e) ? null : findPut(true);
+      ValueWrapper put =
+          onRun(readsBefore, thread) || isDatabaseError(e) ? null : findPut(true, thread);
       if (put == null) {
         throw e;
       }
       return put.get();
     }
     ValueWrapper put =
-        readsTable(readsBefore) ? null : findPut(ObjectUtils.unwrapOptional(result) == null);
+        onRun(readsBefore, thread)
+            ? null
+            : findPut(ObjectUtils.unwrapOptional(result) == null, thread);
     return put == null ? result : put.get();
   }
 
-  /** A persistence context can answer for a table without SQL. */
-  private boolean readsTable(long readsBefore) {
-    boolean hasRead = ThreadState.current().reads() != readsBefore;
-    site.onRun(hasRead);
+  /**
+   * Records what a run has read. Returns true if the result may come from a table, which includes
+   * any entity, since a persistence context can return one without SQL.
+   */
+  private boolean onRun(long readsBefore, ThreadState thread) {
+    boolean hasRead = thread.reads() != readsBefore;
+    site.onRun(hasRead, thread);
     boolean readsTable = hasRead || site.traits.mayReturnEntity();
-    route.addresses.forEach(address -> address.cache().state.onRun(readsTable));
+    plan.addresses.forEach(address -> address.cache().state.onRun(readsTable));
     return readsTable;
   }
 
-  private static boolean isOfDatabase(Exception e) {
+  private static boolean isDatabaseError(Exception e) {
     return e instanceof DataAccessException
         || e instanceof TransactionException
         || NestedExceptionUtils.getMostSpecificCause(e) instanceof SQLException;
   }
 
-  /** The shared tier is asked only where its answer is needed or can be kept. */
-  private @Nullable ValueWrapper findPut(boolean hasNoResult) {
-    for (Address address : route.addresses) {
+  /**
+   * Returns a put value to serve in place of the method's result, or null. The shared tier is asked
+   * only if the method gave no result, or if its maximum age lets the answer be cached.
+   */
+  private @Nullable ValueWrapper findPut(boolean hasNoResult, ThreadState thread) {
+    for (Address address : plan.addresses) {
       if (address.cache().state.isTableBacked) {
         continue;
       }
-      Put put = localPut(address);
+      PutValue put = localPut(address);
       ValueWrapper found = null;
       if (put != null) {
-        // Outside a frame, nothing keeps a mapper from answering without SQL.
-        put.servedTo = ThreadState.current().isInFrame() ? route.site : put.servedTo;
-        found = serve(address, put);
+        // Outside a frame the run proves nothing, because an ORM may have answered without SQL.
+        put.servedTo = thread.isInFrame() ? plan.site : put.servedTo;
+        found = serve(address, put, thread);
       } else if (address.decorator() == null && (hasNoResult || site.hasMaxAge())) {
-        found = asResult(caching.lookups.sharedPutForMethod(address.cache(), keyIn(address)));
+        found =
+            asResult(
+                caching.lookups.sharedPut(address.cache(), keyIn(address), any -> true, thread));
       }
       if (found != null) {
         isServedPut = put != null;
@@ -210,19 +226,19 @@ final class CachedCall implements Calls.Invocation {
     return null;
   }
 
-  private @Nullable Put localPut(Address address) {
-    Put put = address.cache().findPut(keyIn(address));
+  private @Nullable PutValue localPut(Address address) {
+    PutValue put = address.cache().findPut(keyIn(address));
     return put == null || put.holdsEntity() ? null : put;
   }
 
-  private @Nullable ValueWrapper serve(Address address, Put put) {
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
+  private @Nullable ValueWrapper serve(Address address, PutValue put, ThreadState thread) {
+    thread.markUncacheable(Reason.FILLED_BY_HAND);
     // A decorator may have changed the value as well as the key.
     Cache decorator = address.decorator();
     return asResult(decorator == null ? new SimpleValueWrapper(put.value()) : decorator.get(key()));
   }
 
-  /** Returns null for a value that the method could not return, such as another method's. */
+  /** Converts a put value to the method's return type. Returns null if the type does not fit. */
   private @Nullable ValueWrapper asResult(@Nullable ValueWrapper put) {
     if (put == null) {
       return null;
@@ -249,7 +265,7 @@ final class CachedCall implements Calls.Invocation {
   @Override
   public long[] evictionTags() {
     TagSet tags = new TagSet();
-    for (Address address : route.addresses) {
+    for (Address address : plan.addresses) {
       tags.addAll(caching.evictionKey(keyIn(address)).resultTags(address.cache().state.name));
     }
     return tags.toArray();
@@ -267,8 +283,8 @@ final class CachedCall implements Calls.Invocation {
   }
 
   @Override
-  public @Nullable Object[] argumentsOutsideKey() {
-    return expressions == null ? NO_ARGUMENTS : expressions.argumentsOutsideKey();
+  public boolean hasCustomKey() {
+    return expressions != null && expressions.hasCustomKey();
   }
 
   @Override

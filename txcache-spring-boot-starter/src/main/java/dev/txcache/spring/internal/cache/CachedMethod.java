@@ -1,9 +1,9 @@
 package dev.txcache.spring.internal.cache;
 
-import com.github.benmanes.caffeine.cache.Cache;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -23,7 +23,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 
-/** One method that has caching annotations, and its sites on each bean. Thread-safe. */
+/** One method that has caching annotations, with its sites on each bean. Thread-safe. */
 final class CachedMethod {
   private static final Set<String> ASYNCHRONOUS =
       Set.of(
@@ -42,24 +42,28 @@ final class CachedMethod {
 
   private record SiteKey(int read, Duration maxAge) {}
 
-  /** The method as one singleton has it, or as all the other objects of its class do. */
+  /** The method's state for one singleton, or for all its class's other objects. */
   final class OnBean {
     final @Nullable String beanName;
 
-    /** Set once it is known that every call goes this way, with no expression to evaluate. */
-    volatile CachedCall.@Nullable Route fixedRoute;
+    /** Set once it is known that every call has this plan, and no expression to evaluate. */
+    volatile CachedCall.@Nullable Plan fixedPlan;
 
-    private final Map<SiteKey, Site> sites = new ConcurrentHashMap<>();
+    private final Map<SiteKey, CallSite> sites = new ConcurrentHashMap<>();
 
     private OnBean(@Nullable String beanName) {
       this.beanName = beanName;
     }
 
-    Site site(Read read, Duration maxAge) {
+    CachedMethod method() {
+      return CachedMethod.this;
+    }
+
+    CallSite site(Read read, Duration maxAge) {
       return sites.computeIfAbsent(
           new SiteKey(read.index, maxAge),
           absent ->
-              new Site(
+              new CallSite(
                   name(method, targetClass),
                   caching.origin(
                       ClassUtils.getUserClass(ownClass),
@@ -74,55 +78,48 @@ final class CachedMethod {
   private record Singleton(Object target, OnBean onBean) {}
 
   final Class<?> targetClass;
-  final List<Read> reads;
+  final List<Read> reads = new ArrayList<>();
 
-  /** It also evicts or puts, which is Spring's to perform. */
-  final boolean hasOthers;
+  /** Whether the method also has a put or evict annotation, which Spring performs. */
+  final boolean hasPutOrEvict;
 
   final boolean isAsynchronous;
-  final boolean puts;
+  final boolean hasPut;
 
-  private final Caching caching;
+  private final CachingContext caching;
   private final Method method;
   private final Class<?> ownClass;
   private final @Nullable TransactionDefinition transaction;
   private final OnBean onOthers = new OnBean(null);
-  private final Cache<Object, OnBean> onSingletons = BeanIdentities.byIdentity();
+  private final Map<Object, OnBean> onSingletons = BeanIdentities.byIdentity();
 
   /** Most classes have one bean, which is then found by one comparison. */
   private volatile @Nullable Singleton first;
 
   CachedMethod(
-      Caching caching,
+      CachingContext caching,
       Method method,
       Class<?> targetClass,
       Class<?> ownClass,
       Collection<CacheOperation> operations,
       @Nullable TransactionDefinition transaction,
       boolean hasSimpleKeys) {
-    List<CacheableOperation> cacheable =
-        operations.stream()
-            .filter(CacheableOperation.class::isInstance)
-            .map(CacheableOperation.class::cast)
-            .toList();
+
     this.caching = caching;
     this.method = method;
     this.targetClass = targetClass;
     this.ownClass = ownClass;
     this.transaction = transaction;
-    this.reads =
-        cacheable.stream()
-            .map(
-                each ->
-                    new Read(
-                        cacheable.indexOf(each),
-                        each,
-                        hasSimpleKeys && !method.isVarArgs() && hasNoExpression(each)))
-            .toList();
-    this.hasOthers = reads.size() < operations.size();
+    for (CacheOperation each : operations) {
+      if (each instanceof CacheableOperation read) {
+        boolean isPlain = hasSimpleKeys && !method.isVarArgs() && hasNoExpression(read);
+        reads.add(new Read(reads.size(), read, isPlain));
+      }
+    }
+    this.hasPutOrEvict = reads.size() < operations.size();
     this.isAsynchronous =
         isAsynchronous(method.getReturnType()) || KotlinDetector.isSuspendingFunction(method);
-    this.puts = operations.stream().anyMatch(CachePutOperation.class::isInstance);
+    this.hasPut = operations.stream().anyMatch(CachePutOperation.class::isInstance);
   }
 
   OnBean on(Object target) {
@@ -134,14 +131,14 @@ final class CachedMethod {
     if (name == null) {
       return onOthers;
     }
-    OnBean onBean = onSingletons.get(target, absent -> new OnBean(name));
+    OnBean onBean = onSingletons.computeIfAbsent(target, absent -> new OnBean(name));
     if (known == null) {
       first = new Singleton(target, onBean);
     }
     return onBean;
   }
 
-  /** A method that the class does not implement is one of a repository, or of another proxy. */
+  /** Returns "Class.method". For a repository or another JDK proxy, the class is the interface. */
   static String name(Method method, Class<?> targetClass) {
     Class<?> owner =
         method.getDeclaringClass().isAssignableFrom(targetClass) && !Proxy.isProxyClass(targetClass)

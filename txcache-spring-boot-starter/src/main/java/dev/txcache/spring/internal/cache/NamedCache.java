@@ -18,39 +18,39 @@ import org.springframework.cache.support.SimpleValueWrapper;
 /**
  * One of TxCache's caches, as Spring's {@link Cache}. Thread-safe.
  *
- * <p>It holds two kinds of things. Its methods' results are the engine's entries, which {@link
- * CacheLookups} finds. The values that are put into it lie in the {@link PutStore}.
+ * <p>It holds two kinds of things. Method results are entries of an engine, which {@link
+ * CacheLookups} finds. Values that the application puts are kept in the {@link PutStore}. {@link
+ * CacheWrites} carries out puts and evictions.
  */
 final class NamedCache implements Cache {
   private static final Duration DEFAULT_AGE_OF_PUTS = Duration.ofDays(1);
 
-  /** Where a thread collects the lookups that reach any of these through a decorator. */
+  /** While {@link #behind} runs, {@code get} only records its cache and key here. */
   private static final ThreadLocal<List<Address>> PROBE = new ThreadLocal<>();
 
-  /**
-   * Where a call's result lies in one cache.
-   *
-   * @param key what a decorator has made of the call's key, or null without one
-   */
+  /** Where a call's result is kept. The key is what a decorator passed on, or null without one. */
   record Address(NamedCache cache, @Nullable Object key, @Nullable Cache decorator) {}
 
   final CacheState state;
 
-  private final Caching caching;
+  private final CachingContext caching;
   private final Object nativeCache;
 
-  /** Says which of its separate parts the caller sees. Null if it has only one. */
+  /** Returns the part of the cache that the caller sees. Null if all callers see the same. */
   private final @Nullable Supplier<String> partition;
 
   NamedCache(
-      Caching caching, CacheState state, Object nativeCache, @Nullable Supplier<String> partition) {
+      CachingContext caching,
+      CacheState state,
+      Object nativeCache,
+      @Nullable Supplier<String> partition) {
     this.caching = caching;
     this.state = state;
     this.nativeCache = nativeCache;
     this.partition = partition;
   }
 
-  /** Returns what a decorator asks of TxCache's caches when it is asked for a key. */
+  /** Returns the caches and keys that a decorator looks up when it is asked for this key. */
   static List<Address> behind(Cache decorator, Object key) {
     List<Address> asked = new ArrayList<>();
     PROBE.set(asked);
@@ -67,23 +67,25 @@ final class NamedCache implements Cache {
     return partition == null;
   }
 
-  /** Returns what tells it, as this caller sees it, from every other cache. */
+  /** Returns an id of the cache and of the caller's partition of it. */
   String identity() {
     return partition == null ? state.id : state.id + '\0' + partition.get();
   }
 
-  /** Returns what one of Spring's own put or evict operations acts on. */
+  /** Returns the view on which Spring performs one {@code @CachePut} or {@code @CacheEvict}. */
   Cache forOperation(Duration statedMaxAge) {
-    long readsBefore = ThreadState.current().reads();
+    ThreadState thread = ThreadState.current();
+    long readsBefore = thread.reads();
     return new NoOpCache(state.name) {
       @Override
       public void put(Object key, @Nullable Object value) {
         if (state.isTableBacked) {
           NamedCache.this.evict(key);
         } else {
-          boolean ranSql = ThreadState.current().reads() != readsBefore;
-          Put.Source source = ranSql ? Put.Source.ANNOTATION_WITH_SQL : Put.Source.ANNOTATION;
-          replace(key, value, source, MaxAges.shorter(state.maxAge, statedMaxAge));
+          boolean ranSql = thread.reads() != readsBefore;
+          PutValue.Kind kind =
+              ranSql ? PutValue.Kind.ANNOTATION_WITH_SQL : PutValue.Kind.ANNOTATION;
+          replace(key, value, kind, MaxAges.shorter(state.maxAge, statedMaxAge));
         }
       }
 
@@ -126,12 +128,14 @@ final class NamedCache implements Cache {
       probe.add(new Address(this, key, null));
       return null;
     }
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
-    ValueWrapper put = putByHand(key);
+    ThreadState thread = ThreadState.current();
+    thread.markUncacheable(Reason.FILLED_BY_HAND);
+    ValueWrapper put = visiblePut(key);
     if (put != null || isEvictedInTransaction(key)) {
       return put;
     }
-    ValueWrapper shared = caching.lookups.sharedPut(this, key);
+    ValueWrapper shared =
+        caching.lookups.sharedPut(this, key, kind -> isVisibleByHand(kind, false), thread);
     return shared == null ? caching.lookups.result(this, key) : shared;
   }
 
@@ -147,8 +151,9 @@ final class NamedCache implements Cache {
 
   @Override
   public <T> @Nullable T get(Object key, Callable<T> loader) {
-    ValueWrapper put = putByHand(key);
+    ValueWrapper put = visiblePut(key);
     if (put != null) {
+      ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
       return cast(put.get());
     }
     try {
@@ -166,7 +171,7 @@ final class NamedCache implements Cache {
     return found == null ? null : CompletableFuture.completedFuture(found);
   }
 
-  /** What another thread loads cannot be followed, so it is not stored. */
+  /** The loader's result is not stored, because reads on another thread cannot be tracked. */
   @Override
   public <T> CompletableFuture<T> retrieve(Object key, Supplier<CompletableFuture<T>> loader) {
     ValueWrapper found = get(key);
@@ -175,10 +180,10 @@ final class NamedCache implements Cache {
 
   @Override
   public void put(Object key, @Nullable Object value) {
-    replace(key, value, Put.Source.HAND, state.maxAge);
+    replace(key, value, PutValue.Kind.HAND, state.maxAge);
   }
 
-  /** It is immediate, as Spring has it, and atomic within this process. */
+  /** Applies at once, as Spring specifies, and is atomic only within this process. */
   @Override
   public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
     ValueWrapper found = get(key);
@@ -189,8 +194,8 @@ final class NamedCache implements Cache {
       put(key, value);
       return null;
     }
-    Put put = newPut(key, value, Put.Source.HAND, state.maxAge);
-    Put earlier = caching.puts.storeIfAbsent(put);
+    PutValue put = newPut(key, value, PutValue.Kind.HAND, state.maxAge);
+    PutValue earlier = caching.puts.storeIfAbsent(put);
     if (earlier != null) {
       return new SimpleValueWrapper(earlier.value());
     }
@@ -206,7 +211,7 @@ final class NamedCache implements Cache {
   @Override
   public boolean evictIfPresent(Object key) {
     boolean wasPresent =
-        findAnyCallersPut(key) != null || caching.lookups.holderOf(this, key) != null;
+        findAnyCallersPut(key) != null || caching.lookups.siteHolding(this, key) != null;
     caching.writes.now(eviction(key));
     return wasPresent;
   }
@@ -223,58 +228,57 @@ final class NamedCache implements Cache {
     return hadPuts[0];
   }
 
-  /** Returns the value that was put under a key, as the thread's transaction sees it. */
-  @Nullable Put findPut(Object key) {
-    Put put = findAnyCallersPut(key);
+  /** Returns the caller's put value under a key, as the thread's transaction sees it, or null. */
+  @Nullable PutValue findPut(Object key) {
+    PutValue put = findAnyCallersPut(key);
     return put != null && put.isFor(caching.caller(state)) ? put : null;
   }
 
-  /** Unlike learning who the caller is, this never needs a connection. */
-  private @Nullable Put findAnyCallersPut(Object key) {
+  /** Never needs a connection, because it does not check who the caller is. */
+  private @Nullable PutValue findAnyCallersPut(Object key) {
     if (!state.hasPuts) {
       return null;
     }
-    Put.Slot slot = slot(key);
+    PutValue.Slot slot = slot(key);
     Write uncommitted = caching.writes.uncommitted(slot);
     return uncommitted == null ? caching.puts.find(slot) : uncommitted.put();
   }
 
   /**
-   * What an annotation has put may be a table's row, which only the cache's methods can show.
+   * Returns whether {@code get} may return a put value. What an annotation has put may be a table's
+   * row, which would go stale, and only a run of the cache's methods can rule that out.
    *
-   * @param isServed whether one of them has shown that it is not
+   * @param isServed whether one of those methods has read no table for this key
    */
-  boolean showsByHand(Put.Source source, boolean isServed) {
-    return switch (source) {
+  boolean isVisibleByHand(PutValue.Kind kind, boolean isServed) {
+    return switch (kind) {
       case HAND -> true;
       case ANNOTATION -> !state.isTableBacked;
       case ANNOTATION_WITH_SQL ->
-          !state.isTableBacked && (isServed || !caching.ownership.hasMethods(state.name));
+          !state.isTableBacked && (isServed || !caching.selection.hasMethods(state.name));
     };
   }
 
-  private @Nullable ValueWrapper putByHand(Object key) {
-    Put put = findPut(key);
-    if (put == null || !showsByHand(put.source, put.servedTo != null)) {
-      return null;
-    }
-    ThreadState.current().markUncacheable(Reason.FILLED_BY_HAND);
-    return new SimpleValueWrapper(put.value());
+  private @Nullable ValueWrapper visiblePut(Object key) {
+    PutValue put = findPut(key);
+    return put != null && isVisibleByHand(put.kind, put.servedTo != null)
+        ? new SimpleValueWrapper(put.value())
+        : null;
   }
 
   boolean isEvictedInTransaction(Object key) {
     return caching.writes.uncommitted(slot(key)) != null;
   }
 
-  private void replace(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
-    Put put = newPut(key, value, source, maxAge);
-    if (source != Put.Source.HAND && put.holdsEntity()) {
+  private void replace(Object key, @Nullable Object value, PutValue.Kind kind, Duration maxAge) {
+    PutValue put = newPut(key, value, kind, maxAge);
+    if (kind != PutValue.Kind.HAND && put.holdsEntity()) {
       evict(key);
       return;
     }
-    // Without a shared tier, its entry came from a run here, which has read no table.
+    // Without a shared tier, a site that has an entry ran in this process and read no table.
     if (!state.isTableBacked && !caching.lookups.hasSharedTier()) {
-      put.servedTo = caching.lookups.holderOf(this, key);
+      put.servedTo = caching.lookups.siteHolding(this, key);
     }
     caching.writes.atCommit(
         new Write(
@@ -288,14 +292,14 @@ final class NamedCache implements Cache {
             }));
   }
 
-  private Put newPut(Object key, @Nullable Object value, Put.Source source, Duration maxAge) {
+  private PutValue newPut(Object key, @Nullable Object value, PutValue.Kind kind, Duration maxAge) {
     state.hasPuts = true;
-    return new Put(
+    return new PutValue(
         slot(key),
         caching.caller(state),
         caching.evictionKey(key),
         value,
-        source,
+        kind,
         ageOfPuts(maxAge),
         caching.puts.codecs());
   }
@@ -305,7 +309,7 @@ final class NamedCache implements Cache {
   }
 
   private Write eviction(Object key) {
-    Put.Slot slot = slot(key);
+    PutValue.Slot slot = slot(key);
     return Write.eviction(
         caching.evictionKey(key).eviction(state.name),
         slot::isUnderKeyOf,
@@ -318,15 +322,16 @@ final class NamedCache implements Cache {
 
   private Write clearing(boolean[] hadPuts) {
     String part = part();
-    Predicate<Put.Slot> ends = slot -> slot.cache() == state && slot.partition().equals(part);
+    Predicate<PutValue.Slot> covers =
+        slot -> slot.cache() == state && slot.partition().equals(part);
     return Write.eviction(
-        EvictionKey.clearing(state.name, caching.sender),
-        ends,
-        () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(ends));
+        EvictionKey.clearing(state.name, caching.senderMask),
+        covers,
+        () -> hadPuts[0] = state.hasPuts && caching.puts.removeAll(covers));
   }
 
-  private Put.Slot slot(Object key) {
-    return new Put.Slot(state, part(), key, caching.tenant());
+  private PutValue.Slot slot(Object key) {
+    return new PutValue.Slot(state, part(), key, caching.tenant());
   }
 
   private String part() {

@@ -17,19 +17,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * The values that have been put into this process's caches, bounded in bytes. Thread-safe.
  *
- * <p>They are kept apart from the engine's entries because Spring's contract for them holds in any
+ * <p>They are not entries of an engine, because Spring's contract for them must hold in any
  * transaction, for any key, and while the database gives no pins.
  */
 final class PutStore {
   private static final int SWEEP_SLICE = 16_384;
   private static final Codecs NO_CODECS = new Codecs(List.of());
 
-  private final Cache<Put.Slot, Put> puts;
+  private final Cache<PutValue.Slot, PutValue> puts;
   private volatile @Nullable Engine engine;
   private volatile boolean hasTenants;
 
-  // The feed's thread's own.
-  private Iterator<Put> unswept = Collections.emptyIterator();
+  // Only the feed's thread uses these.
+  private Iterator<PutValue> unswept = Collections.emptyIterator();
   private long sweptEra;
   private long sweptAt;
 
@@ -37,13 +37,13 @@ final class PutStore {
     puts =
         Caffeine.newBuilder()
             .maximumWeight(maxBytes)
-            .weigher((Put.Slot slot, Put put) -> put.bytes)
-            .expireAfter(new AtMaxAge())
+            .weigher((PutValue.Slot slot, PutValue put) -> put.bytes)
+            .expireAfter(Expiry.writing((PutValue.Slot slot, PutValue put) -> put.maxAge))
             .executor(Runnable::run)
             .build();
   }
 
-  /** From now on, hears of other processes' evictions through this engine's feed. */
+  /** Starts to learn of other processes' evictions from this engine's feed. */
   void follow(Engine primary) {
     engine = primary;
     primary.afterEachPoll(this::sweep);
@@ -54,14 +54,14 @@ final class PutStore {
     return current == null ? NO_CODECS : current.codecs();
   }
 
-  @Nullable Put find(Put.Slot slot) {
-    Put put = puts.getIfPresent(slot);
-    return put != null && keepIfCurrent(put, era(false)) ? put : null;
+  @Nullable PutValue find(PutValue.Slot slot) {
+    PutValue put = puts.getIfPresent(slot);
+    return put != null && checkOrRemove(put, era(false)) ? put : null;
   }
 
-  /** Replaces what is in its slot. */
-  void store(Put put) {
-    begin(put);
+  /** Stores the value in place of whatever its slot holds. */
+  void store(PutValue put) {
+    setStartingPin(put);
     puts.asMap()
         .merge(
             put.slot,
@@ -72,45 +72,45 @@ final class PutStore {
             });
   }
 
-  /** Returns what its caller had in its slot, or null if this is there now. */
-  @Nullable Put storeIfAbsent(Put put) {
-    begin(put);
+  /** Returns the same caller's value in the slot, or else stores this one and returns null. */
+  @Nullable PutValue storeIfAbsent(PutValue put) {
+    setStartingPin(put);
     while (true) {
-      Put earlier = puts.asMap().putIfAbsent(put.slot, put);
+      PutValue earlier = puts.asMap().putIfAbsent(put.slot, put);
       if (earlier != null && !earlier.isFor(put.caller)) {
         puts.asMap().remove(put.slot, earlier);
-      } else if (earlier == null || keepIfCurrent(earlier, era(false))) {
+      } else if (earlier == null || checkOrRemove(earlier, era(false))) {
         return earlier;
       }
     }
   }
 
-  void remove(Put.Slot slot) {
+  void remove(PutValue.Slot slot) {
     puts.invalidate(slot);
   }
 
   /** Removes what any tenant has under a slot's key. */
-  void removeKey(Put.Slot slot) {
+  void removeKey(PutValue.Slot slot) {
     if (hasTenants) {
       removeAll(slot::isUnderKeyOf);
     } else {
-      remove(new Put.Slot(slot.cache(), slot.partition(), slot.key(), Map.of()));
+      remove(new PutValue.Slot(slot.cache(), slot.partition(), slot.key(), Map.of()));
     }
   }
 
-  boolean removeAll(Predicate<Put.Slot> isEnded) {
-    return puts.asMap().keySet().removeIf(isEnded);
+  boolean removeAll(Predicate<PutValue.Slot> isCovered) {
+    return puts.asMap().keySet().removeIf(isCovered);
   }
 
-  /** Changes that are older than the put must not end it, so they are fetched first. */
-  private void begin(Put put) {
+  /** Brings the log up to date first, so that an earlier eviction cannot remove the new value. */
+  private void setStartingPin(PutValue put) {
     if (!put.slot.tenant().isEmpty()) {
       hasTenants = true;
     }
-    put.holdsIn(era(true));
+    put.checkAgainst(era(true));
   }
 
-  /** Returns the era once its log is as fresh as a hit needs, or else fresh as of now. */
+  /** Blocks until the log is as fresh as a hit needs, or as of now. Returns null without a feed. */
   private @Nullable Era era(boolean asOfNow) {
     Engine current = engine;
     if (current == null) {
@@ -125,15 +125,15 @@ final class PutStore {
     return era;
   }
 
-  private boolean keepIfCurrent(Put put, @Nullable Era era) {
-    boolean holds = put.holdsIn(era);
+  private boolean checkOrRemove(PutValue put, @Nullable Era era) {
+    boolean holds = put.checkAgainst(era);
     if (!holds) {
       puts.asMap().remove(put.slot, put);
     }
     return holds;
   }
 
-  /** Checks the values that nobody reads, before the log forgets the changes since their last. */
+  /** Checks the values that nobody reads, before the log drops the changes that they need. */
   private void sweep(Era era) {
     long appended = era.log().appended();
     if (era.id() != sweptEra
@@ -143,24 +143,7 @@ final class PutStore {
       sweptAt = appended;
     }
     for (int i = 0; i < SWEEP_SLICE && unswept.hasNext(); i++) {
-      keepIfCurrent(unswept.next(), era);
-    }
-  }
-
-  private static final class AtMaxAge implements Expiry<Put.Slot, Put> {
-    @Override
-    public long expireAfterCreate(Put.Slot slot, Put put, long nowNanos) {
-      return put.maxAge.toNanos();
-    }
-
-    @Override
-    public long expireAfterUpdate(Put.Slot slot, Put put, long nowNanos, long leftNanos) {
-      return put.maxAge.toNanos();
-    }
-
-    @Override
-    public long expireAfterRead(Put.Slot slot, Put put, long nowNanos, long leftNanos) {
-      return leftNanos;
+      checkOrRemove(unswept.next(), era);
     }
   }
 }

@@ -1,8 +1,6 @@
 package dev.txcache.spring.internal.cache;
 
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -11,33 +9,33 @@ import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.cache.interceptor.SimpleCacheResolver;
 
-/** Says at start-up which caches TxCache takes, and refuses those that it cannot. */
+/** Logs at start-up which caches TxCache takes, and fails the start if it cannot take one. */
 final class StartUpReport {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 
   private final ListableBeanFactory beans;
-  private final Caching caching;
-  private final Ownership ownership;
+  private final CachingContext caching;
+  private final CacheSelection selection;
 
-  StartUpReport(ListableBeanFactory beans, Caching caching) {
+  StartUpReport(ListableBeanFactory beans, CachingContext caching) {
     this.beans = beans;
     this.caching = caching;
-    this.ownership = caching.ownership;
+    this.selection = caching.selection;
   }
 
   void refuseUnfitCaches() {
     Set<String> problems = new TreeSet<>();
     for (CacheManager bean : beans.getBeansOfType(CacheManager.class, false, false).values()) {
-      CacheManager manager = StandIns.behind(bean);
+      CacheManager manager = CacheProxies.behind(bean);
       try {
         for (String name : namesToCheck(manager)) {
-          String obstacle = caching.handover.obstacle(manager, name);
-          if (obstacle != null) {
-            problems.add("The cache " + name + " " + obstacle + ".");
+          String problem = caching.takeover.problemWith(manager, name);
+          if (problem != null) {
+            problems.add("The cache " + name + " " + problem + ".");
           }
         }
       } catch (RuntimeException e) {
-        // It may need a tenant or a request. Its caches are checked as they are first used.
+        // The manager may need a tenant or a request. Its caches are then checked at first use.
         LOG.log(Level.DEBUG, "A cache manager cannot be asked at start-up", e);
       }
     }
@@ -47,56 +45,56 @@ final class StartUpReport {
     }
   }
 
-  /** Asking for a cache can make it, so a provider is asked only for what it has handed over. */
+  /** Asking a manager for a cache can create it, so only caches that TxCache takes are named. */
   private Set<String> namesToCheck(CacheManager manager) {
-    Set<String> names = new TreeSet<>(ownership.claimed());
-    if (ownership.claimsAll()) {
-      names.addAll(ownership.declaredCaches());
+    Set<String> names = new TreeSet<>(selection.claimed);
+    if (selection.claimsAll) {
+      names.addAll(selection.declaredCaches());
       names.remove("");
     }
-    if (ownership.takesAll()) {
+    if (selection.takesAll()) {
       names.addAll(manager.getCacheNames());
     }
     return names;
   }
 
-  void announce(Set<String> uncached) {
-    if (!ownership.takesAny()) {
+  void log(Set<String> uncached) {
+    if (!selection.takesAny()) {
       LOG.log(
           Level.WARNING,
           "TxCache takes no cache, because the application has a cache manager of its own."
               + " Name the caches that it should take in txcache.caches, or set that to *");
     } else if (uncached.isEmpty()) {
-      LOG.log(Level.INFO, "TxCache takes {0}", taken());
+      LOG.log(Level.INFO, "TxCache takes {0}", describeTakenCaches());
     }
     for (String cause : uncached) {
       LOG.log(
           Level.WARNING,
           "TxCache cannot follow some methods, so in {0} they run uncached: {1}",
-          ownership.takesAll() ? "every cache" : "the caches " + ownership.claimed(),
+          selection.takesAll() ? "every cache" : "the caches " + selection.claimed,
           cause);
     }
-    List<String> unknown = new ArrayList<>(ownership.claimed());
-    unknown.addAll(caching.maxAges.caches());
-    unknown.removeIf(name -> ownership.declaredCaches().contains(name));
+    Set<String> unknown = new TreeSet<>(selection.claimed);
+    unknown.addAll(caching.maxAges.byCache().keySet());
+    unknown.removeIf(name -> selection.declaredCaches().contains(name));
     if (!unknown.isEmpty()) {
       LOG.log(
           Level.WARNING,
           "The txcache properties name caches that no @Cacheable uses: {0}",
-          new TreeSet<>(unknown));
+          unknown);
     }
   }
 
-  private String taken() {
-    if (!ownership.takesAll()) {
-      return "the caches " + ownership.claimed();
+  private String describeTakenCaches() {
+    if (!selection.takesAll()) {
+      return "the caches " + selection.claimed;
     }
     boolean hasResolver =
         beans.getBeanNamesForType(CacheResolver.class, true, false).length > 0
             || beans.getBeansOfType(CacheInterceptor.class, false, false).values().stream()
                 .map(CacheInterceptor::getCacheResolver)
                 .anyMatch(each -> each != null && each.getClass() != SimpleCacheResolver.class);
-    return hasResolver && !ownership.claimsAll()
+    return hasResolver && !selection.claimsAll
         ? "the caches of the bean cacheManager, and none that a CacheResolver finds elsewhere"
         : "all caches";
   }

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.spring.internal.cache.CachedCall.Route;
-import dev.txcache.spring.internal.cache.Handover.Resolved;
+import dev.txcache.spring.internal.cache.CacheTakeover.Resolved;
+import dev.txcache.spring.internal.cache.CachedCall.Plan;
 import dev.txcache.spring.internal.cache.NamedCache.Address;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -33,7 +33,11 @@ import org.springframework.cache.support.NoOpCache;
 import org.springframework.transaction.interceptor.TransactionAttributeSource;
 
 /**
- * Takes the place of Spring's interceptor, and runs TxCache's {@code @Cacheable} methods in frames.
+ * Replaces Spring's interceptor, and is where every {@code @Cacheable} call enters TxCache.
+ *
+ * <p>{@link #invoke} finds the call's {@link Plan}, which for a plain method is remembered, and
+ * creates a {@link CachedCall}. That builds the key and goes through {@link CallDispatcher} to the
+ * engine. On a miss, the engine runs a {@code MissBody}, which ends in {@link CachedCall#run}.
  *
  * <p>A cache manager would not do: it is not told when a method throws, or when {@code unless}
  * rejects its result. Spring still resolves the caches, evaluates every expression and performs
@@ -42,19 +46,16 @@ import org.springframework.transaction.interceptor.TransactionAttributeSource;
 final class TxCacheInterceptor extends CacheInterceptor {
 
   private final transient ListableBeanFactory beans;
-  private final transient Caching caching;
+  private final transient CachingContext caching;
 
-  /**
-   * By the target's own class, which differs between repositories where their ultimate one does
-   * not.
-   */
+  /** Keyed by the target's own class, because repositories all have one ultimate target class. */
   private final transient Map<Class<?>, Map<Method, CachedMethod>> methods =
       new ConcurrentHashMap<>();
 
-  private final transient RecentRoutes recentRoutes = new RecentRoutes();
+  private final transient RecentPlans recentPlans = new RecentPlans();
   private transient volatile boolean isInitialized;
 
-  TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, Caching caching) {
+  TxCacheInterceptor(CacheInterceptor original, ListableBeanFactory beans, CachingContext caching) {
     this.beans = beans;
     this.caching = caching;
     configure(
@@ -71,54 +72,50 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Caching.Started started = caching.started();
+    CallDispatcher dispatcher = caching.dispatcher();
     Object target = call.getThis();
-    if (started == null || target == null) {
+    if (dispatcher == null || target == null) {
       return super.invoke(call);
     }
-    Route fixed = recentRoutes.get(call.getMethod(), target);
+    Plan fixed = recentPlans.get(call.getMethod(), target);
     if (fixed == null) {
-      CachedMethod method = describe(call.getMethod(), target);
-      CachedMethod.OnBean onBean = method.on(target);
-      fixed = onBean.fixedRoute;
+      CachedMethod.OnBean onBean = describe(call.getMethod(), target).on(target);
+      fixed = onBean.fixedPlan;
       if (fixed == null) {
-        return resolveAndInvoke(started.calls(), method, onBean, call, target);
+        return resolveAndInvoke(dispatcher, onBean, call, target);
       }
-      recentRoutes.put(call.getMethod(), target, fixed);
+      recentPlans.put(call.getMethod(), target, fixed);
     }
-    return new CachedCall(caching, fixed, call, null).result(started.calls());
+    return new CachedCall(caching, fixed, call, null).result(dispatcher);
   }
 
+  /** Resolves the caches. Spring performs any other operations, around the cached call. */
   private @Nullable Object resolveAndInvoke(
-      Calls calls,
-      CachedMethod method,
-      CachedMethod.OnBean onBean,
-      MethodInvocation call,
-      Object target)
+      CallDispatcher dispatcher, CachedMethod.OnBean onBean, MethodInvocation call, Object target)
       throws Throwable {
+    CachedMethod method = onBean.method();
     List<Lookup> own = new ArrayList<>(1);
     for (CachedMethod.Read read : method.reads) {
       Lookup lookup =
-          isInitialized && caching.ownership.takesAny()
-              ? new Lookup(read, method, onBean, call, target)
-              : null;
-      if (lookup != null && lookup.isOwn()) {
+          isInitialized && caching.selection.takesAny() ? new Lookup(read, onBean, call) : null;
+      if (lookup != null && lookup.isTaken()) {
         own.add(lookup);
       } else {
         ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
       }
     }
-    if (own.isEmpty() || method.puts) {
-      own.forEach(lookup -> lookup.site().runsWithoutFrame());
+    if (own.isEmpty() || method.hasPut) {
+      ThreadState thread = ThreadState.current();
+      own.forEach(lookup -> lookup.site().onRunWithoutFrame(thread));
       return super.invoke(call);
     }
-    if (!method.hasOthers && own.size() == method.reads.size()) {
-      return cache(calls, method, own, call);
+    if (!method.hasPutOrEvict && own.size() == method.reads.size()) {
+      return invokeCached(dispatcher, method, own, call);
     }
     CacheOperationInvoker inner =
         () -> {
           try {
-            return cache(calls, method, own, call);
+            return invokeCached(dispatcher, method, own, call);
           } catch (Throwable e) {
             throw new CacheOperationInvoker.ThrowableWrapper(e);
           }
@@ -130,47 +127,49 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
   }
 
-  private @Nullable Object cache(
-      Calls calls, CachedMethod method, List<Lookup> own, MethodInvocation call) throws Throwable {
+  /** Makes the call under the first operation whose condition holds, or uncached if none does. */
+  private @Nullable Object invokeCached(
+      CallDispatcher dispatcher, CachedMethod method, List<Lookup> own, MethodInvocation call)
+      throws Throwable {
     for (Lookup lookup : own) {
-      Explanation obstacle = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.obstacle();
-      if (obstacle != null) {
-        return calls.refuse(lookup.site(), obstacle, call::proceed);
+      Explanation reason = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.whyUnfit;
+      if (reason != null) {
+        return dispatcher.runUntracked(lookup.site(), reason, call::proceed);
       }
       if (lookup.conditionHolds()) {
-        Route route = lookup.route();
-        return route.addresses.isEmpty()
-            ? calls.refuse(route.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
-            : new CachedCall(caching, route, call, lookup.read.isPlain() ? null : lookup)
-                .result(calls);
+        Plan plan = lookup.plan();
+        return plan.addresses.isEmpty()
+            ? dispatcher.runUntracked(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
+            : new CachedCall(caching, plan, call, lookup.read.isPlain() ? null : lookup)
+                .result(dispatcher);
       }
-      lookup.site().runsWithoutFrame();
+      lookup.site().onRunWithoutFrame(ThreadState.current());
     }
     return call.proceed();
   }
 
-  /** On TxCache's caches, Spring's part of an operation can evict and put, but never finds. */
+  /** Gives Spring views of TxCache's caches in which it can put and evict, but never finds. */
   @Override
   protected Collection<? extends Cache> getCaches(
       CacheOperationInvocationContext<CacheOperation> context, CacheResolver resolver) {
-    if (!caching.ownership.takesAny()) {
+    if (!caching.selection.takesAny()) {
       return super.getCaches(context, resolver);
     }
     CacheOperation operation = context.getOperation();
     Collection<String> names = operation.getCacheNames();
     List<Resolved> resolved =
         resolver.getClass() == SimpleCacheResolver.class && !names.isEmpty()
-            ? caching.handover.resolve(
+            ? caching.takeover.resolve(
                 ((SimpleCacheResolver) resolver).getCacheManager(), operation)
             : super.getCaches(context, resolver).stream()
-                .map(cache -> caching.handover.resolve(cache, names))
+                .map(cache -> caching.takeover.resolve(cache, names))
                 .toList();
-    // One taken cache is enough: under the other manager, the rest would have no evictions.
-    boolean isOwnRead =
+    // If one cache is taken, the others are dropped, because nothing would invalidate them.
+    boolean isTakenRead =
         operation instanceof CacheableOperation && resolved.stream().anyMatch(Resolved::isTaken);
     List<Cache> caches = new ArrayList<>(resolved.size());
     for (Resolved each : resolved) {
-      if (!isOwnRead) {
+      if (!isTakenRead) {
         caches.add(
             each.cache() instanceof NamedCache own
                 ? own.forOperation(caching.maxAges.shortestOf(names))
@@ -188,29 +187,28 @@ final class TxCacheInterceptor extends CacheInterceptor {
     if (known != null) {
       return known;
     }
-    CachedMethod made = read(method, AopProxyUtils.ultimateTargetClass(target), target.getClass());
+    Class<?> type = AopProxyUtils.ultimateTargetClass(target);
+    Collection<CacheOperation> operations =
+        requireNonNull(getCacheOperationSource()).getCacheOperations(method, type);
+    CachedMethod made =
+        new CachedMethod(
+            caching,
+            method,
+            type,
+            target.getClass(),
+            operations == null ? List.of() : operations,
+            beans.getBeanProvider(TransactionAttributeSource.class).stream()
+                .map(source -> source.getTransactionAttribute(method, type))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null),
+            getKeyGenerator().getClass() == SimpleKeyGenerator.class);
     return methods
         .computeIfAbsent(target.getClass(), absent -> new ConcurrentHashMap<>())
         .computeIfAbsent(method, absent -> made);
   }
 
-  private CachedMethod read(Method method, Class<?> type, Class<?> ownClass) {
-    return new CachedMethod(
-        caching,
-        method,
-        type,
-        ownClass,
-        Objects.requireNonNullElse(
-            requireNonNull(getCacheOperationSource()).getCacheOperations(method, type), List.of()),
-        beans.getBeanProvider(TransactionAttributeSource.class).stream()
-            .map(source -> source.getTransactionAttribute(method, type))
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(null),
-        getKeyGenerator().getClass() == SimpleKeyGenerator.class);
-  }
-
-  /** What Spring's part of a {@code @Cacheable} operation sees of a cache that TxCache takes. */
+  /** An empty cache that carries a taken one through Spring's code to a {@link Lookup}. */
   private static final class Taken extends NoOpCache {
     final Resolved resolved;
 
@@ -223,31 +221,29 @@ final class TxCacheInterceptor extends CacheInterceptor {
   /** One {@code @Cacheable} operation of one call, with its caches as Spring has resolved them. */
   private final class Lookup extends CacheOperationContext implements CachedCall.Expressions {
     private final CachedMethod.Read read;
-    private final CachedMethod method;
+
     private final CachedMethod.OnBean onBean;
     private final List<Resolved> taken = new ArrayList<>(1);
+    private @Nullable Explanation whyUnfit;
 
-    Lookup(
-        CachedMethod.Read read,
-        CachedMethod method,
-        CachedMethod.OnBean onBean,
-        MethodInvocation call,
-        Object target) {
+    Lookup(CachedMethod.Read read, CachedMethod.OnBean onBean, MethodInvocation call) {
       super(
-          getCacheOperationMetadata(read.operation(), call.getMethod(), method.targetClass),
+          getCacheOperationMetadata(
+              read.operation(), call.getMethod(), onBean.method().targetClass),
           CachedCall.argumentsOf(call),
-          target);
+          requireNonNull(call.getThis()));
       this.read = read;
-      this.method = method;
+
       this.onBean = onBean;
       for (Cache cache : getCaches()) {
         if (cache instanceof Taken own) {
           taken.add(own.resolved);
+          whyUnfit = whyUnfit == null ? own.resolved.whyUnfit() : whyUnfit;
         }
       }
     }
 
-    boolean isOwn() {
+    boolean isTaken() {
       return !taken.isEmpty();
     }
 
@@ -255,20 +251,11 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return isConditionPassing(null);
     }
 
-    @Nullable Explanation obstacle() {
-      for (Resolved each : taken) {
-        if (each.obstacle() != null) {
-          return Reason.UNFIT_CACHE.with(each.obstacle());
-        }
-      }
-      return null;
-    }
-
-    Site site() {
+    CallSite site() {
       return siteOf(addresses(false));
     }
 
-    private Site siteOf(List<Address> addresses) {
+    private CallSite siteOf(List<Address> addresses) {
       Duration maxAge = caching.maxAges.shortestOf(read.operation().getCacheNames());
       for (Address address : addresses) {
         maxAge = MaxAges.shorter(maxAge, address.cache().state.maxAge);
@@ -288,34 +275,32 @@ final class TxCacheInterceptor extends CacheInterceptor {
       return addresses;
     }
 
-    Route route() {
+    Plan plan() {
       List<Address> addresses = addresses(true);
-      Site site = siteOf(addresses);
+      CallSite site = siteOf(addresses);
       boolean isFixed = onBean.beanName != null;
       for (Resolved each : taken) {
         isFixed &= each.isFixed();
       }
-      Route route = new Route(site, addresses, isFixed ? null : prefix(addresses));
+      Plan plan = new Plan(site, addresses, isFixed ? null : prefix(addresses));
 
-      // A lookup by hand knows only one cache, and no bean.
+      // Register the site for lookups by hand, which know only one cache and no bean.
       if (isFixed || (onBean.beanName != null && addresses.size() == 1)) {
+        CacheState.KeyForm form = new CacheState.KeyForm(read.isPlain(), !isFixed);
         for (Address address : addresses) {
           if (address.decorator() == null) {
-            address
-                .cache()
-                .state
-                .readers
-                .putIfAbsent(site, new CacheState.KeyForm(read.isPlain(), !isFixed));
+            address.cache().state.readers.putIfAbsent(site, form);
           }
         }
       }
-      if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasOthers) {
-        onBean.fixedRoute = route;
+      CachedMethod method = onBean.method();
+      if (isFixed && read.isPlain() && method.reads.size() == 1 && !method.hasPutOrEvict) {
+        onBean.fixedPlan = plan;
       }
-      return route;
+      return plan;
     }
 
-    /** Of several parts each has its length before it, since names can hold anything. */
+    /** Joins the bean's and the caches' ids. Each has its length first, as names hold anything. */
     private String prefix(List<Address> addresses) {
       List<String> parts = new ArrayList<>();
       if (onBean.beanName == null) {
@@ -348,12 +333,10 @@ final class TxCacheInterceptor extends CacheInterceptor {
     }
 
     @Override
-    public @Nullable Object[] argumentsOutsideKey() {
-      return getOperation().getKey().isEmpty()
-              && getKeyGenerator().getClass() == SimpleKeyGenerator.class
-              && getOperation().getKeyGenerator().isEmpty()
-          ? new Object[0]
-          : getArgs();
+    public boolean hasCustomKey() {
+      return !getOperation().getKey().isEmpty()
+          || !getOperation().getKeyGenerator().isEmpty()
+          || getKeyGenerator().getClass() != SimpleKeyGenerator.class;
     }
   }
 }

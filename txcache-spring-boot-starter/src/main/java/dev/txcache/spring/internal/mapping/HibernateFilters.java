@@ -39,7 +39,7 @@ import org.springframework.util.ReflectionUtils;
  * session's filters are those in the key, since code inside the call can change them.
  */
 final class HibernateFilters {
-  /** Hibernate's own, for {@code @TenantId}. It is left out where it follows the resolver. */
+  /** Hibernate's filter for {@code @TenantId}. Keys omit it while it agrees with the resolver. */
   private static final String TENANT_FILTER = "_tenantId";
 
   private static final Method OPEN_FOR_TRANSACTION =
@@ -49,6 +49,11 @@ final class HibernateFilters {
 
   static {
     ReflectionUtils.makeAccessible(OPEN_FOR_TRANSACTION);
+  }
+
+  /** A session's enabled filters, as part of a key: sorted by filter, then by parameter name. */
+  record FilterState(Map<String, Map<String, @Nullable Object>> arguments) {
+    static final List<FilterState> NO_FILTERS = List.of(new FilterState(Map.of()));
   }
 
   private final SessionFactoryImplementor factory;
@@ -86,12 +91,13 @@ final class HibernateFilters {
                 manager.getTransactionExecutionListeners().stream())
             .forEach(
                 hook ->
-                    enabledByTransactions.addAll(FilterCode.of(hook.getClass()).among(defined)));
+                    enabledByTransactions.addAll(
+                        FilterCode.of(hook.getClass()).mayEnableOf(defined)));
       }
     }
   }
 
-  /** A filter that is enabled only on a session of the method's own making is in no key. */
+  /** Returns whether the filter is in the key. One on a session that the method opens is not. */
   private static boolean isInKey(EntityManagerFactory bean, FilterDefinition filter) {
     return TransactionSynchronizationManager.getResource(bean) instanceof EntityManagerHolder holder
         ? SeparateSession.of(holder).getEnabledFilter(filter.getFilterName()) != null
@@ -102,7 +108,7 @@ final class HibernateFilters {
     return !defined.isEmpty();
   }
 
-  /** Returns the states that a call's sessions can begin in, given the one that is open now. */
+  /** Returns the open session's state, or without one, each state that a new session can have. */
   List<FilterState> statesFor(@Nullable SessionImplementor open) {
     if (open != null) {
       return List.of(stateOf(open));
@@ -116,8 +122,8 @@ final class HibernateFilters {
     try (EntityManager session = opener.get()) {
       return stateOf(session.unwrap(SessionImplementor.class));
     } catch (RuntimeException e) {
-      // As for a caller with no tenant. A method that needs a session will meet this itself.
-      return new FilterState(Map.of("", Map.of("", failure(e))));
+      // This happens to a caller with no tenant. A method that needs a session will fail by itself.
+      return new FilterState(Map.of("", Map.of("", new Failure(e))));
     }
   }
 
@@ -161,19 +167,19 @@ final class HibernateFilters {
     return arguments;
   }
 
-  /** A failure stands for a value. A method that needs the value will meet that itself. */
+  /** Returns the resolver's value, or a marker if it throws. A method that needs it throws too. */
   static @Nullable Object resolve(@Nullable Supplier<?> resolver) {
     try {
       return resolver == null ? null : resolver.get();
     } catch (RuntimeException e) {
-      return failure(e);
+      return new Failure(e);
     }
   }
 
-  private record Failure(String exception) {}
-
-  private static Failure failure(RuntimeException e) {
-    return new Failure(e.getClass().getName());
+  private record Failure(String exception) {
+    Failure(RuntimeException e) {
+      this(e.getClass().getName());
+    }
   }
 
   /** Gives one session the filters of another. */
@@ -204,33 +210,35 @@ final class HibernateFilters {
 
   /** Returns the check for each read of a call that begins now, with these states in its key. */
   Runnable newCheck(
-      List<FilterState> inKey, MethodTraits method, Supplier<@Nullable SessionImplementor> bound) {
+      List<FilterState> inKey,
+      MethodTraits method,
+      ThreadState thread,
+      Supplier<@Nullable SessionImplementor> bound) {
     long aspectRuns = aspects.runs();
     return () -> {
       SessionImplementor session = bound.get();
       String filter =
           session == null
               ? null
-              : findUnkeyed(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
+              : findFilterOutsideKey(stateOf(session), inKey, method, aspects.runs() != aspectRuns);
       if (filter != null) {
-        ThreadState.current().markUncacheable(Reason.CHANGES_FILTER.with(filter));
+        thread.markUncacheable(Reason.CHANGES_FILTER.with(filter));
       }
     };
   }
 
-  /** Returns a filter that might be otherwise for another caller with the same key, if any. */
-  private @Nullable String findUnkeyed(
+  /** Returns a filter that could differ for another caller with the same key, or null. */
+  private @Nullable String findFilterOutsideKey(
       FilterState state, List<FilterState> inKey, MethodTraits method, boolean aspectRan) {
     for (String name : defined) {
-      Map<String, @Nullable Object> arguments = state.of(name);
-      if (inKey.stream().noneMatch(each -> Objects.equals(each.of(name), arguments))) {
+      Map<String, @Nullable Object> arguments = state.arguments.get(name);
+      if (inKey.stream().noneMatch(each -> Objects.equals(each.arguments.get(name), arguments))) {
         if (!areDeclared(arguments)) {
           method.addLateFilter(name);
           return name;
         }
       } else if (arguments == null && !name.equals(TENANT_FILTER)) {
-        // Code that left it off for this caller may enable it for the next, and a hit would skip
-        // it.
+        // Code that left the filter off may enable it for the next caller, which a hit would skip.
         boolean isSuspect =
             enabledByTransactions.contains(name) || (aspectRan && aspects.mayEnable(name, defined));
         if (method.lateFilters().contains(name) || (isSuspect && tenantScope.current().isEmpty())) {

@@ -20,27 +20,27 @@ public final class MethodTraits {
 
   private volatile @Nullable Boolean declaresEntity;
 
-  /** Its last result in a persistence context held an entity, or could not outlive that context. */
+  /** The last result in a persistence context held an entity, or could not outlive that context. */
   volatile boolean resultNeededContext;
 
   volatile boolean writes;
 
   private volatile List<String> lateFilters = List.of();
 
-  public boolean knowsResultType() {
+  boolean knowsResultType() {
     return declaresEntity != null;
   }
 
-  public void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
-    declaresEntity = holds(type, isEntity, new HashSet<>());
+  void setResultType(ResolvableType type, Predicate<Class<?>> isEntity) {
+    declaresEntity = containsEntity(type, isEntity, new HashSet<>());
   }
 
-  /** This is a forecast. Where it errs, the result itself shows that, and the call runs again. */
+  /** A forecast. If it is wrongly false, the result shows that, and the method runs again. */
   public boolean mayReturnEntity() {
     return Boolean.TRUE.equals(declaresEntity) || resultNeededContext;
   }
 
-  /** Returns the filters that have been seen to change during its calls, in order of name. */
+  /** Returns the filters that have changed during a call of the method, sorted by name. */
   List<String> lateFilters() {
     return lateFilters;
   }
@@ -51,7 +51,7 @@ public final class MethodTraits {
     lateFilters = List.copyOf(all);
   }
 
-  private static boolean holds(
+  private static boolean containsEntity(
       ResolvableType type, Predicate<Class<?>> isEntity, Set<String> searched) {
     Class<?> raw = type.toClass();
     if (searched.size() == MAX_TYPES || !searched.add(type.toString())) {
@@ -61,15 +61,17 @@ public final class MethodTraits {
       return true;
     }
     if (raw.isArray()) {
-      return holds(type.getComponentType(), isEntity, searched);
+      return containsEntity(type.getComponentType(), isEntity, searched);
     }
     if (raw.isInterface() || raw.getName().startsWith("java.")) {
-      return Arrays.stream(type.getGenerics()).anyMatch(each -> holds(each, isEntity, searched));
+      return Arrays.stream(type.getGenerics())
+          .anyMatch(each -> containsEntity(each, isEntity, searched));
     }
     List<Field> fields = new ArrayList<>();
     ReflectionUtils.doWithFields(
         raw, fields::add, field -> !Modifier.isStatic(field.getModifiers()));
     return fields.stream()
-        .anyMatch(field -> holds(ResolvableType.forField(field, type), isEntity, searched));
+        .anyMatch(
+            field -> containsEntity(ResolvableType.forField(field, type), isEntity, searched));
   }
 }

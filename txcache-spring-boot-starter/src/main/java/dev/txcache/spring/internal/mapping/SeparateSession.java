@@ -19,18 +19,18 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * connection, tenant and filters, and hands back any change to the filters.
  */
 final class SeparateSession implements AutoCloseable {
-  private final EntityManagerFactory key;
+  private final EntityManagerFactory entityManagers;
   private final EntityManagerHolder callers;
   private final HibernateFilters filters;
   private final SessionImplementor session;
   private boolean outlivesCall;
 
   SeparateSession(
-      EntityManagerFactory key,
+      EntityManagerFactory entityManagers,
       SessionFactory factory,
       EntityManagerHolder callers,
       HibernateFilters filters) {
-    this.key = key;
+    this.entityManagers = entityManagers;
     this.callers = callers;
     this.filters = filters;
     boolean inTransaction = of(callers).isJoinedToTransaction();
@@ -42,7 +42,7 @@ final class SeparateSession implements AutoCloseable {
     bind(new Holder(session, inTransaction));
   }
 
-  /** Spring's native Hibernate support would not take our holder for its own. */
+  /** Returns false for Spring's native Hibernate support, which accepts only its own holder. */
   static boolean canReplace(EntityManagerHolder holder) {
     return holder.getClass() == EntityManagerHolder.class || holder instanceof Holder;
   }
@@ -93,11 +93,11 @@ final class SeparateSession implements AutoCloseable {
   }
 
   private void bind(EntityManagerHolder holder) {
-    TransactionSynchronizationManager.unbindResourceIfPossible(key);
-    TransactionSynchronizationManager.bindResource(key, holder);
+    TransactionSynchronizationManager.unbindResourceIfPossible(entityManagers);
+    TransactionSynchronizationManager.bindResource(entityManagers, holder);
   }
 
-  /** Without clearing, its proxies could still load through the shared connection. */
+  /** Without clearing, the session's proxies could still load through the shared connection. */
   private void clearAndClose() {
     if (session.isOpen()) {
       try (Session closed = session) {
@@ -106,7 +106,7 @@ final class SeparateSession implements AutoCloseable {
     }
   }
 
-  /** It never borrows a second connection while its caller holds one, which could deadlock. */
+  /** Shares the caller's connection if it has one, because borrowing a second could deadlock. */
   private static Session open(
       SessionFactory factory, SessionImplementor outer, boolean inTransaction) {
     if (inTransaction) {

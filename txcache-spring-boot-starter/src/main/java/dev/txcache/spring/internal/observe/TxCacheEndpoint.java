@@ -2,15 +2,14 @@ package dev.txcache.spring.internal.observe;
 
 import dev.txcache.internal.call.Counters;
 import dev.txcache.internal.session.JdbcSource;
-import dev.txcache.spring.internal.cache.Ownership;
-import dev.txcache.spring.internal.source.Source;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.cache.CacheSelection;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
+import dev.txcache.spring.internal.source.DataSourceRegistry.WrappedDataSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -18,34 +17,33 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.core.io.Resource;
-import org.springframework.util.function.SingletonSupplier;
 
 /** {@code /actuator/txcache}, and the page over it at {@code /actuator/txcache/page}. */
 @WebEndpoint(id = "txcache")
 public class TxCacheEndpoint {
   public record Overview(List<FeedReport> feeds, List<MethodReport> methods) {}
 
-  private final Sources sources;
-  private final Supplier<List<Ownership.Declared>> declared;
+  private final DataSourceRegistry sources;
+  private final CacheSelection selection;
 
-  public TxCacheEndpoint(Sources sources, Supplier<List<Ownership.Declared>> declared) {
+  public TxCacheEndpoint(DataSourceRegistry sources, CacheSelection selection) {
     this.sources = sources;
-    this.declared = SingletonSupplier.of(declared);
+    this.selection = selection;
   }
 
   @ReadOperation
   public Overview overview() {
     List<MethodReport> methods = new ArrayList<>();
-    for (Source source : sources.all()) {
+    for (WrappedDataSource source : sources.all()) {
       Collection<Counters> all = source.engine().counters();
       JdbcSource.TagNames names = namesOf(source, all);
       all.forEach(counters -> methods.add(MethodReport.of(counters, names)));
     }
     methods.sort(Comparator.comparing(MethodReport::method));
     Set<String> called = methods.stream().map(MethodReport::method).collect(Collectors.toSet());
-    declared.get().stream()
+    selection.declared().stream()
         .filter(each -> !called.contains(each.method()))
-        .sorted(Comparator.comparing(Ownership.Declared::method))
+        .sorted(Comparator.comparing(CacheSelection.Declared::method))
         .map(MethodReport::idle)
         .forEach(methods::add);
     return new Overview(FeedReport.of(sources), methods);
@@ -56,8 +54,8 @@ public class TxCacheEndpoint {
     return name.equals("page") ? new ClassPathResource("page.html", TxCacheEndpoint.class) : null;
   }
 
-  /** With the database down, tables go by their numbers. */
-  private static JdbcSource.TagNames namesOf(Source source, Collection<Counters> all) {
+  /** Looks up the names of tables and columns. While the database is down, numbers stand in. */
+  private static JdbcSource.TagNames namesOf(WrappedDataSource source, Collection<Counters> all) {
     Set<Long> tags =
         all.stream()
             .flatMap(each -> each.dependencies().keySet().stream())

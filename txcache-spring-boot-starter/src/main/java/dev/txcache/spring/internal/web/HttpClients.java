@@ -30,7 +30,7 @@ final class HttpClients {
           "org.springframework.boot.web.client.RestTemplateBuilder",
           "org.springframework.boot.restclient.RestTemplateBuilder");
 
-  /** It holds the advice that answers an HTTP interface, whichever client lies behind that. */
+  /** This class holds the advice behind every HTTP interface, whichever client that uses. */
   private static final String INTERFACE_FACTORY =
       "org.springframework.web.service.invoker.HttpServiceProxyFactory";
 
@@ -51,21 +51,21 @@ final class HttpClients {
   }
 
   /** Returns whether an object is Spring's own implementation of a type, and so is no mock. */
-  static boolean isSprings(Object candidate, Class<?> type) {
+  static boolean isSpringImplementation(Object candidate, Class<?> type) {
     return type.isInstance(candidate)
         && candidate.getClass().getName().startsWith(type.getPackageName() + ".Default");
   }
 
   /** Returns whether an object is a blocking client, or a builder of one. */
-  static boolean isOne(Object candidate) {
-    return (candidate instanceof RestTemplate && !isStandIn(candidate))
-        || isSprings(candidate, RestClient.class)
-        || isSprings(candidate, RestClient.Builder.class)
+  static boolean isClientOrBuilder(Object candidate) {
+    return (candidate instanceof RestTemplate && !isMockOrProxy(candidate))
+        || isSpringImplementation(candidate, RestClient.class)
+        || isSpringImplementation(candidate, RestClient.Builder.class)
         || TEMPLATE_BUILDERS.contains(candidate.getClass().getName());
   }
 
   /** A mock would count our call, and a scoped or lazy proxy would make its target for it. */
-  private static boolean isStandIn(Object template) {
+  private static boolean isMockOrProxy(Object template) {
     return template instanceof Advised || template.getClass().getName().contains("$MockitoMock$");
   }
 
@@ -103,7 +103,7 @@ final class HttpClients {
   static void watchIfInterface(Object candidate) {
     if (Proxy.isProxyClass(candidate.getClass()) && candidate instanceof Advised proxy) {
       Advisor[] advisors = proxy.getAdvisors();
-      // Once ours is there, Spring's is no longer the first.
+      // Once TxCache's advice is added, Spring's is no longer first, so this happens only once.
       if (advisors.length > 0
           && advisors[0] instanceof DefaultPointcutAdvisor first
           && first.getAdvice().getClass().getName().startsWith(INTERFACE_FACTORY)) {

@@ -1,16 +1,14 @@
 package dev.txcache.spring.internal.cache;
 
 import dev.txcache.TenantScope;
-import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.Origin;
-import dev.txcache.spring.internal.source.Sources;
+import dev.txcache.spring.internal.source.DataSourceRegistry;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.DisposableBean;
@@ -20,52 +18,48 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
 
 /**
- * Puts TxCache behind one application's caches, and holds the parts that do so. It is made before
- * any other bean, and starts once the context has made its singletons. Thread-safe.
+ * Creates and holds the parts that put TxCache behind one application's caches. It is created
+ * before the application's beans, and starts caching once all singletons exist. Thread-safe.
  */
-public final class Caching implements SmartInitializingSingleton, DisposableBean {
+public final class CachingContext implements SmartInitializingSingleton, DisposableBean {
   /** Stands for the tenant of a caller whose {@link TenantScope} fails. */
   private static final Map<String, String> NO_TENANT = Map.of("", "");
 
-  record Started(Calls calls, Engine primary) {}
-
   final MaxAges maxAges;
   final BeanIdentities identities;
-  final Ownership ownership;
-  final Handover handover;
+  final CacheSelection selection;
+  final CacheTakeover takeover;
   final PutStore puts;
   final CacheWrites writes;
   final CacheLookups lookups;
-  final EvictionKey.Sender sender = EvictionKey.Sender.random();
+  final long senderMask = EvictionKey.randomSenderMask();
 
   private final ConfigurableListableBeanFactory beans;
-  private final Supplier<TenantScope> tenantScope;
+  private final DataSourceRegistry sources;
   private final String variant;
-  private volatile @Nullable Started started;
-  private volatile @Nullable OtherInterceptors otherInterceptors;
+  private final OtherInterceptors otherInterceptors;
+  private volatile @Nullable CallDispatcher dispatcher;
 
-  public Caching(
+  public CachingContext(
       ConfigurableListableBeanFactory beans,
       Environment environment,
-      Sources sources,
+      DataSourceRegistry sources,
       Set<String> claimedCaches,
       Map<String, Duration> maxAges,
       long maxBytesOfPuts) {
     this.beans = beans;
     this.maxAges = new MaxAges(maxAges);
     this.identities = new BeanIdentities(beans);
-    this.ownership =
-        new Ownership(beans, identities, claimedCaches, DefaultManager.in(beans, environment));
-    this.handover = new Handover(this, ownership);
+    this.selection =
+        new CacheSelection(beans, identities, claimedCaches, DefaultManager.in(beans, environment));
+    this.takeover = new CacheTakeover(this, selection);
     this.puts = new PutStore(maxBytesOfPuts);
     this.writes = new CacheWrites(sources);
     this.lookups = new CacheLookups(this);
-    this.tenantScope =
-        SingletonSupplier.of(
-            () -> beans.getBeanProvider(TenantScope.class).getIfAvailable(() -> Map::of));
+    this.sources = sources;
+    this.otherInterceptors = new OtherInterceptors(selection);
     String[] active = environment.getActiveProfiles();
     this.variant =
         List.of(
@@ -75,28 +69,28 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
             .toString();
   }
 
-  public Ownership ownership() {
-    return ownership;
+  public CacheSelection selection() {
+    return selection;
   }
 
-  /** Returns what replaces Spring's interceptor, and stands in for the application's managers. */
+  /** Returns the post-processor that replaces Spring's interceptor and proxies cache managers. */
   public BeanPostProcessor postProcessor() {
     return new BeanPostProcessor() {
       @Override
       public Object postProcessBeforeInitialization(Object bean, String name) {
         return bean.getClass() == CacheInterceptor.class
-            ? new TxCacheInterceptor((CacheInterceptor) bean, beans, Caching.this)
+            ? new TxCacheInterceptor((CacheInterceptor) bean, beans, CachingContext.this)
             : bean;
       }
 
       @Override
       public Object postProcessAfterInitialization(Object bean, String name) {
         identities.onBean(bean, name);
-        // A scoped proxy leads to managers that have stand-ins of their own.
+        // The managers behind a scoped proxy are proxied themselves.
         return bean instanceof CacheManager manager
                 && !(bean instanceof ScopedObject)
-                && ownership.takesAny()
-            ? handover.standInFor(manager)
+                && selection.takesAny()
+            ? takeover.proxyFor(manager)
             : bean;
       }
     };
@@ -105,49 +99,43 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
   @Override
   public void afterSingletonsInstantiated() {
     StartUpReport report = new StartUpReport(beans, this);
-    Calls calls = beans.getBean(Calls.class);
-    Engine primary = calls.start();
+    CallDispatcher started = new CallDispatcher(beans, sources);
     Set<String> uncached = Set.of();
-    if (ownership.takesAny()) {
+    if (selection.takesAny()) {
       report.refuseUnfitCaches();
-      OtherInterceptors others = new OtherInterceptors(beans, ownership);
-      otherInterceptors = others;
-      uncached = others.causes();
-      puts.follow(primary);
-      primary.start();
+      uncached = otherInterceptors.restrictAll(beans);
+      puts.follow(started.primary);
+      started.primary.start();
     }
-    report.announce(uncached);
-    started = new Started(calls, primary);
+    report.log(uncached);
+    dispatcher = started;
   }
 
   @Override
   public void destroy() {
-    OtherInterceptors others = otherInterceptors;
-    if (others != null) {
-      others.close();
-    }
+    otherInterceptors.restoreAll();
   }
 
-  /** Returns null until calls can be cached. */
-  @Nullable Started started() {
-    return started;
+  /** Returns null until the singletons exist. Spring too caches nothing before then. */
+  @Nullable CallDispatcher dispatcher() {
+    return dispatcher;
   }
 
   /**
-   * Names a site for the shared tier. Nodes of one build still differ in their results if their
-   * profiles do, and in what they may keep if any maximum age does, since those pass outwards.
+   * Returns a site's name in the shared tier. It includes the profiles, which can change results,
+   * and every maximum age, since a method's age also limits the methods that call it.
    */
   Origin origin(Class<?> owner, String member) {
     return Origin.of(owner, member + " " + variant);
   }
 
   EvictionKey evictionKey(Object key) {
-    return new EvictionKey(key, sender);
+    return new EvictionKey(key, senderMask);
   }
 
-  /** Returns what the application declares of the caller, in order of name. */
+  /** Returns what the {@link TenantScope} declares for the caller, sorted by name. */
   Map<String, String> tenant() {
-    TenantScope scope = tenantScope.get();
+    TenantScope scope = sources.tenantScope();
     try {
       Map<String, String> declared = scope.current();
       return declared.isEmpty() ? Map.of() : new TreeMap<>(declared);
@@ -156,23 +144,23 @@ public final class Caching implements SmartInitializingSingleton, DisposableBean
     }
   }
 
-  /** Returns what separates the callers of a cache besides that. */
+  /** Returns what separates this caller's put values from others', apart from {@link #tenant}. */
   List<Object> caller(CacheState cache) {
-    Started now = started;
-    if (now == null || cache.namesTenants) {
-      return Put.ANYONE;
+    CallDispatcher now = dispatcher;
+    if (now == null || cache.isReadToLearnCaller) {
+      return PutValue.ANYONE;
     }
-    if (now.calls.isLearningCaller()) {
-      cache.namesTenants = true;
-      return Put.ANYONE;
+    if (now.isLearningCaller()) {
+      cache.isReadToLearnCaller = true;
+      return PutValue.ANYONE;
     }
-    List<Object> caller = now.calls.caller();
-    // Learning that may have just shown it.
-    return cache.namesTenants ? Put.ANYONE : caller;
+    List<Object> caller = now.caller();
+    // Learning the caller may itself have used this cache.
+    return cache.isReadToLearnCaller ? PutValue.ANYONE : caller;
   }
 
-  /** Returns a site as it stands for one key, if it reads several data sources. */
-  Site narrow(Site site, @Nullable Object[] key) {
+  /** Returns the site's copy for this key if the site reads several data sources, else the site. */
+  CallSite siteForKey(CallSite site, @Nullable Object[] key) {
     return site.readsSeveralSources()
         ? site.forKey(31 * Arrays.deepHashCode(key) + tenant().hashCode())
         : site;

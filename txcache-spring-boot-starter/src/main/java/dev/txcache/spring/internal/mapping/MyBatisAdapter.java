@@ -1,6 +1,7 @@
 package dev.txcache.spring.internal.mapping;
 
 import dev.txcache.internal.call.Body;
+import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import java.util.List;
@@ -10,14 +11,16 @@ import org.mybatis.spring.SqlSessionHolder;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Empties the session's own cache before a miss, so that every select of it runs. */
-record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
-  static List<MyBatisMapper> in(ListableBeanFactory beans) {
-    return beans.getBeanProvider(SqlSessionFactory.class).stream().map(MyBatisMapper::new).toList();
+/** Clears the session's local cache before a miss, so that each of the method's selects runs. */
+record MyBatisAdapter(SqlSessionFactory factory) implements OrmAdapter {
+  static List<MyBatisAdapter> in(ListableBeanFactory beans) {
+    return beans.getBeanProvider(SqlSessionFactory.class).stream()
+        .map(MyBatisAdapter::new)
+        .toList();
   }
 
   @Override
-  public @Nullable Explanation obstacle() {
+  public @Nullable Explanation whyNotCached() {
     return factory.getConfiguration().isCacheEnabled()
             && !factory.getConfiguration().getCacheNames().isEmpty()
         ? Reason.SECOND_LEVEL_CACHE.with("MyBatis")
@@ -25,7 +28,8 @@ record MyBatisMapper(SqlSessionFactory factory) implements Mapper {
   }
 
   @Override
-  public @Nullable Object isolate(Mapper.Miss miss, @Nullable Object scope, Body<Throwable> body)
+  public @Nullable Object isolate(
+      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();

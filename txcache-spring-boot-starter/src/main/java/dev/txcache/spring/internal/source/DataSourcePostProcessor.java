@@ -25,29 +25,28 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.util.ClassUtils;
 
 /**
- * Wraps every data source bean, so that no SQL of a cacheable method goes unseen. The bean keeps
- * its class, for whoever injects the pool by type or reads its metrics.
+ * Wraps every data source bean, so that TxCache sees all SQL of a cacheable method. The bean keeps
+ * its class, for code that injects the pool by type or reads its metrics.
  */
-public final class DataSourceWrapper
+public final class DataSourcePostProcessor
     implements DestructionAwareBeanPostProcessor, BeanFactoryPostProcessor {
   private final Supplier<TxCacheOptions> options;
-  private final Sources sources;
+  private final DataSourceRegistry sources;
 
   /** The options are asked for late, since they may come from beans. */
-  public DataSourceWrapper(Sources sources, Supplier<TxCacheOptions> options) {
+  public DataSourcePostProcessor(DataSourceRegistry sources, Supplier<TxCacheOptions> options) {
     this.sources = sources;
     this.options = options;
   }
 
   /**
-   * This runs last among post-processors, so that it wraps whatever the others have added. A
-   * stand-in sees to the data sources that are made before then, as for an advisor or another
-   * post-processor.
+   * Registers an early delegate, for data sources that an advisor or another post-processor needs
+   * before this one is registered. This one runs last, to wrap whatever the others have added.
    */
   @Override
   public void postProcessBeanFactory(ConfigurableListableBeanFactory factory) {
     List<BeanPostProcessor> registered = ((AbstractBeanFactory) factory).getBeanPostProcessors();
-    DataSourceWrapper wrapper = this;
+    DataSourcePostProcessor wrapper = this;
     factory.addBeanPostProcessor(
         new DestructionAwareBeanPostProcessor() {
           @Override
@@ -74,12 +73,12 @@ public final class DataSourceWrapper
     if (!(bean instanceof DataSource source)) {
       return PoolMetadata.adapt(bean);
     }
-    TxCacheDataSource existing = Redirect.find(source);
+    TxCacheDataSource existing = DataSourceRedirect.find(source);
     if (existing != null) {
       sources.add(name, existing);
       return bean;
     }
-    // Transaction managers go straight to its target.
+    // Transaction managers skip this proxy, so its target is what must be wrapped.
     if (source instanceof TransactionAwareDataSourceProxy aware) {
       aware.setTargetDataSource(wrap(requireNonNull(aware.getTargetDataSource()), name));
       return bean;
@@ -98,15 +97,15 @@ public final class DataSourceWrapper
     sources.add(name, wrapper);
 
     ProxyFactory factory = new ProxyFactory(source);
-    // Another proxy has final methods, but only its superclass would be extended.
+    // A CGLIB proxy has final methods, but a new proxy would extend only its superclass.
     factory.setProxyTargetClass(canSubclass(ClassUtils.getUserClass(source)));
-    factory.addAdvice(new Redirect(wrapper, sources));
+    factory.addAdvice(new DataSourceRedirect(wrapper, sources));
     return (DataSource) factory.getProxy(source.getClass().getClassLoader());
   }
 
   /**
-   * Returns where the feed must connect, if not to the source itself: to the pool under a router or
-   * a lazy proxy, since its thread has no routing key.
+   * Returns the pool beneath a router or proxy, to which the feed must connect because its thread
+   * has no routing key. Returns null if the feed can use the data source itself.
    */
   private static @Nullable DataSource feedSource(DataSource source) {
     DataSource inner = null;
@@ -115,14 +114,14 @@ public final class DataSourceWrapper
     } else if (source instanceof LazyConnectionDataSourceProxy lazy) {
       inner = lazy.getTargetDataSource();
     } else if (source instanceof AbstractRoutingDataSource router) {
-      inner = usualTarget(router);
+      inner = defaultOrFirstTarget(router);
     } else if (source instanceof SingleConnectionDataSource single) {
-      inner = SingleConnection.feedOf(single);
+      inner = SingleConnection.secondConnectionTo(single);
     }
     return inner == null ? null : Objects.requireNonNullElse(feedSource(inner), inner);
   }
 
-  private static @Nullable DataSource usualTarget(AbstractRoutingDataSource router) {
+  private static @Nullable DataSource defaultOrFirstTarget(AbstractRoutingDataSource router) {
     try {
       return router.getResolvedDefaultDataSource() != null
           ? router.getResolvedDefaultDataSource()

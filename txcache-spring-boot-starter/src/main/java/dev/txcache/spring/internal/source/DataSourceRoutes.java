@@ -18,7 +18,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.util.ReflectionUtils;
 
 /** Follows Spring's routers and proxies to a caller's pool, without borrowing from it. */
-public final class Routes {
+public final class DataSourceRoutes {
   private static final ThreadLocal<Boolean> IS_FOLLOWING = ThreadLocal.withInitial(() -> false);
   private static final Method LOOKUP_KEY =
       requireNonNull(
@@ -28,16 +28,17 @@ public final class Routes {
     ReflectionUtils.makeAccessible(LOOKUP_KEY);
   }
 
-  private Routes() {}
+  private DataSourceRoutes() {}
 
-  /** Returns whether the running code was called by a data source, to choose a connection. */
-  public static boolean isChoosing() {
+  /** Returns whether this thread is inside a data source that is choosing a connection. */
+  public static boolean isChoosingConnection() {
     return IS_FOLLOWING.get() || Pool.isBorrowing();
   }
 
   /**
-   * Names the pool that this caller would write to, since a replica has the same callers as its
-   * primary. Returns null if only a connection can show where it leads.
+   * Returns a name for the pool that this caller would write to, since a replica has the same
+   * callers as its primary. Returns null if only borrowing a connection can show which pool that
+   * is.
    */
   public static @Nullable String of(DataSource bean) {
     boolean isReadOnly = TransactionSynchronizationManager.isCurrentTransactionReadOnly();
@@ -54,7 +55,8 @@ public final class Routes {
   private static @Nullable String follow(@Nullable Object next) {
     if (next instanceof Advised proxy) {
       // Any other advice may set a connection up for the caller.
-      return proxy.getAdvisorCount() == 1 && proxy.getAdvisors()[0].getAdvice() instanceof Redirect
+      return proxy.getAdvisorCount() == 1
+              && proxy.getAdvisors()[0].getAdvice() instanceof DataSourceRedirect
           ? follow(AopProxyUtils.getSingletonTarget(proxy))
           : null;
     } else if (next instanceof AbstractRoutingDataSource router) {
@@ -78,7 +80,7 @@ public final class Routes {
       String rest = follow(router.getResolvedDefaultDataSource());
       return rest == null ? null : "/" + rest;
     }
-    // The text of any other key need not tell it apart.
+    // Two keys of any other type may have the same text.
     boolean hasName =
         key instanceof String
             || key instanceof Enum

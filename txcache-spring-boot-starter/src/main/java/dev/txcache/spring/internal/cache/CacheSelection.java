@@ -19,31 +19,29 @@ import org.springframework.cache.interceptor.CacheableOperation;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Says which caches are TxCache's, and which stay with the application's provider. */
-public final class Ownership {
+/** Decides which caches TxCache takes, and which stay with the application's provider. */
+public final class CacheSelection {
   private static final String EVERY_CACHE = "*";
 
   /** A {@code @Cacheable} method of some bean, whether or not it has been called. */
-  public record Declared(String method, String cache, boolean isOwn) {}
+  public record Declared(String method, String cache, boolean isTaken) {}
+
+  /** The names in {@code txcache.caches}, without "*". */
+  final Set<String> claimed;
+
+  /** Whether that property has "*", which also takes the caches that only a resolver knows. */
+  final boolean claimsAll;
 
   private final ListableBeanFactory beans;
   private final BeanIdentities identities;
-  private final Set<String> claimed;
-  private final boolean claimsAll;
 
-  /** The name of the {@link DefaultManager}, all of whose caches are taken. */
+  /** The bean name of the {@link DefaultManager}, all of whose caches are taken, or null. */
   private final @Nullable String defaultManager;
 
   private final Supplier<Set<Declared>> declared = SingletonSupplier.of(this::findDeclared);
-  private final Supplier<Set<String>> declaredCaches =
-      SingletonSupplier.of(
-          () -> {
-            Set<String> names = new TreeSet<>();
-            declared.get().forEach(each -> names.addAll(List.of(each.cache.split(",", -1))));
-            return names;
-          });
+  private final Supplier<Set<String>> declaredCaches = SingletonSupplier.of(this::findCaches);
 
-  Ownership(
+  CacheSelection(
       ListableBeanFactory beans,
       BeanIdentities identities,
       Set<String> claimed,
@@ -60,21 +58,12 @@ public final class Ownership {
     return takesAll() || !claimed.isEmpty();
   }
 
-  /** Returns whether it takes all that the application's managers have. */
+  /** Returns whether TxCache takes every cache of the application's managers. */
   boolean takesAll() {
     return claimsAll || defaultManager != null;
   }
 
-  /** Returns whether it also takes those that a resolver keeps to itself. */
-  boolean claimsAll() {
-    return claimsAll;
-  }
-
-  Set<String> claimed() {
-    return claimed;
-  }
-
-  /** The manager is null for a cache that a resolver has found elsewhere. */
+  /** The manager is null for a cache that a {@code CacheResolver} has found. */
   boolean takes(String cache, @Nullable CacheManager manager) {
     return claimsAll
         || claimed.contains(cache)
@@ -89,15 +78,10 @@ public final class Ownership {
   }
 
   boolean mayDeriveFromClaimed(String cache) {
-    for (String name : claimed) {
-      if (cache.contains(name)) {
-        return true;
-      }
-    }
-    return false;
+    return claimed.stream().anyMatch(cache::contains);
   }
 
-  /** Returns whether some {@code @Cacheable} method names a cache, or one that it derives from. */
+  /** Returns whether a {@code @Cacheable} method names this cache, or a part of its name. */
   boolean hasMethods(String cache) {
     return declaredCaches().stream().anyMatch(cache::contains);
   }
@@ -106,8 +90,14 @@ public final class Ownership {
     return declaredCaches.get();
   }
 
-  public List<Declared> declared() {
-    return List.copyOf(declared.get());
+  public Set<Declared> declared() {
+    return declared.get();
+  }
+
+  private Set<String> findCaches() {
+    Set<String> names = new TreeSet<>();
+    declared().forEach(each -> names.addAll(List.of(each.cache.split(",", -1))));
+    return names;
   }
 
   private Set<Declared> findDeclared() {

@@ -10,27 +10,27 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A value that the application has put into a cache. No table invalidates it: it ends at its age,
- * or when any process evicts or replaces it. Thread-safe.
+ * A value that the application has put into a cache. No table invalidates it: it lasts until its
+ * maximum age, or until any process evicts or replaces it. Thread-safe.
  */
-final class Put {
+final class PutValue {
   /** What an object counts for if it cannot be copied, and so cannot be measured. */
   private static final int UNMEASURED_BYTES = 4096;
 
   private static final int OVERHEAD_BYTES = 400;
 
-  /** The caller where there is none to tell apart, as while the application starts. */
+  /** Matches every caller. It is used where the caller cannot be learned, as during start-up. */
   static final List<Object> ANYONE = List.of("anyone");
 
-  /** Where it lies. The key is compared by {@code equals}, as in any of Spring's caches. */
+  /** Where a value is stored. Keys are compared by {@code equals}, as in any of Spring's caches. */
   record Slot(CacheState cache, String partition, Object key, Map<String, String> tenant) {
     boolean isUnderKeyOf(Slot other) {
       return cache == other.cache && partition.equals(other.partition) && key.equals(other.key);
     }
   }
 
-  /** Who put it. */
-  enum Source {
+  /** Whether the value came from {@code Cache.put} or from {@code @CachePut}. */
+  enum Kind {
     HAND,
     ANNOTATION,
     /** A {@code @CachePut} method that ran SQL, and so may have returned what a table holds. */
@@ -40,49 +40,44 @@ final class Put {
   final Slot slot;
 
   /**
-   * Only a {@linkplain Caching#caller caller} that equals this finds it. It is no part of the slot,
-   * so that one who comes by two routes is never left with an older value.
+   * Only an equal {@linkplain CachingContext#caller caller} finds the value. This is no part of the
+   * slot, so that a user who arrives through two data sources never finds an older value.
    */
   final List<Object> caller;
 
-  final Source source;
+  final Kind kind;
   final Duration maxAge;
   final int bytes;
 
   /** A method that has been seen to read no table for this key, and so need not run again. */
-  volatile @Nullable Site servedTo;
+  volatile @Nullable CallSite servedTo;
 
   private final @Nullable Value copy;
   private final @Nullable Object original;
   private final long[] tags;
 
-  /** Zero until it has been checked against a feed. */
+  /** Zero until the value has been checked against a feed. */
   private long eraId;
 
   private long checkedThrough;
 
-  Put(
+  PutValue(
       Slot slot,
       List<Object> caller,
       EvictionKey key,
       @Nullable Object value,
-      Source source,
+      Kind kind,
       Duration maxAge,
       Codecs codecs) {
     this.slot = slot;
     this.caller = caller;
-    this.source = source;
+    this.kind = kind;
     this.maxAge = maxAge;
     this.copy = copyOf(value, codecs);
     this.original = copy == null ? value : null;
     this.tags = key.putTags(slot.cache.name, slot.tenant.toString());
-    this.bytes =
-        (int)
-            Math.min(
-                Integer.MAX_VALUE,
-                (copy == null ? UNMEASURED_BYTES : copy.bytes())
-                    + (long) key.bytes()
-                    + OVERHEAD_BYTES);
+    long valueBytes = copy == null ? UNMEASURED_BYTES : copy.bytes();
+    this.bytes = (int) Math.min(Integer.MAX_VALUE, valueBytes + key.bytes() + OVERHEAD_BYTES);
   }
 
   private static @Nullable Value copyOf(@Nullable Object value, Codecs codecs) {
@@ -106,10 +101,10 @@ final class Put {
   }
 
   /**
-   * Returns whether no other process has ended it, as far as the feed has come. The first check
-   * sets the pin from which changes count.
+   * Advances the check to the log's head, and returns false if another process has evicted the
+   * value or the era has changed. The first check sets the pin from which changes count.
    */
-  synchronized boolean holdsIn(@Nullable Era era) {
+  synchronized boolean checkAgainst(@Nullable Era era) {
     if (era == null) {
       return true;
     }

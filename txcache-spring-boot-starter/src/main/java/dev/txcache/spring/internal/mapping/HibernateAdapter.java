@@ -4,9 +4,9 @@ import dev.txcache.internal.call.Body;
 import dev.txcache.internal.call.ThreadState;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
-import dev.txcache.internal.store.Miss;
 import dev.txcache.internal.value.UnfitException;
 import dev.txcache.internal.value.Value;
+import dev.txcache.spring.internal.mapping.HibernateFilters.FilterState;
 import dev.txcache.spring.internal.security.KeyedReads;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
@@ -28,63 +28,65 @@ import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * Decides in which persistence context a miss runs.
+ * Adds Hibernate's tenant and filters to keys, and chooses the persistence context of a miss.
  *
- * <p>An entity that is already in the context is returned as it is, even by a query that has just
- * read a newer row. So a result that is to be stored is made in a {@link SeparateSession}. A result
- * that holds an entity must be managed by the caller's context, so it is made there, and not
- * stored.
+ * <p>Hibernate returns an entity that is already in the context as it is, even from a query that
+ * has just read a newer row. So a result that is to be stored is computed in a {@link
+ * SeparateSession}. A result that holds an entity must be managed by the caller's context, so it is
+ * computed there, and not stored.
  *
- * <p>That does not spoil the calls around it. Each of those began with no context, with an empty
- * one, or with a separate one, and so has seen the SQL for all that is in it; or it is not stored.
+ * <p>Enclosing calls can still be stored. Each began with no context, an empty one or a separate
+ * one, and so has seen the SQL for all that is in it. One that did not is not stored anyway.
  */
-final class HibernateMapper implements Mapper {
+final class HibernateAdapter implements OrmAdapter {
 
   /**
-   * What separates callers.
+   * Hibernate's part of a key.
    *
-   * @param lateFilters ends the entries that were stored before the method was seen to change these
+   * @param lateFilters retires the entries from before the method was seen to change these filters
    */
   private record Scope(
       List<@Nullable Object> tenants, List<FilterState> filters, List<String> lateFilters) {}
 
-  /** Resolvers and initializers are the application's code, and may use the cache themselves. */
+  /** Set while the application's resolvers and initializers run, since they may use the cache. */
   private static final ThreadLocal<Boolean> IS_RESOLVING = ThreadLocal.withInitial(() -> false);
 
-  private final EntityManagerFactory key;
+  private final EntityManagerFactory entityManagers;
   private final SessionFactoryImplementor factory;
   private final Set<Class<?>> entities;
   private final HibernateFilters filters;
-  private final boolean hasSharedCache;
+  private final boolean hasSecondLevelCache;
 
-  private HibernateMapper(
-      EntityManagerFactory key, SessionFactoryImplementor factory, ListableBeanFactory beans) {
-    this.key = key;
+  private HibernateAdapter(
+      EntityManagerFactory entityManagers,
+      SessionFactoryImplementor factory,
+      ListableBeanFactory beans) {
+    this.entityManagers = entityManagers;
     this.factory = factory;
-    this.filters = new HibernateFilters(key, factory, beans);
+    this.filters = new HibernateFilters(entityManagers, factory, beans);
     // Envers and dynamic models have entities that are plain maps.
     this.entities =
-        key.getMetamodel().getEntities().stream()
+        entityManagers.getMetamodel().getEntities().stream()
             .<Class<?>>map(EntityType::getJavaType)
             .filter(type -> type != null && type != Map.class)
             .collect(Collectors.toSet());
-    this.hasSharedCache = !factory.getCache().getCacheRegionNames().isEmpty();
+    this.hasSecondLevelCache = !factory.getCache().getCacheRegionNames().isEmpty();
   }
 
-  /** Returns null if the factory is another provider's. */
-  static @Nullable Mapper of(EntityManagerFactory factory, ListableBeanFactory beans) {
+  /** Returns null if the factory belongs to another JPA provider. */
+  static @Nullable OrmAdapter of(EntityManagerFactory factory, ListableBeanFactory beans) {
     SessionFactoryImplementor hibernate;
     try {
       hibernate = factory.unwrap(SessionFactoryImplementor.class);
     } catch (PersistenceException e) {
       return null;
     }
-    return new HibernateMapper(factory, hibernate, beans);
+    return new HibernateAdapter(factory, hibernate, beans);
   }
 
   @Override
-  public @Nullable Explanation obstacle() {
-    if (hasSharedCache) {
+  public @Nullable Explanation whyNotCached() {
+    if (hasSecondLevelCache) {
       return Reason.SECOND_LEVEL_CACHE.with("Hibernate");
     }
     return separatesCallers() && IS_RESOLVING.get() ? Reason.RESOLVES_TENANT : null;
@@ -109,7 +111,9 @@ final class HibernateMapper implements Mapper {
 
   @Override
   public @Nullable Object scope(MethodTraits method) {
-    return separatesCallers() ? resolving(() -> KeyedReads.during(() -> scopeOf(method))) : null;
+    return separatesCallers()
+        ? whileResolving(() -> KeyedReads.during(() -> scopeOf(method)))
+        : null;
   }
 
   private @Nullable Scope scopeOf(MethodTraits method) {
@@ -127,7 +131,7 @@ final class HibernateMapper implements Mapper {
   public @Nullable Object tenant() {
     return factory.getCurrentTenantIdentifierResolver() == null
         ? null
-        : resolving(() -> tenantsOf(boundSession()));
+        : whileResolving(() -> tenantsOf(boundSession()));
   }
 
   @Override
@@ -151,7 +155,7 @@ final class HibernateMapper implements Mapper {
     return Arrays.asList(current, session == null ? current : session.getTenantIdentifierValue());
   }
 
-  private static @Nullable Object resolving(Supplier<@Nullable Object> code) {
+  private static @Nullable Object whileResolving(Supplier<@Nullable Object> code) {
     IS_RESOLVING.set(true);
     try {
       return code.get();
@@ -161,39 +165,42 @@ final class HibernateMapper implements Mapper {
   }
 
   @Override
-  public @Nullable Object isolate(Miss miss, @Nullable Object scope, Body<Throwable> body)
+  public @Nullable Object isolate(
+      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     if (filters.areDefined()) {
       List<FilterState> inKey = scope == null ? FilterState.NO_FILTERS : ((Scope) scope).filters;
-      miss.onEachRead(filters.newCheck(inKey, miss.method(), this::boundSession));
+      miss.addReadCheck(filters.newCheck(inKey, miss.traits(), thread, this::boundSession));
     }
     EntityManagerHolder holder = bound();
     if (holder == null) {
       return body.run();
     }
     if (!SeparateSession.canReplace(holder)) {
-      ThreadState.current().markUncacheable(Reason.NATIVE_SESSION);
+      thread.markUncacheable(Reason.NATIVE_SESSION);
       return body.run();
     }
-    if (hasEntity(Arrays.asList(miss.argumentsOutsideKey()), any -> true)) {
-      miss.doNotStore(Reason.ENTITY_ARGUMENT);
+    List<@Nullable Object> arguments = Arrays.asList(miss.invocation.arguments());
+    if (miss.invocation.hasCustomKey() && hasEntity(arguments, any -> true)) {
+      miss.whyNotStored = Reason.ENTITY_ARGUMENT;
       return body.run();
     }
-    if (hasEntity(Arrays.asList(miss.arguments()), SeparateSession.of(holder)::contains)) {
-      // A separate session would load its row as another object, which is not equal to it.
-      miss.doNotStore(Reason.MANAGED_ARGUMENT);
+    if (hasEntity(arguments, SeparateSession.of(holder)::contains)) {
+      // A separate session would load the same row as another object, unequal to the argument.
+      miss.whyNotStored = Reason.MANAGED_ARGUMENT;
       return body.run();
     }
-    MethodTraits method = miss.method();
+    MethodTraits method = miss.traits();
     if (!method.mayReturnEntity() && !method.writes) {
-      long commits = ThreadState.current().commits();
-      try (SeparateSession separate = new SeparateSession(key, factory, holder, filters)) {
+      long commits = thread.commits();
+      try (SeparateSession separate =
+          new SeparateSession(entityManagers, factory, holder, filters)) {
         Object result = body.run();
         boolean needsContext =
             (!SeparateSession.isEmpty(separate.session()) || result instanceof AutoCloseable)
                 && whyNeedsContext(miss, result) != null;
-        if (ThreadState.current().commits() != commits) {
-          // It cannot be made again, so what it has yet to load needs this session.
+        if (thread.commits() != commits) {
+          // A method that wrote cannot run again, so its result's lazy loads need this session.
           method.writes = true;
           if (needsContext) {
             separate.closeWithCallers();
@@ -209,23 +216,23 @@ final class HibernateMapper implements Mapper {
   }
 
   private static @Nullable Object runInCallersContext(
-      Miss miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
+      MissBody miss, EntityManagerHolder holder, Body<Throwable> body) throws Throwable {
     boolean wasEmpty = SeparateSession.isEmpty(SeparateSession.of(holder));
     Object result = body.run();
     Explanation reason = whyNeedsContext(miss, result);
-    miss.method().resultNeededContext = reason != null;
+    miss.traits().resultNeededContext = reason != null;
     if (reason != null) {
-      miss.doNotStore(reason);
+      miss.whyNotStored = reason;
     } else if (!wasEmpty) {
-      miss.doNotStore(miss.method().writes ? Reason.WRITES : Reason.RETURNS_ENTITY);
+      miss.whyNotStored = miss.traits().writes ? Reason.WRITES : Reason.RETURNS_ENTITY;
     }
     return result;
   }
 
   /** Returns why a result must come from its caller's context, or null if it is plain data. */
-  private static @Nullable Explanation whyNeedsContext(Miss miss, @Nullable Object result) {
+  private static @Nullable Explanation whyNeedsContext(MissBody miss, @Nullable Object result) {
     try {
-      return Value.of(result, Integer.MAX_VALUE, miss.codecs()).holdsEntity()
+      return Value.of(result, Integer.MAX_VALUE, miss.codecs).holdsEntity()
           ? Reason.RETURNS_ENTITY
           : null;
     } catch (UnfitException e) {
@@ -240,7 +247,7 @@ final class HibernateMapper implements Mapper {
   }
 
   private @Nullable EntityManagerHolder bound() {
-    return (EntityManagerHolder) TransactionSynchronizationManager.getResource(key);
+    return (EntityManagerHolder) TransactionSynchronizationManager.getResource(entityManagers);
   }
 
   private @Nullable SessionImplementor boundSession() {

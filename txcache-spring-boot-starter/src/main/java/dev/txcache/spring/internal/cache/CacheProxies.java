@@ -20,16 +20,16 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Proxies that lead the application's own cache managers and caches to TxCache's. They keep their
- * classes, for code that injects or casts to those.
+ * Creates the proxies that lead from the application's cache managers and caches to TxCache's. A
+ * proxy keeps its target's class where it can, for code that injects or casts to that class.
  */
-final class StandIns {
+final class CacheProxies {
   private static final Set<String> EVICTIONS =
       Set.of("evict", "evictIfPresent", "clear", "invalidate");
 
-  private StandIns() {}
+  private CacheProxies() {}
 
-  /** Returns the manager, with what it finds for each name passed through a function. */
+  /** Returns a proxy of the manager that passes each result of getCache through a function. */
   static Object ofManager(CacheManager manager, BiFunction<String, Cache, Cache> replacement) {
     Method getCache =
         ClassUtils.getMethod(ClassUtils.getUserClass(manager), "getCache", String.class);
@@ -40,15 +40,17 @@ final class StandIns {
   }
 
   /**
-   * Returns a cache whose operations go to TxCache's.
+   * Returns a proxy of the original whose operations go to TxCache's cache.
    *
-   * @param onlyEvictions whether it keeps its entries, and passes on only its evictions
+   * @param onlyEvictions whether the original keeps its entries, and evictions go to both
    */
-  static Cache ofCache(Cache theirs, NamedCache own, boolean onlyEvictions) {
-    return (Cache) proxy(theirs, ProviderCaches.isStock(theirs), new Redirect(own, onlyEvictions));
+  static Cache ofCache(Cache original, NamedCache own, boolean onlyEvictions) {
+    return (Cache)
+        proxy(
+            original, ProviderCaches.isStock(original), new RedirectOperations(own, onlyEvictions));
   }
 
-  /** Returns the manager behind a stand-in, and any other as it is. */
+  /** Returns the manager behind one of these proxies, or else the argument. */
   static CacheManager behind(CacheManager manager) {
     return adviceOf(manager) instanceof ReplaceCaches
             && AopProxyUtils.getSingletonTarget(manager) instanceof CacheManager target
@@ -56,12 +58,12 @@ final class StandIns {
         : manager;
   }
 
-  /** Returns the cache that holds a stand-in's entries, and any other as it is. */
+  /** Returns the cache that holds the entries of one of these proxies, or else the argument. */
   static Cache behind(Cache cache) {
-    if (adviceOf(cache) instanceof Redirect redirect) {
+    if (adviceOf(cache) instanceof RedirectOperations redirect) {
       return redirect.onlyEvictions
-              && AopProxyUtils.getSingletonTarget(cache) instanceof Cache theirs
-          ? theirs
+              && AopProxyUtils.getSingletonTarget(cache) instanceof Cache original
+          ? original
           : redirect.own;
     }
     return cache;
@@ -75,7 +77,7 @@ final class StandIns {
   private static Object proxy(Object target, boolean keepsClass, MethodInterceptor advice) {
     ProxyFactory factory = new ProxyFactory(target);
     factory.setProxyTargetClass(keepsClass && !Modifier.isFinal(target.getClass().getModifiers()));
-    // Or Spring would warn of each final method, though they work on the fields copied below.
+    // Otherwise Spring warns of each final method, though those work on the fields copied below.
     factory.setOptimize(factory.isProxyTargetClass());
     factory.addAdvice(advice);
     Object proxy = factory.getProxy(ClassUtils.getDefaultClassLoader());
@@ -93,7 +95,7 @@ final class StandIns {
       implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
-      // These clear the manager's own caches without asking the stand-in for them.
+      // These methods clear the manager's own caches without going through the proxy.
       String method = call.getMethod().getName();
       if (method.equals("resetCaches") || method.equals("removeCache")) {
         for (String name : List.copyOf(manager.getCacheNames())) {
@@ -112,15 +114,16 @@ final class StandIns {
     }
 
     private void invalidateReplacementOf(String name) {
-      Cache theirs = manager.getCache(name);
-      Cache replaced = theirs == null ? null : replacement.apply(name, theirs);
-      if (replaced != null && replaced != theirs) {
+      Cache original = manager.getCache(name);
+      Cache replaced = original == null ? null : replacement.apply(name, original);
+      if (replaced != null && replaced != original) {
         replaced.invalidate();
       }
     }
   }
 
-  private record Redirect(NamedCache own, boolean onlyEvictions) implements MethodInterceptor {
+  private record RedirectOperations(NamedCache own, boolean onlyEvictions)
+      implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation call) throws Throwable {
       String name = call.getMethod().getName();
