@@ -87,7 +87,15 @@ class ArchitectureTest {
     noClasses()
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("java.sql..", "javax.sql..", "org.postgresql..")
+        .resideInAnyPackage("javax.sql..", "org.postgresql..")
+        .check(classesOf(MODULES.subList(0, 1)));
+    // Arguments and results can hold JDBC's dates.
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("..internal.value")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("java.sql..")
         .check(classesOf(MODULES.subList(0, 1)));
   }
 
@@ -114,7 +122,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyItsSourceHasTheExtensionsSql() throws IOException {
+  void onlyItsSourceAndTheDoctorHaveTheExtensionsSql() throws IOException {
     Pattern sql =
         Pattern.compile("txcache\\.(enter|feed|evict)\\(|\"txcache\\.(reads|token|scope)\"");
     Set<String> folders = new TreeSet<>();
@@ -127,7 +135,7 @@ class ArchitectureTest {
         }
       }
     }
-    assertThat(folders).containsExactly("extension");
+    assertThat(folders).contains("extension").isSubsetOf("extension", "doctor");
   }
 
   @Test

@@ -4,7 +4,6 @@ import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.store.Entry;
 import dev.txcache.internal.store.Versions;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.NullMarked;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 @NullMarked
 public final class InconsistentTransaction extends ReadTransaction {
   /** For each running frame, the last pin at which all the hits inside it are known to hold. */
-  private final Map<Frame, Long> hitsValidThrough = new IdentityHashMap<>(0);
+  private final IdentityHashMap<Frame, Long> hitsValidThrough = new IdentityHashMap<>(0);
 
   private final ThreadState thread;
 
