@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One cacheable function on one engine, and what its calls have shown. Keys hold it by identity.
- * Thread-safe. What it has learned only guides later calls, so a race costs only time.
+ * Thread-safe. But for {@link #returnsEntities}, what it has learned is only a hint, so a race
+ * costs only time.
  */
 public final class CachedFunction implements Key.Owner {
   private static final System.Logger LOG = System.getLogger("dev.txcache");

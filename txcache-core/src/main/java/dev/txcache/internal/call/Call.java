@@ -124,7 +124,7 @@ final class Call<E extends Throwable> {
     return result;
   }
 
-  /** Returns why the result is unfit to store. Null if it was stored, or has been evicted. */
+  /** Stores a copy of the result, unless it has been evicted. Returns why it is unfit, if it is. */
   private @Nullable Explanation store(
       Era era, Frame frame, @Nullable Object result, long startPin, long loadNanos) {
     Value value;

@@ -35,7 +35,7 @@ final class PinRange {
     MUST_MOVE
   }
 
-  final ReadHistory reads = new ReadHistory();
+  final ReadHistory history = new ReadHistory();
 
   private final Feed feed;
   private State state = State.FLOATING;
@@ -101,7 +101,7 @@ final class PinRange {
   void reset() {
     releaseLease();
     claim = null;
-    reads.clear();
+    history.clear();
     era = null;
     oldest = 0;
     newest = OPEN;
@@ -167,7 +167,7 @@ final class PinRange {
   boolean widen(ChangeLog log) {
     long before = newest;
     if (hasRead() && isFloating() && newest < log.head()) {
-      newest = reads.validThrough(log, newest, log.head());
+      newest = history.validThrough(log, newest, log.head());
     }
     return newest > before;
   }
@@ -201,8 +201,8 @@ final class PinRange {
    */
   private long findPinPastDdl(Era in) {
     long now = feed.now();
-    Era.Head head = reads.isEmpty() || in.id() != eraId ? null : feed.awaitHead(in, now, now, 0);
-    long last = head == null ? newest : reads.unchangedThrough(in.log(), newest, head.pin());
+    Era.Head head = history.isEmpty() || in.id() != eraId ? null : feed.awaitHead(in, now, now, 0);
+    long last = head == null ? newest : history.unchangedThrough(in.log(), newest, head.pin());
     return head != null && last > newest && last < head.pin() ? last : 0;
   }
 
@@ -232,14 +232,14 @@ final class PinRange {
 
   /** Polls the feed if it has yet to reach the pin. */
   private boolean confirmReadsHoldAt(long otherEra, long pin) {
-    if (reads.isEmpty() || !reads.isComplete()) {
-      return reads.isComplete();
+    if (history.isEmpty() || !history.isComplete()) {
+      return history.isComplete();
     }
     Era in = era();
     return in != null
         && otherEra == eraId
         && pin >= newest
         && feed.awaitPin(in, pin)
-        && reads.unchangedThrough(in.log(), newest, pin) == pin;
+        && history.unchangedThrough(in.log(), newest, pin) == pin;
   }
 }

@@ -27,7 +27,7 @@ public class ReadTransaction {
 
   /** Enters a pin on one connection. */
   @FunctionalInterface
-  public interface PinEntry<E extends Exception> {
+  public interface PinEnterer<E extends Exception> {
     SourceConnection.Reply enter(SourceConnection.Request request) throws E;
   }
 
@@ -173,7 +173,8 @@ public class ReadTransaction {
 
   /**
    * Returns the entry for a frame's result, or null if the era has ended. It is valid over the
-   * range, or if nothing was read, at the pin at which the frame began.
+   * range, or if nothing was read, at the pin at which the frame began. Only a benchmark's subclass
+   * looks at the frame.
    */
   @Nullable Entry entryOf(Entry.Result result, Frame frame, Era era, long startPin) {
     if (era.id() != range.eraId()) {
@@ -186,7 +187,7 @@ public class ReadTransaction {
 
   /** Records a hit's or a statement's tags, for the transaction and for the running frame. */
   void onRead(ThreadState thread, long scope, long[] tags, long expiresAtNanos) {
-    range.reads.add(tags);
+    range.history.add(tags);
     onStatementEnd();
     if (thread.frame != null) {
       thread.frame.addRead(this, scope, tags, expiresAtNanos);
@@ -222,7 +223,9 @@ public class ReadTransaction {
 
   // SQL.
 
-  /** Records that a statement begins. Returns false if it is the one query that needs no pin. */
+  /**
+   * Records that a statement begins. Returns false if a {@link OneStatementBet} spares it the pin.
+   */
   public boolean beginStatement(ThreadState thread, boolean isOneQuery) {
     thread.countRead();
     isInStatement = true;
@@ -256,7 +259,7 @@ public class ReadTransaction {
    * @param isUntouched whether the connection's own transaction has yet to see any data
    */
   public <E extends Exception> SourceConnection.@Nullable Entered enterPin(
-      boolean isUntouched, PinEntry<E> connection) throws E, SnapshotLostException {
+      boolean isUntouched, PinEnterer<E> connection) throws E, SnapshotLostException {
     SourceConnection.Request request = range.requestToEnter(isUntouched, !hasEnded);
     long askedAtNanos = engine.feed().now();
     SourceConnection.Reply reply = connection.enter(request);
@@ -302,18 +305,18 @@ public class ReadTransaction {
 
   /** Records a read whose tags are unknown. No other pin can then be shown to match this one. */
   public void onUntaggedRead() {
-    range.reads.addUntagged();
+    range.history.addUntagged();
     onStatementEnd();
   }
 
   /** Keeps the transaction at its pin while a cursor can still fetch from there. */
   public void onCursorOpened() {
-    range.reads.countCursors(1);
+    range.history.countCursors(1);
   }
 
   /** Must follow the report on the cursor's last fetch. */
   public void onCursorClosed() {
-    range.reads.countCursors(-1);
+    range.history.countCursors(-1);
   }
 
   /**
@@ -323,8 +326,8 @@ public class ReadTransaction {
   public void onDdlConflict(boolean canRepeatStatement, @Nullable Exception cause)
       throws SnapshotLostException {
     if (!hasMadeCall) {
-      range.reads.addUntagged();
-    } else if (range.reads.isComplete() && canRepeatStatement) {
+      range.history.addUntagged();
+    } else if (range.history.isComplete() && canRepeatStatement) {
       range.requireMove();
     } else {
       throw retries.fail(SnapshotLostException.DDL, cause);
@@ -336,7 +339,7 @@ public class ReadTransaction {
     if (!isImplicit()
         || hasEnded
         || retries.hasFailed()
-        || !retries.onWriteAttempt(canRepeatStatement, range.reads.isComplete())) {
+        || !retries.onWriteAttempt(canRepeatStatement, range.history.isComplete())) {
       return false;
     }
     giveUpPins(Reason.WRITES);

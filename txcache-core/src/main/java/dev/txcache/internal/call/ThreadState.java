@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One thread's open connections, running frames and stated freshness, across all engines. It links
- * a cacheable call to the SQL that its body runs. Each way into TxCache reads it once, by {@link
+ * a cacheable call to the SQL that its body runs. Each way into TxCache finds it by {@link
  * #current}, and passes it down.
  */
 public final class ThreadState {
@@ -46,7 +46,7 @@ public final class ThreadState {
   long requestAtNanos = NO_REQUEST;
 
   /** That time if the request may write, which makes all its reads exact. */
-  long exactSinceNanos = NO_REQUEST;
+  long ownExactSinceNanos = NO_REQUEST;
 
   long committedAtNanos = Long.MIN_VALUE;
 
@@ -83,9 +83,11 @@ public final class ThreadState {
     long outerNanos = stalenessNanos;
     Token outerToken = token;
     long outerTokenAtNanos = tokenAtNanos;
-    // A transaction under way keeps its mode, so then this one is for those that begin inside.
-    if (statedNanos != UNSTATED && (beginTransactions() || outerNanos == UNSTATED)) {
-      stalenessNanos = statedNanos;
+    if (statedNanos != UNSTATED) {
+      // A transaction under way keeps its freshness, so this one is then for those that begin
+      // inside.
+      boolean isInTransaction = beginTransactions();
+      stalenessNanos = isInTransaction || outerNanos == UNSTATED ? statedNanos : outerNanos;
     }
     if (floor != null) {
       token = floor.and(outerToken);
@@ -107,17 +109,17 @@ public final class ThreadState {
    */
   public <E extends Throwable> @Nullable Object inRequest(boolean mayWrite, Body<E> body) throws E {
     long outerRequestAtNanos = requestAtNanos;
-    long outerExactSinceNanos = exactSinceNanos;
+    long outerExactSinceNanos = ownExactSinceNanos;
     requestAtNanos = Engine.now();
     if (mayWrite) {
-      exactSinceNanos = requestAtNanos;
+      ownExactSinceNanos = requestAtNanos;
       WRITING_REQUEST_AT_NANOS.accumulateAndGet(requestAtNanos, Math::max);
     }
     try {
       return body.run();
     } finally {
       requestAtNanos = outerRequestAtNanos;
-      exactSinceNanos = outerExactSinceNanos;
+      ownExactSinceNanos = outerExactSinceNanos;
     }
   }
 
@@ -126,7 +128,7 @@ public final class ThreadState {
    * request may be doing the work of one, so it answers for the latest that may write.
    */
   long exactSinceNanos() {
-    return requestAtNanos == NO_REQUEST ? WRITING_REQUEST_AT_NANOS.get() : exactSinceNanos;
+    return requestAtNanos == NO_REQUEST ? WRITING_REQUEST_AT_NANOS.get() : ownExactSinceNanos;
   }
 
   /** Keeps the results of the running frames for the present caller alone. */

@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
  * bits and of its mask is its source's own.
  */
 public final class Tags {
-
   private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
 
   // Masks of a named cache's tag. The second matches only reads that have been coarsened.

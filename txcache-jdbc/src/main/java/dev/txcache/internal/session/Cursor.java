@@ -13,15 +13,15 @@ import java.sql.SQLException;
  */
 public final class Cursor {
   private final JdbcSession session;
-  private final ReadTransaction reads;
+  private final ReadTransaction readTransaction;
   private final long pin;
   private boolean isOpen = true;
 
-  Cursor(JdbcSession session, ReadTransaction reads) {
+  Cursor(JdbcSession session, ReadTransaction readTransaction) {
     this.session = session;
-    this.reads = reads;
+    this.readTransaction = readTransaction;
     this.pin = session.transaction.pinNumber();
-    reads.onCursorOpened();
+    readTransaction.onCursorOpened();
   }
 
   /** Makes a move through the rows, and records what it has read if it had to fetch. */
@@ -33,16 +33,16 @@ public final class Cursor {
       SourceConnection.Report report = session.borrowed.source().takeReport();
       if (report != null) {
         if (report.reads().isUncacheableFor(Reason.DDL)) {
-          SessionTransaction.withSqlErrors(() -> reads.onDdlConflict(false, null));
+          SessionTransaction.withSqlErrors(() -> readTransaction.onDdlConflict(false, null));
         }
         if (report.pin() != pin) {
           thread.markUncacheable(Reason.EARLIER_CURSOR);
         }
-        session.transaction.recordReads(report, reads, thread);
+        session.transaction.recordReads(report, readTransaction, thread);
       }
       return result;
     } catch (SQLException e) {
-      reads.onUntaggedRead();
+      readTransaction.onUntaggedRead();
       throw session.borrowed.onError(e, thread);
     }
   }
@@ -51,7 +51,7 @@ public final class Cursor {
   public void close() {
     if (isOpen) {
       isOpen = false;
-      reads.onCursorClosed();
+      readTransaction.onCursorClosed();
     }
   }
 }

@@ -400,7 +400,7 @@ public final class JdbcSession implements Session {
   private void finish(
       @Nullable Connection held, boolean commits, ThreadState thread, Pool.ConnectionAction action)
       throws SQLException {
-    boolean mayHaveWritten = !transaction.isReadOnly() && borrowed.isInTransaction();
+    boolean mayHaveWritten = !transaction.hasReadTransaction() && borrowed.isInTransaction();
     try {
       if (held != null) {
         action.apply(held);

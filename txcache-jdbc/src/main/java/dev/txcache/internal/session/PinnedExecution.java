@@ -36,7 +36,7 @@ final class PinnedExecution<T> {
   private final PostgresConnection postgres;
   private final SourceConnection<Prefixable, SQLException> source;
   private final Execution<T> execution;
-  private final ReadTransaction reads;
+  private final ReadTransaction readTransaction;
   private final ThreadState thread;
   private int attempt;
 
@@ -46,13 +46,16 @@ final class PinnedExecution<T> {
   private boolean canRepeat;
 
   PinnedExecution(
-      JdbcSession session, Execution<T> execution, ReadTransaction reads, ThreadState thread) {
+      JdbcSession session,
+      Execution<T> execution,
+      ReadTransaction readTransaction,
+      ThreadState thread) {
     this.session = session;
     this.transaction = session.transaction;
     this.postgres = session.borrowed.postgres();
     this.source = session.borrowed.source();
     this.execution = execution;
-    this.reads = reads;
+    this.readTransaction = readTransaction;
     this.thread = thread;
   }
 
@@ -71,23 +74,23 @@ final class PinnedExecution<T> {
           return runAsWrite();
         } else if (!recover(e)) {
           throw e;
-        } else if (transaction.isPinOptional(reads)) {
+        } else if (transaction.isPinOptional(readTransaction)) {
           execution.statement().closeResults();
-          return transaction.runUntracked(true, execution.plain());
-        } else if (reads.usesPins()) {
+          return transaction.runIgnoringReport(true, execution.plain());
+        } else if (readTransaction.usesPins()) {
           continue;
         }
         return runAsWrite();
       }
-      if (!reads.usesPins()) {
-        thread.markUncacheable(reads.whyNoPins());
+      if (!readTransaction.usesPins()) {
+        thread.markUncacheable(readTransaction.whyNoPins());
         return result;
       }
       SourceConnection.Report report = source.takeReport();
       // A function has caught the error with which the pin refused its write.
       if (isFor(report, Reason.WRITES)
           && mayWrite()
-          && reads.onWriteAttempt(canUndo && canRepeat)) {
+          && readTransaction.onWriteAttempt(canUndo && canRepeat)) {
         postgres.rollBack();
         transaction.onServerIdle();
         return runAsWrite();
@@ -102,14 +105,14 @@ final class PinnedExecution<T> {
 
   private @Nullable T enterAndRun(boolean isOneQuery) throws SQLException {
     execution.statement().closeResults();
-    if (transaction.isInPinOf(reads)) {
+    if (transaction.isInPinOf(readTransaction)) {
       return execution.plain().run();
     }
     if (isOneQuery && canShareRoundTrip()) {
-      transaction.enterPin(reads, execution);
+      transaction.enterPin(readTransaction, execution);
       return null;
     }
-    transaction.enterPin(reads, null);
+    transaction.enterPin(readTransaction, null);
     if (!session.autoCommit()) {
       return execution.plain().run();
     }
@@ -135,7 +138,7 @@ final class PinnedExecution<T> {
         && canUndo
         && execution.canTakePrefix()
         && source.can(SourceConnection.Capability.ENTER_WITH_STATEMENT)
-        && !(postgres.survivesErrors() && transaction.isPinOptional(reads));
+        && !(postgres.survivesErrors() && transaction.isPinOptional(readTransaction));
   }
 
   /** Records what the statement has read. Returns false if it must run again instead. */
@@ -149,14 +152,14 @@ final class PinnedExecution<T> {
       return false;
     }
     if (isFor(report, Reason.DDL)) {
-      withSqlErrors(() -> reads.onDdlConflict(canRepeat, null));
-      if (reads.hasMadeCall()) {
+      withSqlErrors(() -> readTransaction.onDdlConflict(canRepeat, null));
+      if (readTransaction.hasMadeCall()) {
         return false;
       }
     }
-    transaction.recordReads(report, reads, thread);
+    transaction.recordReads(report, readTransaction, thread);
     if (!session.autoCommit() && execution.statement().delegate().getFetchSize() > 0) {
-      execution.statement().onCursorOpened(new Cursor(session, reads));
+      execution.statement().onCursorOpened(new Cursor(session, readTransaction));
     }
     return true;
   }
@@ -178,7 +181,7 @@ final class PinnedExecution<T> {
     return canUndo
         && canRepeat
         && READ_ONLY.equals(error.getSQLState())
-        && !reads.isImplicit()
+        && !readTransaction.isImplicit()
         && !session.readOnly()
         && !session.autoCommit();
   }
@@ -196,21 +199,22 @@ final class PinnedExecution<T> {
     boolean retries = false;
     try {
       if (isFor(source.takeReport(), Reason.DDL)) {
-        withSqlErrors(() -> reads.onDdlConflict(canRetry, error));
-        retries = reads.hasMadeCall();
+        withSqlErrors(() -> readTransaction.onDdlConflict(canRetry, error));
+        retries = readTransaction.hasMadeCall();
       } else if (NEEDS_OWN_TRANSACTION.contains(state)) {
-        retries = mayWrite() && reads.onWriteAttempt(canRetry);
+        retries = mayWrite() && readTransaction.onWriteAttempt(canRetry);
       }
       if (!retries && attempt == 1 && canRetry && !session.isClosed()) {
         retries =
             STALE_STATEMENT.contains(state)
                 || source.isRefusal(error)
-                || (state.startsWith(SYNTAX_OR_ACCESS) && transaction.isPinOptional(reads));
+                || (state.startsWith(SYNTAX_OR_ACCESS)
+                    && transaction.isPinOptional(readTransaction));
       }
     } finally {
       transaction.doubtPin();
       if (!retries) {
-        reads.onUntaggedRead();
+        readTransaction.onUntaggedRead();
       }
       if (canUndo && (retries || session.autoCommit())) {
         undo(error);

@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
  * got. Any other data source may route by the caller, and is asked each time.
  */
 public final class Pool implements Connections {
-
   private static final ThreadLocal<@Nullable Boolean> BORROWING = new ThreadLocal<>();
 
   private final JdbcSource source;

@@ -38,10 +38,10 @@ final class SessionTransaction {
   private long commitsAtUpgrade;
 
   /** Null in autocommit mode and in a read/write transaction, and until first needed. */
-  private @Nullable ReadTransaction reads;
+  private @Nullable ReadTransaction readTransaction;
 
   /** False if that belongs to a cacheable call, which this connection has only joined. */
-  private boolean ownsReads;
+  private boolean ownsReadTransaction;
 
   /**
    * Where a pool lends with autocommit off, a connection that is opened inside a cacheable call is
@@ -76,21 +76,23 @@ final class SessionTransaction {
     if (openedIn != null && (openedIn.hasEnded() || !openedIn.usesPins())) {
       leaveCall(thread);
     }
-    if (reads != null || session.autoCommit() || !(session.readOnly() || openedIn != null)) {
-      return reads;
+    if (readTransaction != null
+        || session.autoCommit()
+        || !(session.readOnly() || openedIn != null)) {
+      return readTransaction;
     }
     int level = session.askIsolation(thread);
     if (level != Connection.TRANSACTION_SERIALIZABLE) {
       boolean isRepeatableRead = level == Connection.TRANSACTION_REPEATABLE_READ;
-      reads = thread.enclosingTransaction(session.engine());
-      ownsReads = reads == null;
-      if (reads == null) {
-        reads = session.engine().begin(thread, isRepeatableRead);
+      readTransaction = thread.enclosingTransaction(session.engine());
+      ownsReadTransaction = readTransaction == null;
+      if (readTransaction == null) {
+        readTransaction = session.engine().begin(thread, isRepeatableRead);
       } else if (session.readOnly()) {
-        reads.onJoined(isRepeatableRead);
+        readTransaction.onJoined(isRepeatableRead);
       }
     }
-    return reads;
+    return readTransaction;
   }
 
   /** Parts the connection from the call that opened it, so that it can be used to write. */
@@ -109,31 +111,31 @@ final class SessionTransaction {
     }
   }
 
-  boolean isReadOnly() {
-    return reads != null;
+  boolean hasReadTransaction() {
+    return readTransaction != null;
   }
 
   /** A transaction that has made no call begins again, by the rules of its new level. */
   void onIsolationSetBySql() {
-    if (reads != null && !reads.hasMadeCall()) {
-      reads.end();
-      reads = null;
+    if (readTransaction != null && !readTransaction.hasMadeCall()) {
+      readTransaction.end();
+      readTransaction = null;
     }
   }
 
   /** For any thread, when the connection has died. Its user need never close it. */
   void releaseLease() {
-    ReadTransaction open = reads;
-    if (open != null && ownsReads) {
+    ReadTransaction open = readTransaction;
+    if (open != null && ownsReadTransaction) {
       open.releaseLease();
     }
   }
 
   void end() {
-    if (reads != null && ownsReads) {
-      reads.end();
+    if (readTransaction != null && ownsReadTransaction) {
+      readTransaction.end();
     }
-    reads = null;
+    readTransaction = null;
     onServerIdle();
     isolation.onTransactionEnd();
   }
@@ -175,7 +177,7 @@ final class SessionTransaction {
     state = mayHaveRead ? state.onUnreportedRead() : state;
   }
 
-  <T> @Nullable T runUntracked(boolean mayRead, SqlAction<T> action) throws SQLException {
+  <T> @Nullable T runIgnoringReport(boolean mayRead, SqlAction<T> action) throws SQLException {
     try {
       return action.run();
     } finally {
@@ -185,15 +187,16 @@ final class SessionTransaction {
 
   /** Returns whether the snapshot may differ from the one that PostgreSQL would have taken. */
   boolean hasOurSnapshot() {
-    return state.isUpgraded() || (state.isPinned() && !(reads != null && isPinOptional(reads)));
+    return state.isUpgraded()
+        || (state.isPinned() && !(readTransaction != null && isPinOptional(readTransaction)));
   }
 
   /**
    * Returns whether the transaction has one snapshot anyway, and has made no cacheable call. A pin
    * then only serves the calls that may follow.
    */
-  boolean isPinOptional(ReadTransaction of) {
-    return !of.hasMadeCall() && isolation.level() == Connection.TRANSACTION_REPEATABLE_READ;
+  boolean isPinOptional(ReadTransaction owner) {
+    return !owner.hasMadeCall() && isolation.level() == Connection.TRANSACTION_REPEATABLE_READ;
   }
 
   /**
@@ -219,21 +222,21 @@ final class SessionTransaction {
   // Pins.
 
   /** Returns whether the next SQL can run in a pin. If the database has none, gives them up. */
-  boolean prepareForPin(ReadTransaction of, ThreadState thread) throws SQLException {
-    withSqlErrors(of::checkNotFailed);
+  boolean prepareForPin(ReadTransaction owner, ThreadState thread) throws SQLException {
+    withSqlErrors(owner::checkNotFailed);
     // A pin forbids writes, which pgjdbc can be set to allow in a read-only transaction.
-    if (!of.hasMadeCall() && !borrowed.postgres().enforcesReadOnly()) {
+    if (!owner.hasMadeCall() && !borrowed.postgres().enforcesReadOnly()) {
       return false;
     }
-    of.prepareSnapshot(thread);
-    if (of.usesPins() && borrowed.source().askScope() == 0) {
-      withSqlErrors(() -> of.onPinRefused(Reason.OTHER_DATABASE));
+    owner.prepareSnapshot(thread);
+    if (owner.usesPins() && borrowed.source().askScope() == 0) {
+      withSqlErrors(() -> owner.onPinRefused(Reason.OTHER_DATABASE));
     }
-    return of.usesPins();
+    return owner.usesPins();
   }
 
-  boolean isInPinOf(ReadTransaction of) {
-    return pin != null && of.isFixedAt(pin.era(), pin.pin());
+  boolean isInPinOf(ReadTransaction owner) {
+    return pin != null && owner.isFixedAt(pin.era(), pin.pin());
   }
 
   /** Returns the pin that the server is known to be in, or zero. */
@@ -242,9 +245,9 @@ final class SessionTransaction {
   }
 
   /** Enters the read transaction's pin, and runs the statement in that round trip if given one. */
-  void enterPin(ReadTransaction of, @Nullable Prefixable statement) throws SQLException {
+  void enterPin(ReadTransaction owner, @Nullable Prefixable statement) throws SQLException {
     SnapshotState before = state;
-    ReadTransaction.PinEntry<SQLException> entry =
+    ReadTransaction.PinEnterer<SQLException> entry =
         request -> {
           doubtPin();
           state = before.onPinRequested();
@@ -255,19 +258,19 @@ final class SessionTransaction {
           state = reply instanceof SourceConnection.Refused ? before.onUnreportedRead() : state;
           return reply;
         };
-    withSqlErrors(() -> pin = of.enterPin(before.isUntouched(), entry));
+    withSqlErrors(() -> pin = owner.enterPin(before.isUntouched(), entry));
     scope = pin == null ? 0 : pin.scope();
   }
 
   /** Gives what a statement or fetch has read to the read transaction and the running frame. */
   void recordReads(
-      SourceConnection.@Nullable Report report, ReadTransaction of, ThreadState thread) {
+      SourceConnection.@Nullable Report report, ReadTransaction owner, ThreadState thread) {
     if (report != null && pin != null && report.era() == pin.era() && report.pin() == pin.pin()) {
       scope = report.scope();
-      of.onStatementRead(thread, scope, report.reads());
+      owner.onStatementRead(thread, scope, report.reads());
     } else {
       doubtPin();
-      of.onStatementRead(thread, scope, new ReadSet.Uncacheable(Reason.UNTRACKED_SQL));
+      owner.onStatementRead(thread, scope, new ReadSet.Uncacheable(Reason.UNTRACKED_SQL));
     }
   }
 
@@ -277,11 +280,11 @@ final class SessionTransaction {
       onUnreportedRead();
     }
     // What an unwrapped object reads after a hit must be of the same snapshot.
-    if (reads == null || (!borrowed.isInTransaction() && !borrowed.isUnwrapped())) {
+    if (readTransaction == null || (!borrowed.isInTransaction() && !borrowed.isUnwrapped())) {
       return borrowed.isInTransaction() ? 0 : borrowed.source().askScope();
     }
-    if (scope == 0 && prepareForPin(reads, thread)) {
-      enterPin(reads, null);
+    if (scope == 0 && prepareForPin(readTransaction, thread)) {
+      enterPin(readTransaction, null);
     }
     return scope;
   }

@@ -34,7 +34,7 @@ final class SqlEffects {
         onTransactionChained(sql);
       }
     } else if (wasOpen || ends || session.autoCommit()) {
-      if (!transaction.isReadOnly() && succeeded && sql.kind() == Kind.OTHER) {
+      if (!transaction.hasReadTransaction() && succeeded && sql.kind() == Kind.OTHER) {
         borrowed.onPossibleCommit(thread);
       }
       transaction.end();

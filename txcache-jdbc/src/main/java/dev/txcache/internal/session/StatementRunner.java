@@ -72,11 +72,11 @@ final class StatementRunner {
 
   private <T> @Nullable T route(Execution<T> execution, SqlSummary sql, ThreadState thread)
       throws SQLException {
-    ReadTransaction reads = joinReadTransaction(thread);
-    if (reads == null || thread.isInAnotherEnginesFrame(session.engine())) {
+    ReadTransaction readTransaction = joinReadTransaction(thread);
+    if (readTransaction == null || thread.isInAnotherEnginesFrame(session.engine())) {
       withSqlErrors(() -> thread.onSqlOutsideSnapshot(session.engine()));
     }
-    if (reads == null) {
+    if (readTransaction == null) {
       if (sql.kind() != Kind.SESSION) {
         transaction.onUnreportedRead();
       }
@@ -96,41 +96,44 @@ final class StatementRunner {
     }
     if (setsDeclaredSetting(thread, execution.bound().sql())) {
       transaction.onStateGained();
-      return transaction.runUntracked(false, execution.plain());
+      return transaction.runIgnoringReport(false, execution.plain());
     }
     if (!sql.readsRows()) {
-      return runSessionStatement(execution.plain(), sql, reads, thread);
+      return runSessionStatement(execution.plain(), sql, readTransaction, thread);
     }
-    if (needsNoPinAfterFailure(reads)) {
+    if (needsNoPinAfterFailure(readTransaction)) {
       return routeUntracked(Reason.SESSION_STATE, execution.plain(), thread);
     }
-    if (!reads.beginStatement(thread, sql.kind() == Kind.QUERY)) {
-      return transaction.runUntracked(true, execution.plain());
+    if (!readTransaction.beginStatement(thread, sql.kind() == Kind.QUERY)) {
+      return transaction.runIgnoringReport(true, execution.plain());
     }
-    if (preparePin(reads, sql.kind(), thread)) {
-      return new PinnedExecution<>(session, execution, reads, thread).run(sql.kind() == Kind.QUERY);
+    // The usual case: a query of a cacheable call, or of a read-only transaction that has made one.
+    if (preparePin(readTransaction, sql.kind(), thread)) {
+      return new PinnedExecution<>(session, execution, readTransaction, thread)
+          .run(sql.kind() == Kind.QUERY);
     }
-    return runWithoutPins(execution, sql, reads, thread);
+    return runWithoutPins(execution, sql, readTransaction, thread);
   }
 
   /** Returns the read transaction that the next SQL belongs to, if it belongs to any. */
   private @Nullable ReadTransaction joinReadTransaction(ThreadState thread) {
-    ReadTransaction reads =
+    ReadTransaction readTransaction =
         session.inTransaction()
             ? transaction.join(thread)
             : thread.enclosingTransaction(session.engine());
-    return borrowed.isPostgres() ? reads : null;
+    return borrowed.isPostgres() ? readTransaction : null;
   }
 
   /** Returns whether the next SQL runs in a pin. */
-  private boolean preparePin(ReadTransaction reads, Kind kind, ThreadState thread)
+  private boolean preparePin(ReadTransaction readTransaction, Kind kind, ThreadState thread)
       throws SQLException {
-    return !skipOptionalPin(reads, kind, thread) && transaction.prepareForPin(reads, thread);
+    return !skipOptionalPin(readTransaction, kind, thread)
+        && transaction.prepareForPin(readTransaction, thread);
   }
 
   /** An optional pin is entered only where PostgreSQL itself would take the snapshot. */
-  private boolean skipOptionalPin(ReadTransaction reads, Kind kind, ThreadState thread) {
-    if (transaction.state().isPinned() || reads.hasMadeCall()) {
+  private boolean skipOptionalPin(ReadTransaction readTransaction, Kind kind, ThreadState thread) {
+    if (transaction.state().isPinned() || readTransaction.hasMadeCall()) {
       return false;
     }
     return session.askIsolation(thread) == Connection.TRANSACTION_REPEATABLE_READ
@@ -140,12 +143,12 @@ final class StatementRunner {
   }
 
   /** In a failed transaction entering a pin would fail, where the statement may roll back. */
-  private boolean needsNoPinAfterFailure(ReadTransaction reads) throws SQLException {
+  private boolean needsNoPinAfterFailure(ReadTransaction readTransaction) throws SQLException {
     if (!borrowed.postgres().hasFailed()) {
       return false;
     }
-    withSqlErrors(reads::checkNotFailed);
-    return transaction.state().isPinned() || !reads.hasMadeCall();
+    withSqlErrors(readTransaction::checkNotFailed);
+    return transaction.state().isPinned() || !readTransaction.hasMadeCall();
   }
 
   /** Reads of the setting are checked against the declared value, so setting it hides nothing. */
@@ -155,7 +158,7 @@ final class StatementRunner {
   }
 
   private <T> @Nullable T runSessionStatement(
-      SqlAction<T> plain, SqlSummary sql, ReadTransaction reads, ThreadState thread)
+      SqlAction<T> plain, SqlSummary sql, ReadTransaction readTransaction, ThreadState thread)
       throws SQLException {
     thread.markUncacheable(Reason.SESSION_STATE);
     transaction.onStateGained();
@@ -164,23 +167,23 @@ final class StatementRunner {
     if (isUnpinnable && !transaction.state().isPinned()) {
       withSqlErrors(
           () ->
-              reads.onPinRefused(
+              readTransaction.onPinRefused(
                   Reason.NO_SNAPSHOT.with("the transaction has been set up by SQL")));
     }
     try {
-      return transaction.runUntracked(isUnpinnable, plain);
+      return transaction.runIgnoringReport(isUnpinnable, plain);
     } finally {
       if (isUnpinnable && transaction.state().isPinned()) {
-        reads.onUntaggedRead();
+        readTransaction.onUntaggedRead();
       }
     }
   }
 
   private <T> @Nullable T runWithoutPins(
-      Execution<T> execution, SqlSummary sql, ReadTransaction reads, ThreadState thread)
+      Execution<T> execution, SqlSummary sql, ReadTransaction readTransaction, ThreadState thread)
       throws SQLException {
-    thread.markUncacheable(reads.whyNoPins());
-    if (reads.wantsSnapshot()
+    thread.markUncacheable(readTransaction.whyNoPins());
+    if (readTransaction.wantsSnapshot()
         && !session.autoCommit()
         && session.readOnly()
         && session.askIsolation(thread) < Connection.TRANSACTION_REPEATABLE_READ) {
@@ -192,27 +195,27 @@ final class StatementRunner {
             || SqlSummary.mayCallStatefulFunction(execution.bound().sql()))) {
       transaction.onStateGained();
     }
-    return transaction.runUntracked(true, execution.plain());
+    return transaction.runIgnoringReport(true, execution.plain());
   }
 
   /** Such SQL still runs in the transaction's pin, though nothing that it has read is cached. */
   private <T> @Nullable T routeUntracked(Explanation why, SqlAction<T> action, ThreadState thread)
       throws SQLException {
-    ReadTransaction reads = joinReadTransaction(thread);
+    ReadTransaction readTransaction = joinReadTransaction(thread);
     thread.markUncacheable(why);
     transaction.onStateGained();
     try {
-      if (reads == null) {
+      if (readTransaction == null) {
         withSqlErrors(() -> thread.onSqlOutsideSnapshot(session.engine()));
       } else if (session.autoCommit()) {
         withSqlErrors(() -> thread.onPossibleWrite(why));
-      } else if (!skipOptionalPin(reads, Kind.OTHER, thread)) {
-        if (!needsNoPinAfterFailure(reads)
-            && transaction.prepareForPin(reads, thread)
-            && !transaction.isInPinOf(reads)) {
-          transaction.enterPin(reads, null);
+      } else if (!skipOptionalPin(readTransaction, Kind.OTHER, thread)) {
+        if (!needsNoPinAfterFailure(readTransaction)
+            && transaction.prepareForPin(readTransaction, thread)
+            && !transaction.isInPinOf(readTransaction)) {
+          transaction.enterPin(readTransaction, null);
         }
-        reads.onUntaggedRead();
+        readTransaction.onUntaggedRead();
       }
       return action.run();
     } finally {

@@ -20,7 +20,12 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
 
-/** The application's connection. It borrows a real one only when it needs the database. */
+/**
+ * The application's connection. It borrows a real one only when it needs the database.
+ *
+ * <p>The build generates each wrapper's {@code Forwarding} base, by {@code src/build/java}. There,
+ * {@code prepareStatement} calls {@link #delegate}, which borrows, and then {@link #wrapPrepared}.
+ */
 public final class LazyConnection extends ForwardingConnection {
   private final JdbcSession session;
 
@@ -29,7 +34,6 @@ public final class LazyConnection extends ForwardingConnection {
 
   private LazyConnection(JdbcSession session) {
     this.session = session;
-
     this.outermost = session.isPgjdbc() ? PgjdbcConnection.of(this) : this;
   }
 

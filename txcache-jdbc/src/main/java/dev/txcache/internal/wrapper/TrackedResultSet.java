@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A result set, watched for the few ways in which it goes back to the database. */
 public final class TrackedResultSet extends ForwardingResultSet {
-
   private final TrackedStatement<?> statement;
   private final ResultSet delegate;
 

@@ -46,7 +46,7 @@ public final class Innards {
           thread.token,
           thread.tokenAtNanos,
           thread.requestAtNanos,
-          thread.exactSinceNanos,
+          thread.ownExactSinceNanos,
           thread.committedAtNanos);
     }
 
@@ -56,7 +56,7 @@ public final class Innards {
       thread.token = token;
       thread.tokenAtNanos = tokenAtNanos;
       thread.requestAtNanos = requestAtNanos;
-      thread.exactSinceNanos = exactSinceNanos;
+      thread.ownExactSinceNanos = exactSinceNanos;
       thread.committedAtNanos = committedAtNanos;
     }
   }

@@ -14,7 +14,7 @@ import org.postgresql.core.ParameterList;
  * Runs a {@link Prefix} and a bound statement in one round trip and one transaction, in place of
  * the application's own JDBC statement. It runs once. Only {@link #statement} is for other threads.
  *
- * <p>In autocommit mode the two share an implicit transaction. But once pgjdbc has had to ask the
+ * <p>In autocommit mode the two share one server transaction. But once pgjdbc has had to ask the
  * server for a parameter's type, it may put a Sync between them, which would end that. So such a
  * pair goes between BEGIN and COMMIT, which costs the server two more statements.
  */

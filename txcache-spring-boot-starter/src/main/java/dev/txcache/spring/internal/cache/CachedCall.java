@@ -29,8 +29,9 @@ import org.springframework.util.ObjectUtils;
  * One call of a {@code @Cacheable} method on TxCache's caches. {@link #result} builds the key and
  * passes it to {@link CallDispatcher#call}. On a miss, the engine comes back to {@link #run}.
  *
- * <p>The rest deals with put values. One answers the call only if the method reads no table for
- * that key. Only a run can show that, so the method may run once more before the value is served.
+ * <p>The rest deals with values that the application has put into the cache by hand. One answers
+ * the call only if the method reads no table for that key. Only a run can show that, so the method
+ * may run once more before the value is served.
  */
 final class CachedCall implements MissBody.Invocation {
   private static final Object[] NO_ARGUMENTS = {};

@@ -85,19 +85,19 @@ final class CallDispatcher {
       site.onRunWithoutFrame(ThreadState.current());
       return engine.bypass(function, reason, invocation);
     }
-    @Nullable Object[] scopes = null;
+    @Nullable Object[] keyParts = null;
     for (int i = 0; i < adapters.size(); i++) {
       reason = adapters.get(i).whyNotCached();
       if (reason != null) {
-        return runUntracked(site, reason, invocation);
+        return runUncacheable(site, reason, invocation);
       }
-      Object scope = adapters.get(i).scope(site.traits);
-      if (scope != null) {
-        scopes = scopes == null ? new Object[adapters.size()] : scopes;
-        scopes[i] = scope;
+      Object keyPart = adapters.get(i).keyPart(site.traits);
+      if (keyPart != null) {
+        keyParts = keyParts == null ? new Object[adapters.size()] : keyParts;
+        keyParts[i] = keyPart;
       }
     }
-    @Nullable Object[] key = scopes == null ? arguments : new Object[] {arguments, scopes};
+    @Nullable Object[] key = keyParts == null ? arguments : new Object[] {arguments, keyParts};
     Value hit = engine.quickHit(function, key);
     if (hit != null) {
       return hit.get();
@@ -106,12 +106,12 @@ final class CallDispatcher {
       return engine.bypass(function, Reason.CHOOSES_CONNECTION, invocation);
     }
     MissBody body =
-        new MissBody(invocation, site.traits, engine.codecs(), adapters, scopes, security);
+        new MissBody(invocation, site.traits, engine.codecs(), adapters, keyParts, security);
     return engine.callInFull(function, key, body);
   }
 
   /** Runs a call whose reads cannot be tracked. Neither it nor any enclosing call is stored. */
-  @Nullable Object runUntracked(CallSite site, Explanation reason, Body<Throwable> body)
+  @Nullable Object runUncacheable(CallSite site, Explanation reason, Body<Throwable> body)
       throws Throwable {
     CachedFunction function = site.function(primary);
     function.logOnce(reason);

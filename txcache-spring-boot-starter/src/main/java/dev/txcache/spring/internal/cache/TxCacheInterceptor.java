@@ -41,10 +41,9 @@ import org.springframework.transaction.interceptor.TransactionAttributeSource;
  *
  * <p>A cache manager would not do: it is not told when a method throws, or when {@code unless}
  * rejects its result. Spring still resolves the caches, evaluates every expression and performs
- * every other operation.
+ * every other operation. A cache is "taken" if TxCache serves it in its provider's place.
  */
 final class TxCacheInterceptor extends CacheInterceptor {
-
   private final transient ListableBeanFactory beans;
   private final transient CachingContext caching;
 
@@ -94,19 +93,21 @@ final class TxCacheInterceptor extends CacheInterceptor {
       CallDispatcher dispatcher, CachedMethod.OnBean onBean, MethodInvocation call, Object target)
       throws Throwable {
     CachedMethod method = onBean.method();
-    List<Lookup> own = new ArrayList<>(1);
+    List<ResolvedOperation> own = new ArrayList<>(1);
     for (CachedMethod.Read read : method.reads) {
-      Lookup lookup =
-          isInitialized && caching.selection.takesAny() ? new Lookup(read, onBean, call) : null;
-      if (lookup != null && lookup.isTaken()) {
-        own.add(lookup);
+      ResolvedOperation resolved =
+          isInitialized && caching.selection.takesAny()
+              ? new ResolvedOperation(read, onBean, call)
+              : null;
+      if (resolved != null && resolved.isTaken()) {
+        own.add(resolved);
       } else {
         ThreadState.current().requireMaxAge(Reason.OTHER_CACHE_MANAGER);
       }
     }
     if (own.isEmpty() || method.hasPut) {
       ThreadState thread = ThreadState.current();
-      own.forEach(lookup -> lookup.site().onRunWithoutFrame(thread));
+      own.forEach(resolved -> resolved.site().onRunWithoutFrame(thread));
       return super.invoke(call);
     }
     if (!method.hasPutOrEvict && own.size() == method.reads.size()) {
@@ -129,21 +130,24 @@ final class TxCacheInterceptor extends CacheInterceptor {
 
   /** Makes the call under the first operation whose condition holds, or uncached if none does. */
   private @Nullable Object invokeCached(
-      CallDispatcher dispatcher, CachedMethod method, List<Lookup> own, MethodInvocation call)
+      CallDispatcher dispatcher,
+      CachedMethod method,
+      List<ResolvedOperation> own,
+      MethodInvocation call)
       throws Throwable {
-    for (Lookup lookup : own) {
-      Explanation reason = method.isAsynchronous ? Reason.ASYNCHRONOUS : lookup.whyUnfit;
+    for (ResolvedOperation resolved : own) {
+      Explanation reason = method.isAsynchronous ? Reason.ASYNCHRONOUS : resolved.whyUnfit;
       if (reason != null) {
-        return dispatcher.runUntracked(lookup.site(), reason, call::proceed);
+        return dispatcher.runUncacheable(resolved.site(), reason, call::proceed);
       }
-      if (lookup.conditionHolds()) {
-        Plan plan = lookup.plan();
+      if (resolved.conditionHolds()) {
+        Plan plan = resolved.plan();
         return plan.addresses.isEmpty()
-            ? dispatcher.runUntracked(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
-            : new CachedCall(caching, plan, call, lookup.read.isPlain() ? null : lookup)
+            ? dispatcher.runUncacheable(plan.site, Reason.OTHER_CACHE_MANAGER, call::proceed)
+            : new CachedCall(caching, plan, call, resolved.read.isPlain() ? null : resolved)
                 .result(dispatcher);
       }
-      lookup.site().onRunWithoutFrame(ThreadState.current());
+      resolved.site().onRunWithoutFrame(ThreadState.current());
     }
     return call.proceed();
   }
@@ -208,7 +212,9 @@ final class TxCacheInterceptor extends CacheInterceptor {
         .computeIfAbsent(method, absent -> made);
   }
 
-  /** An empty cache that carries a taken one through Spring's code to a {@link Lookup}. */
+  /**
+   * An empty cache that carries a taken one through Spring's code to a {@link ResolvedOperation}.
+   */
   private static final class Taken extends NoOpCache {
     final Resolved resolved;
 
@@ -219,21 +225,21 @@ final class TxCacheInterceptor extends CacheInterceptor {
   }
 
   /** One {@code @Cacheable} operation of one call, with its caches as Spring has resolved them. */
-  private final class Lookup extends CacheOperationContext implements CachedCall.Expressions {
+  private final class ResolvedOperation extends CacheOperationContext
+      implements CachedCall.Expressions {
     private final CachedMethod.Read read;
 
     private final CachedMethod.OnBean onBean;
     private final List<Resolved> taken = new ArrayList<>(1);
     private @Nullable Explanation whyUnfit;
 
-    Lookup(CachedMethod.Read read, CachedMethod.OnBean onBean, MethodInvocation call) {
+    ResolvedOperation(CachedMethod.Read read, CachedMethod.OnBean onBean, MethodInvocation call) {
       super(
           getCacheOperationMetadata(
               read.operation(), call.getMethod(), onBean.method().targetClass),
           CachedCall.argumentsOf(call),
           requireNonNull(call.getThis()));
       this.read = read;
-
       this.onBean = onBean;
       for (Cache cache : getCaches()) {
         if (cache instanceof Taken own) {

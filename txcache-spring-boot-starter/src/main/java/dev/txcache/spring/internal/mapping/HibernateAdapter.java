@@ -45,7 +45,7 @@ final class HibernateAdapter implements OrmAdapter {
    *
    * @param lateFilters retires the entries from before the method was seen to change these filters
    */
-  private record Scope(
+  private record KeyPart(
       List<@Nullable Object> tenants, List<FilterState> filters, List<String> lateFilters) {}
 
   /** Set while the application's resolvers and initializers run, since they may use the cache. */
@@ -110,13 +110,13 @@ final class HibernateAdapter implements OrmAdapter {
   }
 
   @Override
-  public @Nullable Object scope(MethodTraits method) {
+  public @Nullable Object keyPart(MethodTraits method) {
     return separatesCallers()
-        ? whileResolving(() -> KeyedReads.during(() -> scopeOf(method)))
+        ? whileResolving(() -> KeyedReads.during(() -> keyPartOf(method)))
         : null;
   }
 
-  private @Nullable Scope scopeOf(MethodTraits method) {
+  private @Nullable KeyPart keyPartOf(MethodTraits method) {
     SessionImplementor session = boundSession();
     List<FilterState> states = filters.statesFor(session);
     List<@Nullable Object> tenants = tenantsOf(session);
@@ -124,7 +124,7 @@ final class HibernateAdapter implements OrmAdapter {
             && states.equals(FilterState.NO_FILTERS)
             && method.lateFilters().isEmpty()
         ? null
-        : new Scope(tenants, states, method.lateFilters());
+        : new KeyPart(tenants, states, method.lateFilters());
   }
 
   @Override
@@ -166,10 +166,11 @@ final class HibernateAdapter implements OrmAdapter {
 
   @Override
   public @Nullable Object isolate(
-      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
+      MissBody miss, @Nullable Object keyPart, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     if (filters.areDefined()) {
-      List<FilterState> inKey = scope == null ? FilterState.NO_FILTERS : ((Scope) scope).filters;
+      List<FilterState> inKey =
+          keyPart == null ? FilterState.NO_FILTERS : ((KeyPart) keyPart).filters;
       miss.addReadCheck(filters.newCheck(inKey, miss.traits(), thread, this::boundSession));
     }
     EntityManagerHolder holder = bound();

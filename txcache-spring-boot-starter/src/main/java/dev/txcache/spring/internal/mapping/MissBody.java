@@ -50,7 +50,7 @@ public final class MissBody implements Body<Throwable> {
   private final @Nullable CallerWatcher security;
 
   /** What each adapter added to the key, by its index, or null if none added anything. */
-  private final @Nullable Object @Nullable [] scopes;
+  private final @Nullable Object @Nullable [] keyParts;
 
   private @Nullable List<Runnable> readChecks;
   private boolean isChecking;
@@ -60,13 +60,13 @@ public final class MissBody implements Body<Throwable> {
       MethodTraits traits,
       Codecs codecs,
       List<OrmAdapter> adapters,
-      @Nullable Object @Nullable [] scopes,
+      @Nullable Object @Nullable [] keyParts,
       @Nullable CallerWatcher security) {
     this.invocation = invocation;
     this.traits = traits;
     this.codecs = codecs;
     this.adapters = adapters;
-    this.scopes = scopes;
+    this.keyParts = keyParts;
     this.security = security;
   }
 
@@ -89,10 +89,10 @@ public final class MissBody implements Body<Throwable> {
     if (from == adapters.size()) {
       return invocation.run(thread);
     }
-    Object scope = scopes == null ? null : scopes[from];
+    Object keyPart = keyParts == null ? null : keyParts[from];
     return adapters
         .get(from)
-        .isolate(this, scope, thread, () -> runInsideAdapters(from + 1, thread));
+        .isolate(this, keyPart, thread, () -> runInsideAdapters(from + 1, thread));
   }
 
   /** Code that only looks into a cache expects a copy, and has no method to run instead. */

@@ -29,7 +29,7 @@ record MyBatisAdapter(SqlSessionFactory factory) implements OrmAdapter {
 
   @Override
   public @Nullable Object isolate(
-      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
+      MissBody miss, @Nullable Object keyPart, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     if (TransactionSynchronizationManager.getResource(factory) instanceof SqlSessionHolder holder) {
       holder.getSqlSession().clearCache();

@@ -35,7 +35,7 @@ public interface OrmAdapter {
   @Nullable Explanation whyNotCached();
 
   /** Returns what the library adds to queries for this caller, to go into the key, or null. */
-  default @Nullable Object scope(MethodTraits method) {
+  default @Nullable Object keyPart(MethodTraits method) {
     return null;
   }
 
@@ -49,7 +49,7 @@ public interface OrmAdapter {
     return false;
   }
 
-  /** Returns whether this thread is inside {@link #scope} or {@link #tenant}. */
+  /** Returns whether this thread is inside {@link #keyPart} or {@link #tenant}. */
   default boolean isResolving() {
     return false;
   }
@@ -66,10 +66,10 @@ public interface OrmAdapter {
   /**
    * Runs a miss so that all it reads comes from SQL, or else keeps its result from being stored.
    *
-   * @param scope what {@link #scope} gave for the call's key
+   * @param keyPart what {@link #keyPart} gave for the call's key
    */
   default @Nullable Object isolate(
-      MissBody miss, @Nullable Object scope, ThreadState thread, Body<Throwable> body)
+      MissBody miss, @Nullable Object keyPart, ThreadState thread, Body<Throwable> body)
       throws Throwable {
     return body.run();
   }
