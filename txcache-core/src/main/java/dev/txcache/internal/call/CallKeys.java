@@ -71,7 +71,7 @@ final class CallKeys {
     try {
       identity = ArgumentEncoder.encode(Map.of(), new Object[] {supplier.get()});
     } catch (UnfitException e) {
-      return Reason.NO_CALLER.with("it " + e.getMessage());
+      return Reason.NO_CALLER.with(e.getMessage());
     } catch (RuntimeException e) {
       return Reason.NO_CALLER.with(e.getClass().getName());
     } finally {

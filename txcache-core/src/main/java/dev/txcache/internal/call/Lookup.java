@@ -158,7 +158,8 @@ final class Lookup implements AutoCloseable {
   /** Counts why nothing was found, and which table's change is to blame. */
   void countMiss() {
     if (state == State.FEED_LATE) {
-      function.onBypass(Reason.DATABASE_LATE, call.thread);
+      boolean isDown = engine.feed().problem() != null;
+function.onBypass(isDown ? Reason.DATABASE_UNAVAILABLE : Reason.DATABASE_LATE, call.thread);
       return;
     }
     Miss kind =

@@ -12,7 +12,7 @@ public final class UnfitException extends Exception {
   }
 
   private UnfitException(String problem, String field) {
-    super(field.isEmpty() ? problem : "field " + field + " " + problem, null, false, false);
+    super((field.isEmpty() ? "it " : "field " + field + " ") + problem, null, false, false);
     this.problem = problem;
     this.field = field;
   }

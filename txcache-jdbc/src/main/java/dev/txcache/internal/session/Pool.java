@@ -37,7 +37,10 @@ public final class Pool implements Connections {
   /** Zero if not known. */
   private volatile long scope;
 
-  private volatile boolean borrowersChangeScope;
+  /** Only the feed's thread uses it. */
+private long eraOfScope;
+
+private volatile boolean borrowersChangeScope;
 
   /** Connections come back with an open transaction, which the next borrower finds. */
   private volatile boolean leavesTransactionsOpen;
@@ -58,7 +61,16 @@ public final class Pool implements Connections {
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.logins = new Logins(this, isRecognised);
     this.engine = new Engine(source.pins(), this, settings);
-  }
+ engine.afterEachPoll(this::forgetScopeOfEarlierEra);
+ }
+
+ /** A restart changes every scope, and the first call after one would load under the old key. */
+ private void forgetScopeOfEarlierEra(Era era) {
+   if (eraOfScope != 0 && eraOfScope != era.id() && target != null) {
+     scope = 0;
+   }
+   eraOfScope = era.id();
+ }
 
   /** Returns a connector whose connections no TxCache data source beneath it will wrap. */
   public static Connector unwrapped(Connector connector) {

@@ -99,8 +99,7 @@ public record MethodReport(
   }
 
   private static List<ReasonCount> reasons(List<Map<Explanation, Long>> counts) {
-    return counts.stream()
-        .flatMap(reasons -> reasons.entrySet().stream())
+    return counts.stream().flatMap(reasons -> reasons.entrySet().stream()).collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum)).entrySet().stream()
         .map(
             each ->
                 new ReasonCount(
