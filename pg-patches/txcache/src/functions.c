@@ -1,6 +1,6 @@
 /*
  * functions.c
- *		The SQL functions.  Their replies are described in docs/protocol.md.
+ *		The SQL functions.  Their replies are described in pg-patches/txcache/PROTOCOL.md.
  *
  * A database keeps its old definitions until ALTER EXTENSION UPDATE, so a symbol here
  * must never change its arguments.  New ones take a new symbol.

@@ -4,7 +4,7 @@
  *
  * A report travels as ParameterStatus messages, so it costs no round trip.  Clients keep
  * only the last one, and tell from its number whether they have missed any.  The
- * format is in docs/protocol.md.
+ * format is in pg-patches/txcache/PROTOCOL.md.
  */
 #include "postgres.h"
 

@@ -22,7 +22,7 @@
 
 #include "tags/tag.h"
 
-/* The low two bits.  docs/protocol.md says what else clients may read from a tag. */
+/* The low two bits.  pg-patches/txcache/PROTOCOL.md says what else clients may read from a tag. */
 #define KIND_RELATION	1
 #define KIND_KEY		2
 #define KIND_VALUE		3

@@ -16,8 +16,8 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * The extension's pins, feed and leases as docs/protocol.md has them, with bounds small enough to
- * be met.
+ * The extension's pins, feed and leases as pg-patches/txcache/PROTOCOL.md has them, with bounds
+ * small enough to be met.
  */
 final class Extension {
   static final long TABLE = 16384L << 32 | 1;

@@ -9,8 +9,8 @@ import java.util.function.DoublePredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that one run measured. As JSON this is {@code results.json}, which docs/harness.md describes;
- * a change that old readers would misread takes a new format number.
+ * All that one run measured. As JSON this is {@code results.json}, which tpcw-harness/RESULTS.md
+ * describes; a change that old readers would misread takes a new format number.
  *
  * @param published what the literature reports, where that is no series
  */

@@ -159,7 +159,7 @@ final class Lookup implements AutoCloseable {
   void countMiss() {
     if (state == State.FEED_LATE) {
       boolean isDown = engine.feed().problem() != null;
-function.onBypass(isDown ? Reason.DATABASE_UNAVAILABLE : Reason.DATABASE_LATE, call.thread);
+      function.onBypass(isDown ? Reason.DATABASE_UNAVAILABLE : Reason.DATABASE_LATE, call.thread);
       return;
     }
     Miss kind =

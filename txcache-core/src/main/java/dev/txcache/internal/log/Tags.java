@@ -6,7 +6,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kinds of tag, and the tags of named caches. See docs/protocol.md.
+ * The kinds of tag, and the tags of named caches. See pg-patches/txcache/PROTOCOL.md.
  *
  * <p>A tag's low bits give its kind, in the same way for every source. The meaning of its other
  * bits and of its mask is its source's own.

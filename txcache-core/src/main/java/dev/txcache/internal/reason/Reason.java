@@ -13,9 +13,11 @@ import org.jspecify.annotations.Nullable;
 public enum Reason implements Explanation {
   // The transaction.
   READ_WRITE(
-      "runs in a read/write or SERIALIZABLE transaction", "Make that readOnly and not SERIALIZABLE, or call outside it"),
+      "runs in a read/write or SERIALIZABLE transaction",
+      "Make that readOnly and not SERIALIZABLE, or call outside it"),
   TRANSACTIONAL_METHOD(
-      "is @Transactional, and not readOnly or is SERIALIZABLE", "Make it readOnly and not SERIALIZABLE"),
+      "is @Transactional, and not readOnly or is SERIALIZABLE",
+      "Make it readOnly and not SERIALIZABLE"),
   OTHER_TRANSACTION(
       "runs in a transaction that has yet to open a connection through TxCache",
       "Run it in a transaction of TxCache's data source"),
@@ -26,15 +28,20 @@ public enum Reason implements Explanation {
   SNAPSHOT_LOST("lost its snapshot again and again", "Nothing, unless it outlasts a migration"),
 
   // The key and the result.
-  UNFIT_ARGUMENT("has an argument that is unfit for a key: …", "Pass an id or a record, or set a key unless it is an entity"),
+  UNFIT_ARGUMENT(
+      "has an argument that is unfit for a key: …",
+      "Pass an id or a record, or set a key unless it is an entity"),
   UNFIT_RESULT("has a result that is unfit to keep: …", "Return a record or add a ValueCodec"),
   ASYNCHRONOUS("returns a future or a publisher", "Cache the method that does the work"),
   KNOWN_UNCACHEABLE("is known to be uncacheable", "See its other reasons"),
 
   // Inputs that no write invalidates.
-  READS_NO_TABLE("reads no table through TxCache's data source", "Give it a maximum age, by txcache.max-age.<cache>"),
+  READS_NO_TABLE(
+      "reads no table through TxCache's data source",
+      "Give it a maximum age, by txcache.max-age.<cache>"),
   CLOCK("reads the clock", "Pass the time as an argument, or set txcache.max-age.<cache>"),
-  CHANGING_FUNCTION("calls function …()", "Pass its result as an argument, or set txcache.max-age.<cache>"),
+  CHANGING_FUNCTION(
+      "calls function …()", "Pass its result as an argument, or set txcache.max-age.<cache>"),
   HTTP("calls another service over HTTP", "Give its cache a txcache.max-age.<cache>"),
   OTHER_CACHE_MANAGER(
       "uses a cache that another cache manager keeps",
@@ -57,7 +64,8 @@ public enum Reason implements Explanation {
       "Pass the user's name as an argument"),
   CHANGES_CALLER(
       "changes its caller's identity while it runs", "Change it outside the cached method"),
-  UNDECLARED_SETTING("reads current_setting('…'), which no TenantScope declares", "Return it from a TenantScope"),
+  UNDECLARED_SETTING(
+      "reads current_setting('…'), which no TenantScope declares", "Return it from a TenantScope"),
   OTHER_SETTING(
       "reads current_setting('…'), whose value is not the declared one",
       "Set it to what the TenantScope says"),

@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 
 /**
  * Tags in about a third of their size. The tags of one table share its OID, and masks are mostly
- * short or repeated. The format is in docs/protocol.md.
+ * short or repeated. The format is in txcache-server/PROTOCOL.md.
  */
 final class PackedTags {
   private static final int WHOLE = 0;

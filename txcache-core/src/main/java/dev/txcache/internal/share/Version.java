@@ -10,7 +10,7 @@ import java.nio.ByteOrder;
 
 /**
  * Reads and writes a <em>version</em>: an entry serialized as one array, the same in a server's
- * memory, on the wire, in Redis and in a saved file. See docs/protocol.md.
+ * memory, on the wire, in Redis and in a saved file. See txcache-server/PROTOCOL.md.
  *
  * <p>The array holds the span, the first pin, the tags and the value. The span is the last valid
  * pin minus the first, with the sign bit set once the interval is closed. Only the span ever

@@ -10,7 +10,7 @@ import java.util.List;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** The constants of the cache server's protocol, which docs/protocol.md describes. */
+/** The constants of the cache server's protocol, which txcache-server/PROTOCOL.md describes. */
 public final class Wire {
   public static final int VERSION = 1;
   public static final int DEFAULT_PORT = 7411;

@@ -127,9 +127,11 @@ final class BorrowedConnection {
     if (!pooled.getAutoCommit()) {
       KnownPools.markDirty(pooled);
     }
-    PrefixedStatement statement =
-        new PrefixedStatement(KnownPools.forRetries(pooled), prefix, bound);
-    unknownToPool.add(statement);
+    Connection inner = KnownPools.forRetries(pooled);
+    PrefixedStatement statement = new PrefixedStatement(inner, prefix, bound);
+    if (!inner.equals(pooled)) {
+      unknownToPool.add(statement);
+    }
     return statement;
   }
 

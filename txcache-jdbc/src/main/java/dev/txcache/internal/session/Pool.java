@@ -7,6 +7,7 @@ import dev.txcache.internal.call.Connections;
 import dev.txcache.internal.call.Engine;
 import dev.txcache.internal.call.EngineSettings;
 import dev.txcache.internal.call.ThreadState;
+import dev.txcache.internal.feed.Era;
 import dev.txcache.internal.pgjdbc.Connector;
 import dev.txcache.internal.pgjdbc.PostgresConnection;
 import dev.txcache.internal.reason.Explanation;
@@ -38,9 +39,9 @@ public final class Pool implements Connections {
   private volatile long scope;
 
   /** Only the feed's thread uses it. */
-private long eraOfScope;
+  private long eraOfScope;
 
-private volatile boolean borrowersChangeScope;
+  private volatile boolean borrowersChangeScope;
 
   /** Connections come back with an open transaction, which the next borrower finds. */
   private volatile boolean leavesTransactionsOpen;
@@ -61,16 +62,16 @@ private volatile boolean borrowersChangeScope;
     this.isRecognised = target == null || KnownPools.ignoresCaller(target);
     this.logins = new Logins(this, isRecognised);
     this.engine = new Engine(source.pins(), this, settings);
- engine.afterEachPoll(this::forgetScopeOfEarlierEra);
- }
+    engine.afterEachPoll(this::forgetScopeOfEarlierEra);
+  }
 
- /** A restart changes every scope, and the first call after one would load under the old key. */
- private void forgetScopeOfEarlierEra(Era era) {
-   if (eraOfScope != 0 && eraOfScope != era.id() && target != null) {
-     scope = 0;
-   }
-   eraOfScope = era.id();
- }
+  /** A restart changes every scope, and the first call after one would load under the old key. */
+  private void forgetScopeOfEarlierEra(Era era) {
+    if (eraOfScope != 0 && eraOfScope != era.id() && target != null) {
+      scope = 0;
+    }
+    eraOfScope = era.id();
+  }
 
   /** Returns a connector whose connections no TxCache data source beneath it will wrap. */
   public static Connector unwrapped(Connector connector) {

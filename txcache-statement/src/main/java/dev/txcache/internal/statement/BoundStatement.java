@@ -25,6 +25,9 @@ public record BoundStatement(
   public static final BoundStatement BATCH =
       new BoundStatement("", false, List.of(Parameter.STREAM), null);
 
+  /** The protocol's limit, less room for a prefix's. */
+  private static final int MAX_PARAMETERS = 65_535 - 16;
+
   /** The settings that can be carried over to another statement. */
   public record Options(int timeoutSeconds, int maxRows, int fetchSize) {}
 
@@ -39,8 +42,12 @@ public record BoundStatement(
   public static BoundStatement ofPrepared(PreparedStatement statement, String sql)
       throws SQLException {
     PgStatement pgjdbc = Pgjdbc.behind(statement);
+    if (pgjdbc != null) {
+      return new BoundStatement(sql, true, Pgjdbc.parametersOf(pgjdbc), optionsOf(pgjdbc));
+    }
+    // A parameter that cannot be seen may be a stream.
     return new BoundStatement(
-        sql, true, pgjdbc == null ? List.of() : Pgjdbc.parametersOf(pgjdbc), optionsOf(pgjdbc));
+        sql, true, sql.contains("?") ? List.of(Parameter.STREAM) : List.of(), null);
   }
 
   private static @Nullable Options optionsOf(@Nullable PgStatement statement) throws SQLException {
@@ -77,6 +84,9 @@ public record BoundStatement(
 
   /** Returns whether another JDBC statement could be made to send exactly this. */
   public boolean isComplete() {
-    return options != null && isRepeatable() && !hasUnsetParameter();
+    return options != null
+        && isRepeatable()
+        && !hasUnsetParameter()
+        && parameters.size() <= MAX_PARAMETERS;
   }
 }

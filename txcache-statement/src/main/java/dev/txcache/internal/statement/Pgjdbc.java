@@ -44,13 +44,22 @@ public final class Pgjdbc {
   }
 
   /** Returns pgjdbc's statement beneath any wrappers. Null if it is closed, or not pgjdbc's. */
-  static @Nullable PgStatement behind(Statement statement) throws SQLException {
-    if (statement.isClosed()) {
+  static @Nullable PgStatement behind(Statement statement) {
+    try {
+      if (statement.isClosed()) {
+        return null;
+      } else if (statement.isWrapperFor(StatementWrapper.class)) {
+        return behind(statement.unwrap(StatementWrapper.class).delegate());
+      }
+      PgStatement pgjdbc =
+          statement.isWrapperFor(PgStatement.class) ? statement.unwrap(PgStatement.class) : null;
+      return pgjdbc == null || pgjdbc.isClosed() || pgjdbc.getConnection().isClosed()
+          ? null
+          : pgjdbc;
+    } catch (SQLException | UnsupportedOperationException e) {
+      // The statement runs as it is, and reports any fault of its own.
       return null;
-    } else if (statement.isWrapperFor(StatementWrapper.class)) {
-      return behind(statement.unwrap(StatementWrapper.class).delegate());
     }
-    return statement.isWrapperFor(PgStatement.class) ? statement.unwrap(PgStatement.class) : null;
   }
 
   static ParameterList parameterListOf(PgStatement prepared) {

@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.ParameterList;
+import org.postgresql.jdbc.PgStatement;
 
 /**
  * Runs a {@link Prefix} and a bound statement in one round trip and one transaction, in place of
@@ -60,8 +61,16 @@ public final class PrefixedStatement implements AutoCloseable {
     }
   }
 
+  private PgStatement pgjdbc() throws SQLException {
+    PgStatement pgjdbc = Pgjdbc.behind(statement);
+    if (pgjdbc == null) {
+      throw new SQLException("This connection has been closed.", "08003");
+    }
+    return pgjdbc;
+  }
+
   private void copyParameters(BoundStatement bound) throws SQLException {
-    ParameterList list = Pgjdbc.parameterListOf(requireNonNull(Pgjdbc.behind(statement)));
+    ParameterList list = Pgjdbc.parameterListOf(pgjdbc());
     int index = list.getParameterCount() - bound.parameters().size();
     for (Parameter parameter : bound.parameters()) {
       parameter.copyTo(list, ++index);
@@ -81,7 +90,8 @@ public final class PrefixedStatement implements AutoCloseable {
     T answer = reader.read(statement.getResultSet());
     statement.getMoreResults();
     rows = statement.getResultSet();
-    updateCount = statement.getLargeUpdateCount();
+    // The statements of Druid and P6Spy lack this method.
+    updateCount = pgjdbc().getLargeUpdateCount();
     return answer;
   }
 

@@ -14,7 +14,9 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The txcache extension, as one data source subscribes to it. See docs/protocol.md. */
+/**
+ * The txcache extension, as one data source subscribes to it. See pg-patches/txcache/PROTOCOL.md.
+ */
 public final class ExtensionSource implements JdbcSource {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Duration MIN_FEED_TIMEOUT = Duration.ofSeconds(2);

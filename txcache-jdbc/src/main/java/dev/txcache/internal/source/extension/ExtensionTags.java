@@ -16,7 +16,10 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads tables and columns from the extension's tags, for statistics. See docs/protocol.md. */
+/**
+ * Reads tables and columns from the extension's tags, for statistics. See
+ * pg-patches/txcache/PROTOCOL.md.
+ */
 public final class ExtensionTags implements TagLayout {
   /** A mask's bits below this one stand for columns. */
   private static final int ROWS_BIT = 63;

@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Decodes what the extension's functions return. The formats are in docs/protocol.md. */
+/**
+ * Decodes what the extension's functions return. The formats are in pg-patches/txcache/PROTOCOL.md.
+ */
 public final class Replies {
   /** Of the protocol between the extension and the driver. */
   public static final int VERSION = 2;

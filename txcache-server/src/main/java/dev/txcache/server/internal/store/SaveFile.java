@@ -27,7 +27,10 @@ import java.util.zip.CheckedInputStream;
 import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** The file that entries outlast a restart in. Its format is in docs/protocol.md. Thread-safe. */
+/**
+ * The file that entries outlast a restart in. Its format is in txcache-server/PROTOCOL.md.
+ * Thread-safe.
+ */
 public final class SaveFile {
   private static final System.Logger LOG = System.getLogger("dev.txcache");
 

@@ -82,7 +82,8 @@ final class NamedCache implements Cache {
         if (state.isTableBacked) {
           NamedCache.this.evict(key);
         } else {
-          boolean ranSql = thread.reads() != readsBefore;
+          // A future that another thread completes may have run SQL anywhere.
+          boolean ranSql = ThreadState.current() != thread || thread.reads() != readsBefore;
           PutValue.Kind kind =
               ranSql ? PutValue.Kind.ANNOTATION_WITH_SQL : PutValue.Kind.ANNOTATION;
           replace(key, value, kind, MaxAges.shorter(state.maxAge, statedMaxAge));

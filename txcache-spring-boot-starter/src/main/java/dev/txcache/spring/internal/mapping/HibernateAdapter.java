@@ -243,6 +243,7 @@ final class HibernateAdapter implements OrmAdapter {
 
   private boolean hasEntity(@Nullable Object argument, Predicate<Object> counts) {
     return (argument != null && isEntity(argument.getClass()) && counts.test(argument))
+        || (argument instanceof Object[] array && hasEntity(Arrays.asList(array), counts))
         || (argument instanceof Collection<?> elements
             && elements.stream().anyMatch(each -> hasEntity(each, counts)));
   }

@@ -99,7 +99,11 @@ public record MethodReport(
   }
 
   private static List<ReasonCount> reasons(List<Map<Explanation, Long>> counts) {
-    return counts.stream().flatMap(reasons -> reasons.entrySet().stream()).collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum)).entrySet().stream()
+    return counts.stream()
+        .flatMap(reasons -> reasons.entrySet().stream())
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum))
+        .entrySet()
+        .stream()
         .map(
             each ->
                 new ReasonCount(
