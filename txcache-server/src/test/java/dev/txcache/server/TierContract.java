@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.Freshness;
 import dev.txcache.SqlFunction;
+import dev.txcache.internal.reason.Reason;
 import dev.txcache.server.Nodes.Node;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
@@ -242,7 +243,7 @@ abstract class TierContract<N extends TierNode> {
           .allMatch(problem -> problem.contains("is not in use"));
       assertThat(node.statistics().unshared())
           .hasEntrySatisfying(
-              "got no answer from the shared tier in time",
+              Reason.TIER_LATE.withFix(),
               calls -> assertThat(calls).isBetween(1L, 3L * tier.size()));
     } finally {
       tier.forEach(each -> each.daemon().resume());
