@@ -37,7 +37,7 @@ final class Lookup implements AutoCloseable {
   private final CachedFunction function;
   private final Era era;
   private final CallKeys keys;
-  private final LoadWaiter waiter;
+  private @Nullable LoadWaiter waiter;
   private State state = State.NEEDS_RANGE;
   private boolean isExact;
   private Key key;
@@ -55,7 +55,7 @@ final class Lookup implements AutoCloseable {
     this.era = era;
     this.keys = keys;
     this.key = key;
-    this.waiter = new LoadWaiter(engine.clock);
+
     this.verifiesHit = call.body.canRecompute() && engine.drawVerification();
     this.isWholeTransaction = transaction.isImplicit() && call.thread.frame == null && !verifiesHit;
     // What follows a hit may load an entity, at the pin of that hit.
@@ -89,7 +89,9 @@ final class Lookup implements AutoCloseable {
         || !chooseRange()) {
       return null;
     }
-    Entry entry = transaction.take(versions, era, waiter.clock(), acceptsEntities);
+    Entry entry =
+        transaction.take(
+            versions, era, waiter == null ? engine.clock : waiter.clock(), acceptsEntities);
     if (entry != null) {
       function.counters.nearHits.increment();
     }
@@ -110,6 +112,7 @@ final class Lookup implements AutoCloseable {
       // Only the range tells whether their result could serve this call.
       return chooseRange();
     }
+    waiter = waiter == null ? new LoadWaiter(engine.clock) : waiter;
     if (others == null || !waiter.await(others, transaction, call.thread)) {
       load = engine.loads.register(key, era, transaction, others);
     }

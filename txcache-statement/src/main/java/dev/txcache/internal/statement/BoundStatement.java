@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.core.Oid;
 import org.postgresql.jdbc.PgStatement;
 
 /**
@@ -79,7 +80,12 @@ public record BoundStatement(
 
   /** Returns whether the server must be asked for the type of some parameter. */
   public boolean hasUntypedParameter() {
-    return parameters.stream().anyMatch(Parameter::isUntyped);
+    for (Parameter parameter : parameters) {
+      if (parameter.typeOid() == Oid.UNSPECIFIED) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Returns whether another JDBC statement could be made to send exactly this. */

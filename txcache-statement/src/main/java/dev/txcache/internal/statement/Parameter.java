@@ -37,10 +37,6 @@ public record Parameter(int typeOid, @Nullable Object value) {
     return held.getClass() == Object.class ? new Parameter(typeOid, null) : STREAM;
   }
 
-  boolean isUntyped() {
-    return typeOid == Oid.UNSPECIFIED;
-  }
-
   @SuppressWarnings("ByteBufferBackingArray") // each wraps a whole array
   void copyTo(ParameterList list, int index) throws SQLException {
     if (value instanceof String text) {

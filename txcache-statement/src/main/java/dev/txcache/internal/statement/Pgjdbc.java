@@ -18,6 +18,7 @@ public final class Pgjdbc {
       field("org.postgresql.jdbc.PgPreparedStatement", "preparedParameters");
   private static final VarHandle PARTS =
       field("org.postgresql.core.v3.CompositeParameterList", "subparams");
+  private static final Class<?> COMPOSITE = PARTS.coordinateTypes().get(0);
   private static final VarHandle STREAM =
       field("org.postgresql.core.QueryExecutorBase", "pgStream");
 
@@ -70,9 +71,8 @@ public final class Pgjdbc {
     ParameterList all = parameterListOf(prepared);
     List<Parameter> parameters = new ArrayList<>(all.getParameterCount());
     // SQL of several statements has a list for each.
-    boolean isComposite = PARTS.coordinateTypes().get(0).isInstance(all);
     for (ParameterList part :
-        isComposite ? (ParameterList[]) PARTS.get(all) : new ParameterList[] {all}) {
+        COMPOSITE.isInstance(all) ? (ParameterList[]) PARTS.get(all) : new ParameterList[] {all}) {
       for (int i = 0; i < part.getParameterCount(); i++) {
         parameters.add(Parameter.of(part.getTypeOIDs()[i], part.getValues()[i]));
       }
