@@ -112,7 +112,7 @@ final class Call<E extends Throwable> {
     if (transaction.retries.hasFailed() || !body.allowsStoring(result)) {
       return result;
     }
-    Explanation why = frame.whyUncacheable() == null ? body.whyNotStored() : frame.whyUncacheable();
+    Explanation why = whyNotStorable(frame);
     if (why == null) {
       why = store(era, frame, result, startPin, engine.feed().now() - startNanos);
     }
@@ -122,6 +122,10 @@ final class Call<E extends Throwable> {
       function.onNotStored(why);
     }
     return result;
+  }
+
+  private @Nullable Explanation whyNotStorable(Frame frame) {
+    return frame.whyUncacheable() == null ? body.whyNotStored() : frame.whyUncacheable();
   }
 
   /** Stores a copy of the result, unless it has been evicted. Returns why it is unfit, if it is. */
@@ -180,8 +184,7 @@ final class Call<E extends Throwable> {
       // The shared tier deletes nothing, so its copy must be replaced.
       if (engine.sharedTier != null
           && era != null
-          && frame.whyUncacheable() == null
-          && body.whyNotStored() == null
+          && whyNotStorable(frame) == null
           && body.allowsStoring(result)) {
         store(era, frame, result, era.head().pin(), entry.loadNanos());
       }

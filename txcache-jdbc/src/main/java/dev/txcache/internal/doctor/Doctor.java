@@ -6,8 +6,7 @@ import dev.txcache.internal.pgjdbc.Connector;
 import dev.txcache.internal.pgjdbc.Urls;
 import dev.txcache.internal.session.KnownPools;
 import dev.txcache.internal.source.PinSource;
-import dev.txcache.internal.source.extension.ExtensionPinSource;
-import java.security.SecureRandom;
+import dev.txcache.internal.source.extension.ExtensionSource;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -191,8 +190,7 @@ public final class Doctor {
       print("-", "feed", "not tried");
       return;
     }
-    try (PinSource source =
-        new ExtensionPinSource(connector, new SecureRandom().nextLong(), Duration.ofSeconds(10))) {
+    try (PinSource source = new ExtensionSource(connector, Duration.ofSeconds(10)).pins()) {
       source.prepare();
       PinSource.Poll first = source.poll(0, 0, 0);
       long start = System.nanoTime();

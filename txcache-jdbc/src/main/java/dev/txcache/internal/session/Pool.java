@@ -13,6 +13,8 @@ import dev.txcache.internal.pgjdbc.PostgresConnection;
 import dev.txcache.internal.reason.Explanation;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.internal.source.PinSource;
+import dev.txcache.internal.source.SourceConnection;
+import dev.txcache.internal.statement.Prefixable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;
@@ -304,13 +306,17 @@ public final class Pool implements Connections {
     }
     try (Connection borrowed = borrow(null, ConnectionAction.NONE)) {
       PostgresConnection postgres = PostgresConnection.of(borrowed);
-      if (postgres == null || source.on(postgres).askScope() == 0) {
+      if (postgres == null) {
+        return false;
+      }
+      SourceConnection<Prefixable, SQLException> connection = source.on(postgres);
+      if (connection.askScope() == 0) {
         return false;
       }
       if (!postgres.commitUnlessWritten()) {
         throw new SQLException("The pool has lent a connection with uncommitted writes.", "25001");
       }
-      boolean isTaken = source.on(postgres).evict(changes);
+      boolean isTaken = connection.evict(changes);
       if (!borrowed.getAutoCommit()) {
         borrowed.commit();
       }

@@ -13,27 +13,31 @@ final class SqlWords {
 
   private SqlWords() {}
 
-  /** Returns the word that the text begins with, in lower case. It is empty after a comment. */
+  /** Returns the first word in lower case, without splitting the text. Empty if there is none. */
   static String first(String sql) {
     int start = 0;
     while (start < sql.length() && Parser.isSpace(sql.charAt(start))) {
       start++;
     }
-    return sql.substring(start, endOfWord(sql, start)).toLowerCase(Locale.ROOT);
+    int end = endOfWord(sql, start);
+    // Mappers may put a comment first.
+    return end > start
+        ? sql.substring(start, end).toLowerCase(Locale.ROOT)
+        : String.join("", of(sql, 1));
   }
 
   /** Splits the text as pgjdbc will. A comment after the last semicolon is a statement too. */
   static List<List<String>> ofStatements(String sql) throws SQLException {
     return Parser.parseJdbcSql(sql, true, false, true, false, false).stream()
-        .map(statement -> of(statement.nativeSql))
+        .map(statement -> of(statement.nativeSql, MAX_WORDS))
         .toList();
   }
 
   /** The words are in lower case. Quoted text is one word, without its quotes. */
-  private static List<String> of(String statement) {
+  private static List<String> of(String statement, int maxWords) {
     char[] text = statement.toCharArray();
     List<String> words = new ArrayList<>();
-    for (int at = 0; at < text.length && words.size() < MAX_WORDS; ) {
+    for (int at = 0; at < text.length && words.size() < maxWords; ) {
       int last =
           switch (text[at]) {
             case '-' -> Parser.parseLineComment(text, at);

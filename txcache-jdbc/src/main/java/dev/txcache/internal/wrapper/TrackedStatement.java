@@ -41,11 +41,7 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement
 
   final ResultSet query(BoundStatement bound, SqlAction<ResultSet> plain) throws SQLException {
     ResultSet rows = open.execute(bound, plain);
-    rows = rows == null ? requireNonNull(open.prefixed()).rows() : rows;
-    if (rows == null) {
-      throw new SQLException("No results were returned by the query.", "02000");
-    }
-    return wrap(rows);
+    return wrap(rows == null ? requireNonNull(open.prefixed()).requireRows() : rows);
   }
 
   final boolean execute(BoundStatement bound, SqlAction<Boolean> plain) throws SQLException {
@@ -107,13 +103,13 @@ public class TrackedStatement<S extends Statement> extends ForwardingStatement
   @Override
   public int getUpdateCount() throws SQLException {
     PrefixedStatement prefixed = open.prefixed();
-    return prefixed == null ? delegate.getUpdateCount() : (int) prefixed.updateCount();
+    return prefixed == null ? delegate.getUpdateCount() : prefixed.updateCount();
   }
 
   @Override
   public long getLargeUpdateCount() throws SQLException {
     PrefixedStatement prefixed = open.prefixed();
-    return prefixed == null ? delegate.getLargeUpdateCount() : prefixed.updateCount();
+    return prefixed == null ? delegate.getLargeUpdateCount() : prefixed.largeUpdateCount();
   }
 
   @Override

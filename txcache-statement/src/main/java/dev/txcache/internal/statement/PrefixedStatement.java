@@ -105,7 +105,20 @@ public final class PrefixedStatement implements AutoCloseable {
     return rows;
   }
 
-  public long updateCount() {
+  /** Returns those rows, as {@link PreparedStatement#executeQuery} would. */
+  public ResultSet requireRows() throws SQLException {
+    if (rows == null) {
+      throw new SQLException("No results were returned by the query.", "02000");
+    }
+    return rows;
+  }
+
+  /** Returns the count as pgjdbc's {@link Statement#getUpdateCount} would. */
+  public int updateCount() {
+    return updateCount > Integer.MAX_VALUE ? Statement.SUCCESS_NO_INFO : (int) updateCount;
+  }
+
+  public long largeUpdateCount() {
     return updateCount;
   }
 

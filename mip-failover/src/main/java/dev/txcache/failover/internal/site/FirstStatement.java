@@ -83,8 +83,8 @@ final class FirstStatement implements InvocationHandler {
     } else if (last != null && LAST_EXECUTION_METHODS.contains(name)) {
       return switch (name) {
         case "getResultSet" -> last.rows();
-        case "getUpdateCount" -> intUpdateCount(last);
-        case "getLargeUpdateCount" -> last.updateCount();
+        case "getUpdateCount" -> last.updateCount();
+        case "getLargeUpdateCount" -> last.largeUpdateCount();
         case "getMoreResults" -> {
           last.skipResult(given == null || !given[0].equals(Statement.KEEP_CURRENT_RESULT));
           yield false;
@@ -123,22 +123,14 @@ final class FirstStatement implements InvocationHandler {
     prefixed = statement;
     branch.beginWith(statement);
     boolean hasRows = statement.rows() != null;
-    if (method.equals("execute")) {
-      return hasRows;
-    } else if (hasRows != method.equals("executeQuery")) {
-      throw hasRows
-          ? new SQLException("A result was returned when none was expected.", "0100E")
-          : new SQLException("No results were returned by the query.", "02000");
+    if (hasRows && method.endsWith("Update")) {
+      throw new SQLException("A result was returned when none was expected.", "0100E");
     }
     return switch (method) {
-      case "executeQuery" -> statement.rows();
-      case "executeUpdate" -> intUpdateCount(statement);
-      default -> statement.updateCount();
+      case "execute" -> hasRows;
+      case "executeQuery" -> statement.requireRows();
+      case "executeUpdate" -> statement.updateCount();
+      default -> statement.largeUpdateCount();
     };
-  }
-
-  private static int intUpdateCount(PrefixedStatement statement) {
-    long count = statement.updateCount();
-    return count > Integer.MAX_VALUE ? Statement.SUCCESS_NO_INFO : (int) count;
   }
 }

@@ -43,6 +43,6 @@ public final class ExtensionSource implements JdbcSource {
 
   @Override
   public TagNames namesOf(Set<Long> tags, @Nullable Connector connector) {
-    return ExtensionTags.namesOf(tags, connector);
+    return new ExtensionTags().namesOf(tags, connector);
   }
 }

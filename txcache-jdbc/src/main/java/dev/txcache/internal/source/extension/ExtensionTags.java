@@ -41,7 +41,7 @@ public final class ExtensionTags implements TagLayout {
     return (int) (tag >>> ((tag & 3) == 3 ? 48 : 32)) & 0xFFFF;
   }
 
-  static JdbcSource.TagNames namesOf(Set<Long> keyTags, @Nullable Connector connector) {
+  JdbcSource.TagNames namesOf(Set<Long> keyTags, @Nullable Connector connector) {
     Map<Long, Table> tables = new HashMap<>();
     if (connector != null && !keyTags.isEmpty()) {
       try (Connection connection = connector.connect()) {
@@ -56,7 +56,7 @@ public final class ExtensionTags implements TagLayout {
           tables.getOrDefault(tag >>> 32, new Table("table " + (tag >>> 32), new TreeMap<>()));
       return new JdbcSource.TableRead(
           table.name,
-          new ExtensionTags().tableOf(tag),
+          tableOf(tag),
           IntStream.of(2, 12, 22)
               .map(at -> (int) (tag >>> at) & 1023)
               .filter(number -> number > 0)

@@ -82,21 +82,23 @@ public final class Meters implements MeterBinder {
           .tag("cache", cache)
           .register(registry);
     }
-    bindReasons(registry, "txcache.bypasses", Totals::bypasses, counters, bound);
-    bindReasons(registry, "txcache.uncacheable", Totals::uncacheable, counters, bound);
-    bindReasons(registry, "txcache.unshared", Totals::unshared, counters, bound);
+    Totals own = Totals.of(List.of(counters));
+    bindReasons(registry, "txcache.bypasses", Totals::bypasses, cache, own, bound);
+    bindReasons(registry, "txcache.uncacheable", Totals::uncacheable, cache, own, bound);
+    bindReasons(registry, "txcache.unshared", Totals::unshared, cache, own, bound);
   }
 
   private void bindReasons(
       MeterRegistry registry,
       String name,
       Function<Totals, Map<Explanation, Long>> reasons,
-      Counters counters,
+      String cache,
+      Totals own,
       Set<List<String>> bound) {
-    for (Explanation why : reasons.apply(Totals.of(List.of(counters))).keySet()) {
+    for (Explanation why : reasons.apply(own).keySet()) {
       Reason reason = why.reason();
-      if (bound.add(List.of(counters.cache(), name, reason.code()))) {
-        counter(name, counters.cache(), totals -> sum(reasons.apply(totals), reason))
+      if (bound.add(List.of(cache, name, reason.code()))) {
+        counter(name, cache, totals -> sum(reasons.apply(totals), reason))
             .tag("reason", reason.code())
             .register(registry);
       }
