@@ -13,7 +13,7 @@ subscribe() {
       as_server "$pg_bin/psql" --host "$1/sockets" --port "$suite_port" --dbname regression --no-psqlrc --quiet \
         --tuples-only >>"$1/polls" 2>/dev/null <<SQL || true
 CREATE FUNCTION pg_temp.feed(int, bigint, bigint, bigint, bigint) RETURNS bytea AS '$1/txcache', 'txcache_feed' LANGUAGE C STRICT;
-SELECT 'pin', substr(pg_temp.feed(4, 1, 0, 0, 0), 11, 8) \watch 0.02
+SELECT 'pin', substr(pg_temp.feed(5, 1, 0, 0, 0), 11, 8) \watch 0.02
 SQL
     sleep 0.2
   done

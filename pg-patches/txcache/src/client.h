@@ -15,6 +15,7 @@ txc_has_client(void)
 	return whereToSendOutput == DestRemote && MyProcPort != NULL;
 }
 
+extern void txc_client_knows_us_as(int pid);
 extern void txc_send_status(const char *name, const char *value);
 extern void txc_send_pieces(const char *name, const char *prefix, const char *text, int ascii_length);
 extern char *txc_write_hex(char *target, uint64 number, int digits);

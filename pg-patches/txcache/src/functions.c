@@ -17,6 +17,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 
+#include "client.h"
 #include "compat.h"
 #include "pins/defaults.h"
 #include "pins/enter.h"
@@ -35,7 +36,11 @@
 #include "writes/capture.h"
 #include "writes/rows.h"
 
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
+
+/* Above these bits, enter's first argument has the process ID by which the client knows us. */
+#define SUBSCRIBER_BITS 40
+#define SUBSCRIBER(word) ((uint64) (word) & ((UINT64CONST(1) << SUBSCRIBER_BITS) - 1))
 
 /* Changes in one reply.  A transaction should not wait for a long backlog. */
 #define FEED_LIMIT	131072
@@ -110,7 +115,7 @@ Datum
 txcache_feed(PG_FUNCTION_ARGS)
 {
 	int32		protocol = PG_GETARG_INT32(0);
-	uint64		subscriber = PG_GETARG_INT64(1);
+	uint64		subscriber = SUBSCRIBER(PG_GETARG_INT64(1));
 	uint64		era_id = PG_GETARG_INT64(2);
 	uint64		since = PG_GETARG_INT64(3);
 	uint64		lease_from = PG_GETARG_INT64(4);
@@ -212,7 +217,7 @@ reenter(uint64 era_id, uint64 pin)
 Datum
 txcache_enter(PG_FUNCTION_ARGS)
 {
-	uint64		subscriber = PG_GETARG_INT64(0);
+	uint64		subscriber = SUBSCRIBER(PG_GETARG_INT64(0));
 	uint64		era_id = PG_GETARG_INT64(1);
 	uint64		since = PG_GETARG_INT64(2);
 	uint64		pin = PG_GETARG_INT64(3);
@@ -223,6 +228,7 @@ txcache_enter(PG_FUNCTION_ARGS)
 	StringInfoData reply;
 
 	initStringInfo(&changes);
+	txc_client_knows_us_as((uint64) PG_GETARG_INT64(0) >> SUBSCRIBER_BITS);
 	txc_news_announce(era_id == 0);
 	if (!is_there)
 		status = enter_status(fcinfo->flinfo->fn_oid, PG_GETARG_BOOL(4));

@@ -96,7 +96,10 @@ on_start(QueryDesc *query, int flags)
 	{
 		txc_live_end();
 		if (is_clients(query) && txc_asks_for_report(query->sourceText) && txc_live_report_begin())
+		{
 			live_query = query;
+			txc_uncommitted_request();
+		}
 	}
 
 	NESTED((next_start ? next_start : standard_ExecutorStart) (query, flags));

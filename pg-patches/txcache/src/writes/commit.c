@@ -19,6 +19,7 @@
 #include "writes/ddl.h"
 #include "writes/ddl_statement.h"
 #include "writes/rows.h"
+#include "writes/uncommitted.h"
 
 static bool token_due;
 static uint64 scope_sent;
@@ -143,11 +144,13 @@ on_transaction_event(XactEvent event, void *unused)
 /*
  * Behind a pooler, the scope may have gone to another client.  Showing a setting
  * is a way to ask for it again that cannot fail where the extension is missing.
+ * In a transaction block, it also asks for that transaction's scope and writes.
  */
 static const char *
 resend_scope(void)
 {
 	scope_sent = 0;
+	txc_uncommitted_request();
 	return "";
 }
 

@@ -6,6 +6,9 @@
  * changed, so most statements send nothing.  The transaction's statistics count every row
  * written, by whatever means, and DDL shows there as a write to a catalog.
  *
+ * Most sessions have no use for this, so it begins only when a client asks inside a
+ * transaction block.  It then lasts for the life of the backend.
+ *
  * The client takes an empty message, or none, for "unknown", which rules out every hit.
  */
 #include "postgres.h"
@@ -22,6 +25,8 @@
 
 #define MAX_TABLES 64
 #define WROTE "txcache.wrote."
+
+static bool is_requested;
 
 static Oid	tables[MAX_TABLES];
 static int	ntables;
@@ -56,13 +61,19 @@ collect_tables(void)
 {
 	PgStat_SubXactStatus *level;
 
-	wrote_anything |= !pgstat_track_counts;
 	if (wrote_anything)
 		return;
 	level = pgstat_get_xact_stack_level(GetCurrentTransactionNestLevel());
 	for (; level != NULL; level = level->prev)
 		for (PgStat_TableXactStatus *own = level->first; own != NULL; own = own->next)
 			add_table(TABLE_STATUS(own->parent, id));
+}
+
+/* The first announcement covers all that the transaction has written before. */
+void
+txc_uncommitted_request(void)
+{
+	is_requested |= IsTransactionBlock();
 }
 
 /* Called at the end of each of the client's statements outside a pin. */
@@ -72,6 +83,9 @@ txc_uncommitted_announce(void)
 	uint64		scope;
 	char		text[32];
 
+	wrote_anything |= !pgstat_track_counts && TransactionIdIsValid(GetTopTransactionIdIfAny());
+	if (!is_requested)
+		return;
 	if (!IsTransactionBlock() || !txc_has_client() || txc_era_find(MyDatabaseId) == NULL)
 	{
 		txc_uncommitted_withdraw();

@@ -5,6 +5,7 @@
 #ifndef TXCACHE_UNCOMMITTED_H
 #define TXCACHE_UNCOMMITTED_H
 
+extern void txc_uncommitted_request(void);
 extern void txc_uncommitted_announce(void);
 extern void txc_uncommitted_withdraw(void);
 extern void txc_uncommitted_forget(void);

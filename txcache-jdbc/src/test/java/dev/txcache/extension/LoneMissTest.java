@@ -9,6 +9,7 @@ import dev.txcache.testing.App;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -79,6 +80,35 @@ class LoneMissTest {
       assertThat(Sql.query(connection, "SELECT sum(v) FROM t")).isEqualTo("0");
       connection.commit();
       assertThat(rows.apply(lastKey)).isEqualTo("1");
+    }
+  }
+
+  @Test
+  void aFunctionThatAlwaysRunsManyQueriesEntersItsPinOnce() throws SQLException {
+    List<Boolean> wasIdle = new ArrayList<>();
+    SqlFunction<Integer, String> fourRows =
+        app.cache.function(
+            "four rows",
+            id -> {
+              String rows = Sql.query(current, ROW, id);
+              wasIdle.add(isIdle());
+              for (int i = 1; i < 4; i++) {
+                rows += Sql.query(current, ROW, id + i);
+              }
+              return rows;
+            });
+    for (int id : List.of(9000, 9000, 9100, 9200)) {
+      afterALoneMiss(functionOf(ROW)).close();
+      try (Connection connection = app.readOnly()) {
+        current = connection;
+        assertThat(fourRows.apply(id)).isEqualTo("0000");
+      }
+    }
+    assertThat(wasIdle).hasSize(3).endsWith(false, false);
+    app.outside("UPDATE t SET v = 1 WHERE id = 9103");
+    try (Connection connection = app.readOnly()) {
+      current = connection;
+      assertThat(fourRows.apply(9100)).isEqualTo("0001");
     }
   }
 

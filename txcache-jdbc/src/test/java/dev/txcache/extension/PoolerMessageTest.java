@@ -9,11 +9,15 @@ import dev.txcache.testing.Commands;
 import dev.txcache.testing.Daemon;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
+import dev.txcache.testing.Sql;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -22,6 +26,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.postgresql.PGConnection;
 
 /** PgBouncer stalls on a status message that it cannot get whole into its buffer of 4 KB. */
 class PoolerMessageTest {
@@ -88,6 +93,64 @@ class PoolerMessageTest {
       many.loads("" + (sum + 1));
     }
     fewer.hits("130");
+  }
+
+  @Test
+  void onlyAClientWithNoPoolerGetsLongPieces() throws SQLException {
+    assertThat(lengthOfAPiece(direct)).isEqualTo(960);
+    assertThat(lengthOfAPiece(app)).isEqualTo(45);
+  }
+
+  private static int lengthOfAPiece(App of) throws SQLException {
+    Integer[] ids = IntStream.rangeClosed(1, 100).boxed().toArray(Integer[]::new);
+    of.outside("UPDATE t SET v = 1");
+    Probe sum = of.probe("SELECT sum(v) FROM t WHERE id = ANY (?)", (Object) ids).loads("100");
+    of.outside("UPDATE t SET v = 2 WHERE id = 101");
+    sum.hits("100");
+    of.outside("UPDATE t SET v = 2 WHERE id = 100");
+    sum.loads("101");
+    // The pool lends a thread the connection that it last had.
+    try (Connection connection = of.pool.getConnection()) {
+      return connection.unwrap(PGConnection.class).getParameterStatus("txcache.1").length();
+    }
+  }
+
+  @Test
+  void aWriterHitsOnEveryBackendButNeverOverItsOwnWrites() throws SQLException {
+    app.outside("CREATE TABLE other (n int)");
+    Probe sum = sumOfFirst(2).loads("2");
+    Deque<Connection> writers = new ArrayDeque<>();
+    try {
+      // Each open transaction keeps a backend, so the next gets one that has never been asked.
+      while (writers.size() < 4) {
+        writers.push(app.source.getConnection());
+        writers.peek().setAutoCommit(false);
+        Sql.execute(writers.peek(), "INSERT INTO other VALUES (1)");
+        sum.hits("2");
+      }
+      writers.push(app.source.getConnection());
+      writers.peek().setAutoCommit(false);
+      Sql.execute(writers.peek(), "UPDATE t SET v = 5 WHERE id = 1");
+      // Its body borrows a connection of its own, which cannot see that write.
+      sum.misses("2");
+    } finally {
+      for (Connection writer : writers) {
+        writer.close();
+      }
+    }
+  }
+
+  @Test
+  void aSessionThatNeverAsksIsNotToldOfItsWrites() throws SQLException {
+    direct.probe("SELECT v FROM t WHERE id = 1").loads("1");
+    try (Connection connection = direct.database.connect()) {
+      PGConnection pgjdbc = connection.unwrap(PGConnection.class);
+      connection.setAutoCommit(false);
+      Sql.execute(connection, "UPDATE t SET v = 2 WHERE id = 1");
+      assertThat(pgjdbc.getParameterStatus("txcache.open")).isNull();
+      Sql.execute(connection, "SHOW txcache.resend_scope");
+      assertThat(pgjdbc.getParameterStatus("txcache.open")).endsWith(" 1");
+    }
   }
 
   @Test

@@ -10,8 +10,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.txcache.TxCache;
 import dev.txcache.compatibility.Apps;
+import dev.txcache.compatibility.Wire;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
+import dev.txcache.testing.Polls;
 import jakarta.persistence.EntityManager;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -78,6 +80,25 @@ class JpaTest {
     assertThat(assertInvalidated(() -> authors.findAllBy(first)))
         .contains(new Authors.Summary(1, "Al"));
     assertThat(assertInvalidated(() -> authors.findNamedById(1)).getName()).isEqualTo("Al");
+  }
+
+  @Test
+  void lazyLoadsNeedNoTransactionsOfTheirOwn() {
+    JdbcTemplate jdbc = context.getBean(JdbcTemplate.class);
+    // A query must have run once, under a lease, before it can do without one.
+    Polls.soon()
+        .untilAsserted(
+            () -> {
+              jdbc.update("UPDATE author SET name = name || '.'");
+              inView(
+                  session ->
+                      assertThat(Wire.record(() -> shelf.booksOfTwo(1)).sql())
+                          .filteredOn(sql -> !sql.contains("txcache.enter"))
+                          .hasSize(4));
+            });
+    int books = assertHit(() -> shelf.booksOfTwo(1));
+    jdbc.update("DELETE FROM book WHERE id = 2");
+    inView(session -> assertThat(shelf.booksOfTwo(1)).isEqualTo(books - 1));
   }
 
   @Test

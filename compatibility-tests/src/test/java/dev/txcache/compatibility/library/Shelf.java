@@ -30,6 +30,12 @@ public class Shelf {
     return authors.findById(id).orElseThrow().getName() + authors.findNamedById(id).getName();
   }
 
+  @Cacheable("shelves")
+  public int booksOfTwo(int id) {
+    return authors.findById(id).orElseThrow().getBooks().size()
+        + authors.findById(id + 1).orElseThrow().getBooks().size();
+  }
+
   @Cacheable("authors")
   public Author lazy(int id) {
     return authors.findById(id).orElseThrow();

@@ -71,6 +71,11 @@ public final class CachedFunction implements Key.Owner {
   /** Some call has read its caller's identity, so it may have entries under callers' own keys. */
   volatile boolean readsCaller;
 
+  /**
+   * The fewest queries of any read-only transaction that began with a miss of it. Zero if none has.
+   */
+  private volatile int fewestQueries;
+
   private final AtomicBoolean hasLoggedReason = new AtomicBoolean();
   private final AtomicBoolean hasLoggedMismatch = new AtomicBoolean();
   private final AtomicInteger uncacheableInARow = new AtomicInteger();
@@ -97,6 +102,17 @@ public final class CachedFunction implements Key.Owner {
 
   public Counters counters() {
     return counters;
+  }
+
+  /** Returns how many queries to expect at least of a transaction that begins with its miss. */
+  public int fewestQueries() {
+    return fewestQueries;
+  }
+
+  public void onTransactionEnd(int queries) {
+    if (fewestQueries == 0 || queries < fewestQueries) {
+      fewestQueries = queries;
+    }
   }
 
   public void allowLagInWriters() {

@@ -58,8 +58,7 @@ final class Evictor implements AutoCloseable {
       return Tags.ofCaches(entry.tags()).length > 0;
     }
     long through = entry.through();
-    return through < era.log().head()
-        && isInLog(Tags.ofCaches(entry.tags()), entry.expiresAtNanos(), through, era.log());
+    return through < era.log().head() && isInLog(entry, through, era.log());
   }
 
   /**
@@ -79,17 +78,19 @@ final class Evictor implements AutoCloseable {
     return tags.length == 0
         || (!pending.holds(tags, era)
             && feed.awaitPin(era, loaded.through())
-            && !isInLog(tags, loaded.expiresAtNanos(), startPin, era.log()));
+            && !isInLog(loaded, startPin, era.log()));
   }
 
   /**
    * A gap in the log may hide an eviction. That counts only under a maximum age: any other result
    * is made of SQL alone, and so stays right at its pins.
    */
-  private static boolean isInLog(long[] tags, long expiresAtNanos, long afterPin, ChangeLog log) {
-    if (expiresAtNanos == Entry.NEVER) {
-      return log.hasChanged(tags, afterPin);
+  private static boolean isInLog(Entry entry, long afterPin, ChangeLog log) {
+    if (entry.expiresAtNanos() == Entry.NEVER) {
+      return log.hasEvictionAfter(afterPin)
+          && log.hasChanged(Tags.ofCaches(entry.tags()), afterPin);
     }
+    long[] tags = Tags.ofCaches(entry.tags());
     long head = log.head();
     return tags.length > 0 && log.validThrough(tags, afterPin, head) < head;
   }

@@ -216,7 +216,7 @@ final class PinRange {
   SourceConnection.Request requestToEnter(boolean isUntouched, boolean needsLease) {
     Era in = requireNonNull(era);
     if (needsLease) {
-      claimFrom(in.head().pin(), feed.now());
+      claimPresent();
     }
     widen(in.log());
     long pin = state == State.MUST_MOVE ? findPinPastDdl(in) : newestReadPin();

@@ -310,6 +310,16 @@ public final class Feed implements AutoCloseable {
     }
   }
 
+  /** Returns whether {@link #onUnannouncedCommit} would have any effect. */
+  public static boolean anyLacksAnnouncements() {
+    for (Feed feed : Host.FEEDS_OF_THIS_JVM) {
+      if (!feed.source.announcesCommits()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Returns the age of the newest pin that is known, unless none is or the feed has stopped. */
   public OptionalLong lagNanos() {
     Era current = era;
@@ -413,19 +423,22 @@ public final class Feed implements AutoCloseable {
     idle = now() - usedAtNanos > idleAfterNanos;
     used = false;
 
-    long busyPause = Math.max(POLL_NANOS, source.pauseNanos());
-    pollUnlessJustDone(idle && !isInBurst ? IDLE_POLL_NANOS : busyPause);
+    pollUnlessJustDone(pauseNanos());
     Era current = era;
     long appended = current == null ? 0 : current.log().appended();
     isInBurst = appended - appendedAtLastRound > BURST_CHANGES;
     appendedAtLastRound = appended;
-    long pause = idle && !isInBurst ? IDLE_POLL_NANOS : busyPause;
+
     UnavailableException failure = problem;
     if (failure != null) {
       whileDown.run();
       return failure.isRefusal() ? IDLE_POLL_NANOS : RETRY_NANOS;
     }
-    return current != null && upkeep.test(current) ? POLL_NANOS / 4 : pause;
+    return current != null && upkeep.test(current) ? POLL_NANOS / 4 : pauseNanos();
+  }
+
+  private long pauseNanos() {
+    return idle && !isInBurst ? IDLE_POLL_NANOS : Math.max(POLL_NANOS, source.pauseNanos());
   }
 
   private void follow(@Nullable Thread previous) {

@@ -55,8 +55,12 @@ public final class ChangeLog {
   /** By the hash of a group, the pin of its last forgotten change. */
   private final long[] groupFloors = new long[GROUPS];
 
+  /** Likewise, the pin of its last change. Most tags of a read are of groups that seldom change. */
+  private final long[] groupChanges = new long[GROUPS];
+
   private long lastChangedPin;
   private long lastEverythingPin;
+  private volatile long lastEvictionPin;
   private volatile long head;
   private volatile long appended;
 
@@ -186,6 +190,13 @@ public final class ChangeLog {
   }
 
   /**
+   * Returns whether any cache or key has been evicted after the pin, as far as the log has seen.
+   */
+  public boolean hasEvictionAfter(long pin) {
+    return lastEvictionPin > pin;
+  }
+
+  /**
    * Returns whether the log holds a change to one of these tags after the pin. Unlike {@link
    * #validThrough}, it ignores forgotten changes and {@link Changes#EVERYTHING}.
    */
@@ -263,9 +274,16 @@ public final class ChangeLog {
     return Tags.spread(Tags.groupOf(tag)) & (GROUPS - 1);
   }
 
+  /**
+   * Returns the newest chain in the tag's bucket, or none if its group is unchanged since the pin.
+   */
+  private long chainsOf(long tag, long pin) {
+    return groupChanges[groupSlot(tag)] > pin ? buckets[bucket(tag)] : 0;
+  }
+
   private long firstChangeAfter(long tag, long mask, long pin) {
     long first = Long.MAX_VALUE;
-    for (long chain = buckets[bucket(tag)]; isAfter(chain, pin); chain = get(chain, NEXT_CHAIN)) {
+    for (long chain = chainsOf(tag, pin); isAfter(chain, pin); chain = get(chain, NEXT_CHAIN)) {
       if (matches(chain, tag, mask)) {
         for (long change = chain; isAfter(change, pin); change = get(change, EARLIER)) {
           first = Math.min(first, Math.max(pin, pinBefore(change)) + 1);
@@ -277,7 +295,7 @@ public final class ChangeLog {
 
   private long lastChangeThrough(long tag, long mask, long pin, long atLeast) {
     long last = atLeast;
-    for (long chain = buckets[bucket(tag)]; isAfter(chain, last); chain = get(chain, NEXT_CHAIN)) {
+    for (long chain = chainsOf(tag, last); isAfter(chain, last); chain = get(chain, NEXT_CHAIN)) {
       if (matches(chain, tag, mask)) {
         long change = chain;
         while (isRemembered(change) && pinBefore(change) >= pin) {
@@ -329,8 +347,12 @@ public final class ChangeLog {
     buckets[bucket] = newest;
 
     lastChangedPin = pin;
+    groupChanges[groupSlot(tag)] = pin;
     if (tag == Changes.EVERYTHING) {
       lastEverythingPin = pin;
+    } else if (Tags.isOfCache(tag)) {
+      // A resize appends old changes again, and this is read without the lock.
+      lastEvictionPin = Math.max(lastEvictionPin, pin);
     }
   }
 

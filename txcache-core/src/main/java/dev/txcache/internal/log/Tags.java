@@ -21,7 +21,7 @@ public final class Tags {
   /** Bits 3 to 7 of a tag that ends in 001 are its class. Those below this one are a table's. */
   private static final int FIRST_OBJECT_CLASS = 3;
 
-  private static final int FUNCTION_CLASS = 3;
+  private static final int FUNCTION_CLASS = FIRST_OBJECT_CLASS;
 
   /**
    * Marks a result whose method may have changed an entity that was never flushed. In a read/write

@@ -29,7 +29,7 @@ public final class HeapBudget {
   private static final long MIN_QUEUE_BYTES = 4 << 20;
 
   /** Each data source's overhead at any bound, such as its record of when pins were taken. */
-  private static final long FIXED_BYTES_PER_CACHE = 160 << 10;
+  private static final long FIXED_BYTES_PER_CACHE = 176 << 10;
 
   private record Demand(NearCache cache, long bytes) {}
 

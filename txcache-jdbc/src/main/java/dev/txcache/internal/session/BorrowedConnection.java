@@ -303,6 +303,7 @@ final class BorrowedConnection {
   void onLoneQuery(String sql) {
     if (isPostgres()
         && !source().can(SourceConnection.Capability.ANNOUNCE_COMMITS)
+        && Feed.anyLacksAnnouncements()
         && !SqlSummary.looksPlain(sql)) {
       Feed.onUnannouncedCommit();
     }

@@ -61,11 +61,12 @@ final class PinnedExecution<T> {
 
   /** Returns what the plain statement returned, or null if it ran after a prefix instead. */
   @Nullable T run(boolean isOneQuery) throws SQLException {
+    transaction.beforePinnedStatement(thread);
     while (true) {
       attempt++;
       canUndo = postgres.isIdle();
-      isAlone = false;
       canRepeat = attempt < MAX_ATTEMPTS && execution.bound().isRepeatable();
+      isAlone = isOneQuery && canRunAlone();
       T result;
       try {
         result = enterAndRun(isOneQuery);
@@ -116,7 +117,6 @@ final class PinnedExecution<T> {
   private @Nullable T enterAndRun(boolean isOneQuery) throws SQLException {
     execution.statement().closeResults();
     source.expect(execution.bound());
-    isAlone = isOneQuery && canRunAlone();
     if (isAlone) {
       return runAlone();
     } else if (!transaction.isInPinOf(readTransaction)) {
@@ -151,7 +151,7 @@ final class PinnedExecution<T> {
         && !execution.bound().hasUntypedParameter()
         && !session.borrowed.isUnwrapped()
         && session.pool.inertQueries.contains(execution.bound().sql())
-        && transaction.claimLoneQuery(readTransaction);
+        && transaction.allowsLoneQuery(readTransaction);
   }
 
   private @Nullable T runAlone() throws SQLException {

@@ -1,5 +1,6 @@
 package dev.txcache.internal.session;
 
+import dev.txcache.internal.call.CachedFunction;
 import dev.txcache.internal.call.ReadTransaction;
 import dev.txcache.internal.call.SnapshotLostException;
 import dev.txcache.internal.call.ThreadState;
@@ -41,7 +42,10 @@ final class SessionTransaction {
   private long scope;
 
   private long commitsAtUpgrade;
-  private int loneQueries;
+  private int pinnedStatements;
+
+  /** The function that has run the first of those, if any has. */
+  private @Nullable CachedFunction firstFunction;
 
   /** When a cacheable call first asked, or {@link #NOT_BEGUN}. */
   private long beganAtNanos = NOT_BEGUN;
@@ -150,7 +154,11 @@ final class SessionTransaction {
     readTransaction = null;
     beganAtNanos = NOT_BEGUN;
     hasUsedOtherApi = false;
-    loneQueries = 0;
+    if (firstFunction != null) {
+      firstFunction.onTransactionEnd(pinnedStatements);
+    }
+    firstFunction = null;
+    pinnedStatements = 0;
     onServerIdle();
     isolation.onTransactionEnd();
   }
@@ -328,11 +336,19 @@ final class SessionTransaction {
     }
   }
 
+  void beforePinnedStatement(ThreadState thread) {
+    if (!session.autoCommit() && pinnedStatements++ == 0) {
+      firstFunction = thread.runningFunction();
+    }
+  }
+
   /**
-   * Returns whether one more query may be a transaction of its own on the server, and counts it.
+   * Returns whether that statement may be a transaction of its own on the server. One that is sure
+   * to need a commit in the end enters its pin just once.
    */
-  boolean claimLoneQuery(ReadTransaction owner) {
-    return loneQueries++ < MAX_LONE_QUERIES && owner.keepsPinsByLease();
+  boolean allowsLoneQuery(ReadTransaction owner) {
+    int expected = firstFunction == null ? 0 : firstFunction.fewestQueries();
+    return Math.max(pinnedStatements, expected) <= MAX_LONE_QUERIES && owner.keepsPinsByLease();
   }
 
   boolean isInPinOf(ReadTransaction owner) {

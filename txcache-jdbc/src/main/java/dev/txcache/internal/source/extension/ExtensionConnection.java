@@ -33,15 +33,19 @@ final class ExtensionConnection implements SourceLink {
   private static final String NO_ERA = "0 ";
   private static final String SCOPE = "txcache.scope";
   private static final String OPEN = "txcache.open";
+  private static final String ASK_FOR_WRITES = "SHOW txcache.resend_scope";
   private static final String WROTE = "txcache.wrote.";
 
   private final PostgresConnection connection;
   private final BaseConnection pgjdbc;
-  private final long subscriber;
+  private final long client;
   private @Nullable String lastReport;
   private @Nullable String lastToken;
   private @Nullable String lastOpen;
   private @Nullable Uncommitted uncommitted;
+
+  /** Whether asking is futile until the transaction ends: it has been done, or a pin entered. */
+  private boolean hasAskedForWrites;
 
   /** The number of the last report that has been accounted for. */
   private long sequence;
@@ -49,7 +53,7 @@ final class ExtensionConnection implements SourceLink {
   ExtensionConnection(PostgresConnection connection, long subscriber) {
     this.connection = connection;
     this.pgjdbc = connection.pgjdbc();
-    this.subscriber = subscriber;
+    this.client = EnterCall.clientOf(subscriber, pgjdbc.getQueryExecutor().getBackendPID());
     this.lastReport = Pieces.OF_REPORT.first(pgjdbc);
     this.lastToken = pgjdbc.getParameterStatus(TOKEN);
   }
@@ -92,7 +96,7 @@ final class ExtensionConnection implements SourceLink {
   }
 
   private void introduce() throws SQLException {
-    String sql = new EnterCall(subscriber, new Request(0, 0, 0, true)).literalSql();
+    String sql = new EnterCall(client, new Request(0, 0, 0, true)).literalSql();
     try {
       connection.withoutResultLimit(() -> connection.queryWithoutBegin(sql)).close();
     } catch (SQLException e) {
@@ -105,7 +109,7 @@ final class ExtensionConnection implements SourceLink {
   @Override
   public Reply enter(Request request) throws SQLException {
     boolean wasIdle = connection.isIdle();
-    String sql = new EnterCall(subscriber, request).literalSql();
+    String sql = new EnterCall(client, request).literalSql();
     boolean needsBegin = wasIdle && pgjdbc.getAutoCommit();
     boolean joinsBegin = needsBegin && connection.canJoinStatements();
     if (needsBegin && !joinsBegin) {
@@ -132,10 +136,11 @@ final class ExtensionConnection implements SourceLink {
   @Override
   public Reply enterAndRun(Request request, Joinable statement) throws SQLException {
     lastReport = Pieces.OF_REPORT.first(pgjdbc);
-    return statement.executeAfter(new EnterCall(subscriber, request), this::readReply);
+    return statement.executeAfter(new EnterCall(client, request), this::readReply);
   }
 
   private Reply readReply(ResultSet row) throws SQLException {
+    hasAskedForWrites = true;
     row.next();
     return Replies.ofEnter(row.getBytes(1), last -> sequence = last);
   }
@@ -190,11 +195,42 @@ final class ExtensionConnection implements SourceLink {
   @Override
   public @Nullable Uncommitted uncommitted() {
     String open = pgjdbc.getParameterStatus(OPEN);
+    if ((open == null || open.isEmpty()) && askForWrites()) {
+      open = pgjdbc.getParameterStatus(OPEN);
+    }
     if (open != lastOpen) {
       lastOpen = open;
       uncommitted = open == null || open.isEmpty() ? null : readUncommitted(open);
     }
     return uncommitted;
+  }
+
+  /**
+   * A backend tells of its transactions' writes only once it has been asked to, and behind a pooler
+   * any transaction may be on one that has not. Returns whether it has asked.
+   */
+  private boolean askForWrites() {
+    // SHOW takes no snapshot, but fails where there is no extension to have sent a scope.
+    if (hasAskedForWrites || !connection.isOpen() || knownScope() == 0) {
+      return false;
+    }
+    hasAskedForWrites = true;
+    try {
+      connection
+          .withoutSavepoint(
+              () ->
+                  connection.withoutResultLimit(() -> connection.queryWithoutBegin(ASK_FOR_WRITES)))
+          .close();
+      return true;
+    } catch (SQLException e) {
+      // The transaction's next statement will fail too, and can say so.
+      return false;
+    }
+  }
+
+  @Override
+  public void onTransactionEnd() {
+    hasAskedForWrites = false;
   }
 
   private Uncommitted readUncommitted(String open) {

@@ -21,7 +21,7 @@ public final class ExtensionSource implements JdbcSource {
   private static final Duration MIN_FEED_TIMEOUT = Duration.ofSeconds(2);
 
   /** Ties the pins that connections enter to the lease that the feed renews. */
-  private final long subscriber = RANDOM.nextLong();
+  private final long subscriber = RANDOM.nextLong(1L << EnterCall.SUBSCRIBER_BITS);
 
   private final PinSource pins;
 

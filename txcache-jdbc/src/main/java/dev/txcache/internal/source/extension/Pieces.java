@@ -6,15 +6,14 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
 /**
- * A text that the extension sends as several parameter statuses, each short enough for any pooler.
- * The first piece tells how many others there are.
+ * A text that the extension sends as several parameter statuses, each short enough for any pooler
+ * that may be in between. The first piece tells how many others there are.
  */
 final class Pieces {
   static final Pieces OF_REPORT = new Pieces("txcache.reads", "txcache.");
   static final Pieces OF_NEWS = new Pieces("txcache.news", "txcache.n");
 
   private static final int COUNT = 4;
-  private static final int PIECE = 45;
 
   private final String name;
   private final String prefix;
@@ -42,7 +41,10 @@ final class Pieces {
       return null;
     }
     int others = HexFormat.fromHexDigits(first, 0, COUNT);
-    StringBuilder text = new StringBuilder((others + 1) * PIECE);
+    if (others == 0) {
+      return first.substring(COUNT);
+    }
+    StringBuilder text = new StringBuilder();
     text.append(first, COUNT, first.length());
     for (int i = 1; i <= others; i++) {
       String piece =

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Replies {
   /** Of the protocol between the extension and the driver. */
-  public static final int VERSION = 4;
+  public static final int VERSION = 5;
 
   /** By status code. */
   private static final List<String> REFUSALS =
