@@ -58,6 +58,14 @@ txc_era_find(Oid database)
 	return NULL;
 }
 
+/* The hold is timed until txc_era_unlock. */
+void
+txc_era_lock_exclusive(Era *era)
+{
+	LWLockAcquire(era->lock, LW_EXCLUSIVE);
+	era->locked_at_ns = now_ns();
+}
+
 /* Returns the database's era, locked, or NULL if it has none. */
 Era *
 txc_era_lock(Oid database, LWLockMode mode)
@@ -66,9 +74,10 @@ txc_era_lock(Oid database, LWLockMode mode)
 
 	if (era == NULL)
 		return NULL;
-	LWLockAcquire(era->lock, mode);
 	if (mode == LW_EXCLUSIVE)
-		era->locked_at_ns = now_ns();
+		txc_era_lock_exclusive(era);
+	else
+		LWLockAcquire(era->lock, mode);
 	if (era->database == database)
 		return era;
 	txc_era_unlock(era);

@@ -134,6 +134,7 @@ extern void txc_draw_random(void *target, size_t size);
 extern Era *txc_era_at(int index);
 extern Era *txc_era_find(Oid database);
 extern Era *txc_era_lock(Oid database, LWLockMode mode);
+extern void txc_era_lock_exclusive(Era *era);
 extern bool txc_era_lock_or_wait(Era *era);
 extern void txc_era_unlock(Era *era);
 extern const char *txc_era_show_lock_time(void);

@@ -101,7 +101,7 @@ claim_era(void)
 		/* With no holder, nothing else ends the leases of subscribers that fell silent. */
 		if (era->holder == NULL && OidIsValid(era->database) && era->nleases > 0)
 		{
-			LWLockAcquire(era->lock, LW_EXCLUSIVE);
+			txc_era_lock_exclusive(era);
 			txc_lease_settle(era);
 			txc_era_unlock(era);
 		}

@@ -51,7 +51,7 @@ set_running(bool running)
 	{
 		Era		   *era = txc_era_at(i);
 
-		LWLockAcquire(era->lock, LW_EXCLUSIVE);
+		txc_era_lock_exclusive(era);
 		era->exclusive_commands += running ? 1 : -1;
 		txc_holder_place(era);
 		txc_era_unlock(era);

@@ -87,7 +87,7 @@ resign(int code, Datum argument)
 	Era		   *era = (Era *) DatumGetPointer(argument);
 
 	LWLockReleaseAll();
-	LWLockAcquire(era->lock, LW_EXCLUSIVE);
+	txc_era_lock_exclusive(era);
 	if (era->holder == MyProc)
 		txc_holder_dismiss(era);
 	txc_era_unlock(era);
@@ -129,7 +129,7 @@ txcache_holder_main(Datum database)
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 		}
-		LWLockAcquire(era->lock, LW_EXCLUSIVE);
+		txc_era_lock_exclusive(era);
 		needed = era->holder == MyProc;
 		if (needed)
 		{
@@ -171,7 +171,7 @@ txc_holder_launch(void)
 	if (era == NULL || era->holder != NULL)
 		return;
 
-	LWLockAcquire(era->lock, LW_EXCLUSIVE);
+	txc_era_lock_exclusive(era);
 	due = era->holder_requested_at_ms == 0 || now - era->holder_requested_at_ms > RELAUNCH_MS;
 	if (due)
 	{

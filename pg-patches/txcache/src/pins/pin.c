@@ -119,7 +119,7 @@ txc_pin_take(Era *era)
 			return era->next_pin - 1;
 		txc_era_unlock(era);
 		pg_usleep(RATION_WAIT_US);
-		LWLockAcquire(era->lock, LW_EXCLUSIVE);
+		txc_era_lock_exclusive(era);
 		if (era->id != id)
 			return 0;
 	}

@@ -141,6 +141,22 @@ class PoolerMessageTest {
   }
 
   @Test
+  void eachClientOfABackendHasItsIntroductionAnswered() throws SQLException {
+    Probe sum = sumOfFirst(1000).loads("1000");
+    try (Connection first = app.source.getConnection();
+        Connection second = app.source.getConnection()) {
+      for (Connection writer : List.of(first, second)) {
+        // So many changes bring no news, which would pass for the answer.
+        Sql.execute(writer, "UPDATE t SET v = v + 1 WHERE id <= 400");
+        sum.loads(writer.equals(first) ? "1400" : "1800");
+      }
+      for (Connection writer : List.of(first, second)) {
+        assertThat(writer.unwrap(PGConnection.class).getParameterStatus("txcache.news")).isEmpty();
+      }
+    }
+  }
+
+  @Test
   void aSessionThatNeverAsksIsNotToldOfItsWrites() throws SQLException {
     direct.probe("SELECT v FROM t WHERE id = 1").loads("1");
     try (Connection connection = direct.database.connect()) {
