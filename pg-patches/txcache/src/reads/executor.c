@@ -98,7 +98,8 @@ on_start(QueryDesc *query, int flags)
 		if (is_clients(query) && txc_asks_for_report(query->sourceText) && txc_live_report_begin())
 		{
 			live_query = query;
-			txc_uncommitted_request();
+			if (IsTransactionBlock())
+				txc_uncommitted_request();
 		}
 	}
 

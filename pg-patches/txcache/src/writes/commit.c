@@ -144,13 +144,15 @@ on_transaction_event(XactEvent event, void *unused)
 /*
  * Behind a pooler, the scope may have gone to another client.  Showing a setting
  * is a way to ask for it again that cannot fail where the extension is missing.
- * In a transaction block, it also asks for that transaction's scope and writes.
+ * In a transaction block, it asks instead for that transaction's scope and writes.
  */
 static const char *
 resend_scope(void)
 {
-	scope_sent = 0;
-	txc_uncommitted_request();
+	if (IsTransactionBlock())
+		txc_uncommitted_request();
+	else
+		scope_sent = 0;
 	return "";
 }
 
@@ -159,7 +161,7 @@ txc_commit_init(void)
 {
 	static bool unused;
 
-	DefineCustomBoolVariable("txcache.resend_scope", "Showing this makes the next commit send the scope.",
+	DefineCustomBoolVariable("txcache.resend_scope", "Showing this asks for the scope, or for an open transaction's writes.",
 							 NULL, &unused, false, PGC_INTERNAL,
 							 GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE,
 							 NULL, NULL, resend_scope);

@@ -73,7 +73,7 @@ collect_tables(void)
 void
 txc_uncommitted_request(void)
 {
-	is_requested |= IsTransactionBlock();
+	is_requested = true;
 }
 
 /* Called at the end of each of the client's statements outside a pin. */

@@ -97,14 +97,14 @@ class LoneMissTest {
               }
               return rows;
             });
-    for (int id : List.of(9000, 9000, 9100, 9200)) {
+    for (int id : List.of(9000, 9000, 9100, 9200, 9300)) {
       afterALoneMiss(functionOf(ROW)).close();
       try (Connection connection = app.readOnly()) {
         current = connection;
         assertThat(fourRows.apply(id)).isEqualTo("0000");
       }
     }
-    assertThat(wasIdle).hasSize(3).endsWith(false, false);
+    assertThat(wasIdle).containsExactly(true, true, false, false);
     app.outside("UPDATE t SET v = 1 WHERE id = 9103");
     try (Connection connection = app.readOnly()) {
       current = connection;

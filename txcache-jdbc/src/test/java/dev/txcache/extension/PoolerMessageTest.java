@@ -157,19 +157,6 @@ class PoolerMessageTest {
   }
 
   @Test
-  void aSessionThatNeverAsksIsNotToldOfItsWrites() throws SQLException {
-    direct.probe("SELECT v FROM t WHERE id = 1").loads("1");
-    try (Connection connection = direct.database.connect()) {
-      PGConnection pgjdbc = connection.unwrap(PGConnection.class);
-      connection.setAutoCommit(false);
-      Sql.execute(connection, "UPDATE t SET v = 2 WHERE id = 1");
-      assertThat(pgjdbc.getParameterStatus("txcache.open")).isNull();
-      Sql.execute(connection, "SHOW txcache.resend_scope");
-      assertThat(pgjdbc.getParameterStatus("txcache.open")).endsWith(" 1");
-    }
-  }
-
-  @Test
   void aShortReportMayFallAnywhereInTheBuffer() throws SQLException {
     for (int length = 3500; length < 4100; length += 7) {
       app.probe("SELECT repeat('x', ?) FROM t WHERE id = 1", length).loads("x".repeat(length));

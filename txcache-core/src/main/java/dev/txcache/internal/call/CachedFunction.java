@@ -71,10 +71,13 @@ public final class CachedFunction implements Key.Owner {
   /** Some call has read its caller's identity, so it may have entries under callers' own keys. */
   volatile boolean readsCaller;
 
+  /** The queries of the last read-only transaction that began with a miss of it. */
+  private volatile int lastQueries;
+
   /**
-   * The fewest queries of any read-only transaction that began with a miss of it. Zero if none has.
+   * The lesser of that and the one before, since a commit costs more than a few entries of a pin.
    */
-  private volatile int fewestQueries;
+  private volatile int expectedQueries;
 
   private final AtomicBoolean hasLoggedReason = new AtomicBoolean();
   private final AtomicBoolean hasLoggedMismatch = new AtomicBoolean();
@@ -104,15 +107,14 @@ public final class CachedFunction implements Key.Owner {
     return counters;
   }
 
-  /** Returns how many queries to expect at least of a transaction that begins with its miss. */
-  public int fewestQueries() {
-    return fewestQueries;
+  /** Returns how many queries to expect of a transaction that begins with its miss. */
+  public int expectedQueries() {
+    return expectedQueries;
   }
 
   public void onTransactionEnd(int queries) {
-    if (fewestQueries == 0 || queries < fewestQueries) {
-      fewestQueries = queries;
-    }
+    expectedQueries = Math.min(lastQueries, queries);
+    lastQueries = queries;
   }
 
   public void allowLagInWriters() {

@@ -178,12 +178,12 @@ public final class NearCache implements AutoCloseable {
     isUnderHalfFull = usedBytes.get() < allowedBytes / 2;
     long appended = era.log().appended();
     if (era.id() != sweptEra
-        || (!unswept.hasNext() && appended - appendedAtSweep >= era.log().capacity() / 2)) {
+        || (!unswept.hasNext() && appended - appendedAtSweep >= 3L * era.log().capacity() / 8)) {
       unswept = cache.asMap().entrySet().iterator();
       sweptEra = era.id();
       appendedAtSweep = appended;
     }
-    // At this pace a sweep ends within a quarter of the log, and so a quarter before it must.
+    // At this pace a sweep ends within a quarter of the log. The rest is room for a burst.
     long due = 4 * (appended - appendedAtBatch) * cache.estimatedSize() / era.log().capacity();
     long batch = Math.max(MIN_SWEEP_BATCH, Math.min(due, MAX_SWEEP_BATCH));
     appendedAtBatch = appended;

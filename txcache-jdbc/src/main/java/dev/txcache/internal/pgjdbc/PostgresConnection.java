@@ -4,6 +4,7 @@ import dev.txcache.internal.statement.Pgjdbc;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLTransactionRollbackException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
@@ -19,6 +20,8 @@ public final class PostgresConnection {
 
   /** Found at once, since mip-failover wraps pgjdbc's executor while it runs a request. */
   private final PGStream stream;
+
+  private @Nullable SQLException hiddenError;
 
   private PostgresConnection(Connection pooled) throws SQLException {
     this.pooled = pooled;
@@ -58,6 +61,30 @@ public final class PostgresConnection {
   /** Returns whether the server refuses all but a rollback. */
   public boolean hasFailed() {
     return postgres.getTransactionState() == TransactionState.FAILED;
+  }
+
+  /** Keeps the error of SQL of our own, which may have aborted the application's transaction. */
+  public void onHiddenError(SQLException error) {
+    if (hiddenError == null && hasFailed()) {
+      hiddenError = error;
+    }
+  }
+
+  public void forgetHiddenError() {
+    hiddenError = null;
+  }
+
+  /** Call before a commit, which after such an error would roll back without a word. */
+  public void checkNoHiddenError() throws SQLException {
+    SQLException error = hiddenError;
+    if (error != null && hasFailed()) {
+      rollBack();
+      throw new SQLTransactionRollbackException(
+          "The transaction was rolled back, because a statement that TxCache ran in it has failed: "
+              + error.getMessage(),
+          error.getSQLState(),
+          error);
+    }
   }
 
   public boolean isReplica() {

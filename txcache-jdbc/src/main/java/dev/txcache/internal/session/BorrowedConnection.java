@@ -165,6 +165,7 @@ final class BorrowedConnection {
   void onTransactionEnd() {
     cursors.clear();
     if (postgres != null) {
+      postgres.forgetHiddenError();
       source().onTransactionEnd();
     }
   }
@@ -276,6 +277,11 @@ final class BorrowedConnection {
     return isUnwrapped && isInTransaction();
   }
 
+  /** Returns whether a COPY may be under way, during which pgjdbc would hold up any SQL of ours. */
+  boolean mayBeCopying() {
+    return isUnwrapped || isCopying;
+  }
+
   boolean isUnwrapped() {
     return isUnwrapped;
   }
@@ -289,7 +295,7 @@ final class BorrowedConnection {
 
   /** Makes this process's later reads see whatever this connection has committed. */
   void observeCommit(ThreadState thread) {
-    if (postgres != null && (isUnwrapped || isCopying)) {
+    if (postgres != null && mayBeCopying()) {
       source().onUnseenSql();
     }
     Token token = postgres == null ? null : source().takeCommitToken();
@@ -368,6 +374,18 @@ final class BorrowedConnection {
       if (mayCommit && !rollsBack) {
         ThreadState.onUnknownCommit();
       }
+    }
+  }
+
+  void onHiddenError(SQLException error) {
+    if (postgres != null) {
+      postgres.onHiddenError(error);
+    }
+  }
+
+  void checkNoHiddenError() throws SQLException {
+    if (postgres != null) {
+      postgres.checkNoHiddenError();
     }
   }
 

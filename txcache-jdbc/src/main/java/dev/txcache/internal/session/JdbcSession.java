@@ -320,7 +320,7 @@ public final class JdbcSession implements Session {
         }
       } catch (SQLException e) {
         // The next statement will fail too, and can report it in the caller's terms.
-        borrowed.onError(e, thread);
+        borrowed.onHiddenError(borrowed.onError(e, thread));
       }
     }
     // In doubt, it is the one level that is never cached.
@@ -422,6 +422,7 @@ public final class JdbcSession implements Session {
       }
       return borrowed.isPostgres() && !borrowed.isOnReplica() ? transaction.askScope(thread) : 0;
     } catch (SQLException e) {
+      borrowed.onHiddenError(e);
       return 0;
     }
   }
@@ -491,6 +492,9 @@ public final class JdbcSession implements Session {
       throws SQLException {
     boolean mayHaveWritten = !transaction.hasReadTransaction() && borrowed.isInTransaction();
     try {
+      if (commits) {
+        borrowed.checkNoHiddenError();
+      }
       if (held != null) {
         action.apply(held);
       }

@@ -178,7 +178,7 @@ final class SessionTransaction {
    * Returns what the server's open transaction has done outside a pin, or null if that is unknown.
    */
   private SourceConnection.@Nullable Uncommitted uncommitted() {
-    return hasUsedOtherApi || !borrowed.postgres().isOpen()
+    return hasUsedOtherApi || borrowed.mayBeCopying() || !borrowed.postgres().isOpen()
         ? null
         : borrowed.source().uncommitted();
   }
@@ -343,11 +343,11 @@ final class SessionTransaction {
   }
 
   /**
-   * Returns whether that statement may be a transaction of its own on the server. One that is sure
-   * to need a commit in the end enters its pin just once.
+   * Returns whether that statement may be a transaction of its own on the server. One that is
+   * likely to need a commit in the end enters its pin just once.
    */
   boolean allowsLoneQuery(ReadTransaction owner) {
-    int expected = firstFunction == null ? 0 : firstFunction.fewestQueries();
+    int expected = firstFunction == null ? 0 : firstFunction.expectedQueries();
     return Math.max(pinnedStatements, expected) <= MAX_LONE_QUERIES && owner.keepsPinsByLease();
   }
 

@@ -29,6 +29,8 @@ public record SqlSummary(Kind kind, Set<Effect> effects) {
   public enum Effect {
     BEGINS_TRANSACTION,
     ENDS_TRANSACTION,
+    /** Ends it by COMMIT or END. */
+    COMMITS,
     SETS_SAVEPOINT,
     SETS_ISOLATION,
     SETS_DEFAULT_ISOLATION,
@@ -165,6 +167,9 @@ public record SqlSummary(Kind kind, Set<Effect> effects) {
       case "commit", "end", "abort", "rollback" -> {
         if (!words.contains("to") && !words.contains("prepared")) {
           effects.add(Effect.ENDS_TRANSACTION);
+          if (words.get(0).equals("commit") || words.get(0).equals("end")) {
+            effects.add(Effect.COMMITS);
+          }
         } else {
           effects.add(words.contains("to") ? Effect.HOLDS_STATE : Effect.COMMITS_PREPARED);
         }

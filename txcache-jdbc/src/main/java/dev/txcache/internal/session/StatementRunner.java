@@ -93,6 +93,9 @@ final class StatementRunner {
     boolean succeeded = false;
     isPlaced = false;
     try {
+      if (sql.has(Effect.COMMITS)) {
+        borrowed.checkNoHiddenError();
+      }
       T result = action.run();
       succeeded = true;
       return result;

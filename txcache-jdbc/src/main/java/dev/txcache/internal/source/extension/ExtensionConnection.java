@@ -223,7 +223,7 @@ final class ExtensionConnection implements SourceLink {
           .close();
       return true;
     } catch (SQLException e) {
-      // The transaction's next statement will fail too, and can say so.
+      connection.onHiddenError(e);
       return false;
     }
   }

@@ -378,7 +378,7 @@ final class TriggerConnection implements SourceLink {
           pin != null || notes.hasLostWrites() || !connection.isOpen() ? null : state.askWritten();
       return written == null ? null : new Uncommitted(reporter.scopeOf(state.last()), written);
     } catch (SQLException e) {
-      // The transaction's next statement will fail too, and can say so.
+      connection.onHiddenError(e);
       return null;
     }
   }
