@@ -52,6 +52,9 @@ import picocli.CommandLine.Spec;
     sortOptions = false,
     description = "Run an experiment, and write results.json, report.html and its charts.")
 final class BenchCommand implements Callable<Integer> {
+  private static final String SMOKE_CAVEAT =
+      "A smoke run: toy data for a moment, which says nothing of speed.";
+
   @Spec
   @SuppressWarnings("NullAway.Init") // picocli sets it
   CommandLine.Model.CommandSpec spec;
@@ -156,13 +159,14 @@ final class BenchCommand implements Callable<Integer> {
     Size size = smoke ? Size.SMOKE : quick ? Size.QUICK : Size.FULL;
     Results results =
         run(experiment, new Setup(size, seed, clients, http, requireNonNullElse(rate, 0), database))
-            .of(
-                commandLine(),
-                smoke ? "A smoke run: toy data for a moment, which says nothing of speed. " : "");
+            .of(commandLine(), smoke ? SMOKE_CAVEAT + " " : "");
     if (smoke) {
       results.targets().removeIf(goal -> !goal.mustHold());
     }
     System.out.print(Report.text(results));
+    if (smoke) {
+      System.out.println(SMOKE_CAVEAT);
+    }
     Report.write(results, out);
     System.out.println("Wrote results.json and report.html in " + out);
     return results.hasFailed() ? 1 : 0;

@@ -47,7 +47,10 @@ public final class Cluster implements AutoCloseable {
   /** Returns the one cluster of tests that neither stop nor reconfigure theirs. */
   public static synchronized Cluster shared() {
     if (shared == null) {
-      shared = new Cluster().launch().tune();
+      shared = new Cluster().launch();
+      // To a query in an open transaction its statistics look like DDL, which would cost a hit.
+      shared.admin().execute("ALTER SYSTEM SET autovacuum = off");
+      shared.tune();
     }
     return shared;
   }

@@ -52,12 +52,15 @@ record Schedule(Pace pace, int turns, int rounds, Duration window, Duration warm
   }
 
   String describe() {
+    String warmUp =
+        warmUpLimit.isZero()
+            ? "They warm up for one turn."
+            : Figures.text(
+                "They warm up until the JIT compiler runs for under %.0f%% of %s s of load, for at most %s s.",
+                Jit.SETTLED_PERCENT, Figures.seconds(window), Figures.seconds(warmUpLimit));
     return Figures.text(
-        "They warm up until the JIT compiler runs for under %.0f%% of %s s of load, for at most %s s."
-            + " Then come %d rounds, in which each has %d turns of %s, in changing order.",
-        Jit.SETTLED_PERCENT,
-        Figures.seconds(window),
-        Figures.seconds(warmUpLimit),
+        "%s Then come %d rounds, in which each has %d turns of %s, in changing order.",
+        warmUp,
         rounds,
         turns,
         countsRequests()

@@ -155,5 +155,9 @@ public final class Demo {
             new Table(rows).text(),
             examples,
             Figures.seconds(PriceJob.GRACE)));
+    if (setup.size() != Size.FULL) {
+      System.out.println(
+          "This run is too short to warm a cache or the JIT, so its speeds do not count.");
+    }
   }
 }
