@@ -11,6 +11,7 @@ import org.postgresql.core.BaseConnection;
 import org.postgresql.core.PGStream;
 import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.AutoSave;
+import org.postgresql.util.PSQLState;
 
 /** The PostgreSQL end of a borrowed connection, beneath any pool's wrappers. Not thread-safe. */
 public final class PostgresConnection {
@@ -65,7 +66,9 @@ public final class PostgresConnection {
 
   /** Keeps the error of SQL of our own, which may have aborted the application's transaction. */
   public void onHiddenError(SQLException error) {
-    if (hiddenError == null && hasFailed()) {
+    // That state says that the transaction had failed before, which the application knows.
+    if (hasFailed()
+        && !PSQLState.IN_FAILED_SQL_TRANSACTION.getState().equals(error.getSQLState())) {
       hiddenError = error;
     }
   }
