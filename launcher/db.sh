@@ -33,11 +33,7 @@ db() {
   if [[ $action == stop ]]; then
     db_stop "$dir"
   elif [[ $port =~ ^[1-9][0-9]{3,4}$ ]] && ((port >= 1024 && port <= 65535)); then
-    if [[ $kind == mip && -z $chosen ]]; then
-      require_patched "$source"
-      chosen=$pg_bin
-    fi
-    db_start "$dir" "$port" "$chosen" "$kind"
+    db_start "$dir" "$port" "$chosen" "$kind" "$source"
   else
     misuse "db start needs --port N, from 1024 to 65535"
   fi
@@ -178,24 +174,25 @@ start_server() {
 }
 
 db_start() {
-  local dir port=$2 chosen=$3 kind=${4:-} running_on
+  local dir port=$2 chosen=$3 kind=${4:-} source=${5:-} running_on
   dir=$(readlink -m -- "$1")
   # pg_ctl and initdb pass paths through a shell.
   [[ $dir != *[\"\$\`\\$'\n']* ]] || fail "--dir must not contain \" \$ \` \\ or a line break"
-  if [[ -z $chosen && -f $dir/cluster/pg-bin ]]; then
-    chosen=$(<"$dir/cluster/pg-bin")
-  fi
   if is_managed "$dir"; then
     [[ $kind != mip ]] || fail "$dir was made with --managed; choose another --dir for --mip"
     kind=managed
   elif [[ $kind == managed && -d $dir/cluster/data ]]; then
     fail "$dir was made with the extension; choose another --dir for --managed"
   fi
+  [[ -n $chosen ]] || chosen=$(patched_bin_for "$dir" "$kind" "$source") || exit 1
+  if [[ -z $chosen && -f $dir/cluster/pg-bin ]]; then
+    chosen=$(<"$dir/cluster/pg-bin")
+  fi
   if [[ $kind == managed ]]; then require_server "$chosen"; else require_tools "$chosen"; fi
   [[ $kind != mip ]] || is_patched "$pg_bin" || fail "the PostgreSQL in $pg_bin lacks the sibling patches; leave out --pg-bin"
   as_server test -x "$pg_bin/postgres" ||
     fail "user $(server_user), who runs the server, cannot reach $pg_bin; move it or change its permissions"
-  [[ $kind != mip || ! -d $dir/cluster/data ]] || is_patched "$(<"$dir/cluster/pg-bin")" ||
+  [[ $kind != mip || ! -d $dir/cluster/data ]] || is_our_build "$(<"$dir/cluster/pg-bin")" || is_patched "$(<"$dir/cluster/pg-bin")" ||
     fail "$dir was made without the sibling patches; choose another --dir for --mip"
   place_cluster "$dir"
 

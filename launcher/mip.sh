@@ -1,62 +1,26 @@
 # shellcheck shell=bash disable=SC2154,SC2034  # root is set by the caller, and pg_bin read by it
-# PostgreSQL with the sibling patches: its source and its build.
+# Builds PostgreSQL with the sibling patches.
 
-mip_version=15.18
-mip_checksum=11df0df97fe3ea4ba9a791faaf39cee1d2fe571e78885b5b55d8517d27c323b4
+# shellcheck source=launcher/mip-source.sh
+source "$root/launcher/mip-source.sh"
 
 is_patched() { [[ -f $("$1/pg_config" --includedir-server)/access/sibling.h ]]; }
 
-# The server's user must be able to reach it, which rules out root's home.
-mip_cache() {
-  if [[ -n ${TXCACHE_CACHE:-} ]]; then
-    readlink -m -- "$TXCACHE_CACHE"
-  elif is_root; then
-    echo /var/cache/txcache
-  else
-    echo "${XDG_CACHE_HOME:-$HOME/.cache}/txcache"
-  fi
-}
+# Takes a major version.
+series_checksum() { cat "$root/pg-patches/mip/patches/$1"/*.patch | sha256sum | cut -c1-12; }
 
-is_mip_source() { [[ -f $1 && $(sha256sum <"$1") == "$mip_checksum  -" ]]; }
+# Takes a bin folder, which need not exist any more.
+is_our_build() { [[ $1 =~ /postgresql-[0-9]+\.[0-9]+-[0-9a-f]{12}(-assert)?/bin$ ]]; }
 
-# Prints the path of the tarball: the one given, or else Debian's copy or upstream's.
-mip_source() {
-  local given=${1:-${TXCACHE_PG_SOURCE:-}} kept url
-  kept=$(mip_cache)/postgresql-$mip_version.tar.bz2
-  if [[ -n $given ]]; then
-    is_mip_source "$given" || fail "$given is not postgresql-$mip_version.tar.bz2, whose SHA-256 is $mip_checksum"
-    readlink -f -- "$given"
-    return
-  fi
-  mkdir -p "${kept%/*}"
-  for url in "http://deb.debian.org/debian/pool/main/p/postgresql-15/postgresql-15_$mip_version.orig.tar.bz2" \
-    "https://ftp.postgresql.org/pub/source/v$mip_version/postgresql-$mip_version.tar.bz2"; do
-    ! is_mip_source "$kept" || break
-    say "downloading $url"
-    curl --fail --silent --show-error --location --connect-timeout 20 --max-time 900 --output "$kept" "$url" || true
-  done
-  is_mip_source "$kept" ||
-    fail "could not download the source with the right checksum; get postgresql-$mip_version.tar.bz2, and name it with --pg-source"
-  echo "$kept"
-}
-
-# Takes a folder to fill with the patched source, and the user's tarball, if any.
-unpack_patched() {
-  local source patch
-  source=$(mip_source "${2:-}") || exit 1
-  mkdir -p "$1"
-  tar -xjf "$source" -C "$1" --strip-components 1 --no-same-owner --no-same-permissions || fail "cannot unpack $source"
-  for patch in "$root"/pg-patches/mip/patches/*.patch; do
-    patch --quiet --strip 1 --fuzz 0 --directory "$1" <"$patch" >&2 || fail "$patch does not apply"
-  done
-}
+# Takes a bin folder and its major version.
+has_current_patches() { [[ -f $1/../built && $1 == *-$(series_checksum "$2")* ]]; }
 
 build_patched() {
-  local home=$1 options=(--without-readline --without-zlib)
-  [[ $home != *-assert ]] || options+=(--enable-cassert 'CFLAGS=-Og -g')
+  local home=$1 version=$2 options=(--without-readline --without-zlib --without-icu)
+  [[ $home != *-assert ]] || options+=(--enable-cassert 'CFLAGS=-Og')
   rm -rf -- "$home"
-  unpack_patched "$home/source" "$2"
-  say "building PostgreSQL $mip_version with the sibling patches in $home; that takes some minutes, once"
+  unpack_patched "$home/source" "$version"
+  say "building PostgreSQL $version with the sibling patches in $home; that takes some minutes, once"
   (cd "$home/source" && ./configure --prefix="$home" "${options[@]}" && make -j "$(nproc)" install &&
     make -C contrib/amcheck install && make -C contrib/test_decoding install) >"$home/build.log" 2>&1 ||
     fail "the build failed; see $home/build.log"
@@ -65,23 +29,50 @@ build_patched() {
   touch "$home/built"
 }
 
-# Sets pg_bin, building first if these patches have not been. Takes the user's tarball, if any.
-# With TXCACHE_PG_ASSERTIONS set, the build checks assertions and is slower.
+require_build_tools() {
+  local tool
+  for tool in cc make patch bzip2 xz curl perl bison flex; do
+    has "$tool" || install_packages 'gcc libc6-dev make patch bzip2 xz-utils curl ca-certificates perl bison flex' \
+      'gcc make patch bzip2 xz curl perl bison flex'
+  done
+  [[ $(mip_cache) != *[[:space:]]* ]] ||
+    fail "PostgreSQL cannot be built in $(mip_cache); set TXCACHE_CACHE to a path without spaces"
+  (umask 022 && mkdir -p "$(mip_cache)") || fail "cannot create $(mip_cache); set TXCACHE_CACHE to a folder that you can write"
+}
+
+# Sets pg_bin, building first if these patches have not been. Takes the user's tarball and the major version
+# that is needed, either of which may be empty. With TXCACHE_PG_ASSERTIONS set, the build checks assertions.
 require_patched() {
-  local home tool
-  home=$(mip_cache)/postgresql-$mip_version-$(cat "$root"/pg-patches/mip/patches/*.patch | sha256sum | cut -c1-12)
-  home+=${TXCACHE_PG_ASSERTIONS:+-assert}
+  local source=${1:-${TXCACHE_PG_SOURCE:-}} major=${2:-} version='' home
+  require_build_tools
+  [[ -z $source ]] || version=$(keep_source "$source") || exit 1
+  if [[ -n $version && ${version%.*} != "${major:-${version%.*}}" ]]; then
+    [[ -z $1 ]] || fail "the data is of PostgreSQL $major, and $source is $version; give a source of $major"
+    version=''
+  fi
+  [[ -n $version ]] || version=$(find_source "${major:-${TXCACHE_MIP_MAJOR:-18}}") || exit 1
+  home=$(mip_cache)/postgresql-$version-$(series_checksum "${version%.*}")${TXCACHE_PG_ASSERTIONS:+-assert}
   pg_bin=$home/bin
   [[ ! -f $home/built ]] || return 0
-  [[ $home != *[[:space:]]* ]] || fail "PostgreSQL cannot be built in $home; set TXCACHE_CACHE to a path without spaces"
-  for tool in cc make patch bzip2 curl perl; do
-    has "$tool" || install_packages 'gcc libc6-dev make patch bzip2 curl ca-certificates perl' 'gcc make patch bzip2 curl perl'
-  done
-  (umask 022 && mkdir -p "$(mip_cache)") || fail "cannot create $(mip_cache); set TXCACHE_CACHE to a folder that you can write"
   (
     umask 022
     flock 9
-    [[ ! -f $home/built ]] || exit 0
-    build_patched "$home" "$1"
-  ) 9>"$(mip_cache)/lock" || exit 1
+    [[ -f $home/built ]] || build_patched "$home" "$version"
+  ) 9>"$home.lock" || exit 1
+}
+
+# Prints the bin folder for a cluster with siblings, or nothing for any other. Takes its folder, whether
+# --mip was given, and the user's tarball. It keeps its major version, and its build until the patches change.
+patched_bin_for() {
+  local cluster=$1/cluster kind=$2 source=$3 last='' major=''
+  [[ ! -f $cluster/data/PG_VERSION ]] || { major=$(<"$cluster/data/PG_VERSION") && last=$(<"$cluster/pg-bin"); }
+  if is_our_build "$last"; then
+    [[ -n $source ]] || ! has_current_patches "$last" "$major" || { echo "$last" && return; }
+  elif [[ $kind != mip ]]; then
+    return
+  elif [[ -n $last ]] && ! is_patched "$last"; then
+    fail "$1 was made without the sibling patches; choose another --dir for --mip"
+  fi
+  require_patched "$source" "$major"
+  echo "$pg_bin"
 }

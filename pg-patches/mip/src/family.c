@@ -3,19 +3,18 @@
  *		Keeps track of a family in the lock manager.
  *
  * Locks outlast PREPARE, a crash and a promotion, and vanish with their transaction,
- * which is just what membership must do.  There are three kinds:
+ * which is just what membership must do.  There are four kinds:
  *
  * - The mutex orders every change to the family: joining, preparing, stopping and
  *   finishing.  It is never held while a client is waited for.
  * - Each instance holds the family's roll, so that the running ones can be listed.
  * - Each also holds a badge made of the family and its own xid.
+ * - The stop lock tells running instances to roll back; see stop.c.
  *
  * Two requests with one tag would be taken for siblings, and their ids may come from
  * strangers.  So every bit of a tag comes from SHA-256.
  */
 #include "postgres.h"
-
-#include <signal.h>
 
 #include "access/sibling.h"
 #include "access/subtrans.h"
@@ -27,9 +26,11 @@
 #include "storage/procarray.h"
 #include "storage/sinvaladt.h"
 
+#include "compat.h"
 #include "family.h"
 
 #define MUTEX_AT	0
+#define STOP_AT		8
 #define ROLL_AT		16
 
 static void
@@ -132,13 +133,13 @@ mip_family_has(const Family *family, TransactionId xid)
 }
 
 /* Returns the process that is still in this transaction, or 0 if it has prepared or ended. */
-static int
-process_of(VirtualTransactionId instance)
+int
+mip_process_of(VirtualTransactionId instance)
 {
-	volatile PGPROC *proc = BackendIdGetProc(instance.backendId);
+	volatile PGPROC *proc = ProcNumberGetProc(PROC_NUMBER(instance));
 	int			pid = proc == NULL ? 0 : proc->pid;
 
-	return pid != 0 && proc->lxid == instance.localTransactionId ? pid : 0;
+	return pid != 0 && PROC_LOCAL_XID(proc) == instance.localTransactionId ? pid : 0;
 }
 
 static VirtualTransactionId *
@@ -149,16 +150,27 @@ members(const Family *family, int *count)
 	return GetLockConflicts(&roll, ExclusiveLock, count);
 }
 
-bool
-mip_family_is_running(const Family *family)
+/* Lists the instances that have neither prepared nor ended. */
+VirtualTransactionId *
+mip_family_running(const Family *family, int *count)
 {
-	int			count;
-	VirtualTransactionId *instances = members(family, &count);
+	int			nmembers;
+	VirtualTransactionId *instances = members(family, &nmembers);
 
-	for (int i = 0; i < count; i++)
-		if (process_of(instances[i]) != 0)
-			return true;
-	return false;
+	*count = 0;
+	for (int i = 0; i < nmembers; i++)
+		if (mip_process_of(instances[i]) != 0)
+			instances[(*count)++] = instances[i];
+	return instances;
+}
+
+/* Counts the running and the prepared, this backend's included, and perhaps one that has just ended. */
+int
+mip_family_size(const Family *family)
+{
+	LOCKTAG		roll = tag_of(family->digest + ROLL_AT);
+
+	return LockWaiterCount(&roll);
 }
 
 /* The caller holds the mutex, so a prepared instance stays so. */
@@ -180,25 +192,21 @@ mip_family_has_prepared(const Family *family)
 	return false;
 }
 
-/*
- * Returns once no instance is running.  The caller holds the mutex, so none can
- * escape by preparing.  A session that is idle in its transaction cannot be made to
- * roll back, so it is ended.
- */
 void
-mip_family_stop_running(const Family *family)
+mip_family_set_stopping(const Family *family, bool is_stopping)
 {
-	int			count;
-	VirtualTransactionId *instances = members(family, &count);
+	LOCKTAG		stop = tag_of(family->digest + STOP_AT);
 
-	for (int i = 0; i < count; i++)
-	{
-		int			pid = process_of(instances[i]);
+	if (is_stopping)
+		(void) LockAcquire(&stop, ExclusiveLock, false, false);
+	else
+		LockRelease(&stop, ExclusiveLock, false);
+}
 
-		if (pid == 0)
-			continue;
-		ereport(LOG, errmsg("stopping process %d, whose instance of a request has lost", pid));
-		(void) kill(pid, SIGTERM);
-		(void) VirtualXactLock(instances[i], true);
-	}
+bool
+mip_family_is_stopping(const Family *family)
+{
+	LOCKTAG		stop = tag_of(family->digest + STOP_AT);
+
+	return LockWaiterCount(&stop) > 0;
 }

@@ -14,7 +14,6 @@
 #include "fmgr.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/proc.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -23,15 +22,16 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "instance.h"
 #include "outcome.h"
 #include "rows.h"
 #include "shadow.h"
+#include "stop.h"
 
 #define MAX_PREPARED_INSTANCES	16
 #define MAX_FINGERPRINT_BYTES	128
 #define MAX_RESULT_BYTES		(256 * 1024)
-#define STEP_ASIDE_MICROSECONDS	10000
 
 /* Stands for the gid that was voted with, so that a driver can keep the statement. */
 #define OWN_GID "mip"
@@ -68,8 +68,24 @@ check_undecided(void)
 
 	if (winner != NULL && winner->gid != NULL)
 		ereport(ERROR, errcode(ERRCODE_MIP_DECIDED), errmsg("this request has already committed"));
-	if (winner != NULL || (!is_instance && mip_is_past_horizon(&family)))
+	if (winner != NULL || mip_is_past_horizon(&family))
 		ereport(ERROR, errcode(ERRCODE_MIP_EXPIRED), errmsg("this request is older than the retention of outcomes"));
+}
+
+/*
+ * The first to prepare at the last site has prepared everywhere, and is the winner.  We
+ * could only lose, and the caller can commit it without asking each site.
+ */
+static void
+check_no_winner_prepared(void)
+{
+	List	   *prepared = mip_family_size(&family) == 0 ? NIL : mip_prepared_outcomes(&family);
+
+	if (prepared != NIL)
+		ereport(ERROR,
+				errcode(ERRCODE_MIP_DECIDED),
+				errmsg("this request has already prepared at every site"),
+				errdetail_internal("%s", ((Outcome *) linitial(prepared))->gid));
 }
 
 /*
@@ -100,14 +116,13 @@ mip_begin(PG_FUNCTION_ARGS)
 	bound_lock_waits();
 	mip_family_lock(&family, false);
 	check_undecided();
-
-	/* Whoever has prepared at the last site has prepared everywhere, and we could only lose. */
-	if (!PG_ARGISNULL(1) && PG_GETARG_BOOL(1) && mip_prepared_outcomes(&family) != NIL)
-		ereport(ERROR, errcode(ERRCODE_MIP_DECIDED), errmsg("this request has already prepared at every site"));
+	if (!PG_ARGISNULL(1) && PG_GETARG_BOOL(1))
+		check_no_winner_prepared();
 	mip_family_join(&family);
 	mip_family_unlock(&family, false);
 	is_instance = true;
 	mip_rows_begin(&family);
+	mip_stop_watch(&family);
 	PG_RETURN_VOID();
 }
 
@@ -220,8 +235,9 @@ mip_before_prepare(const char *gid)
 	mip_family_lock(&family, true);
 	holds_mutex = true;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	check_undecided();
-	take_place_after(mip_prepared_outcomes(&family));
+
+	/* No sibling has committed, or it would have stopped us. */
+	take_place_after(mip_family_size(&family) == 1 ? NIL : mip_prepared_outcomes(&family));
 	vote.shadows = mip_shadows_pack();
 	mip_insert_outcome(&family, &vote);
 	PopActiveSnapshot();
@@ -259,22 +275,13 @@ after_prepare(void *unused)
 	drop_report();
 }
 
-/*
- * A loser that is being stopped has let go of its locks by now.  The rest of its exit
- * takes a millisecond or two of CPU, for which the winner's commit should not queue.
- */
-static void
-step_aside(int code, Datum unused)
-{
-	pg_usleep(STEP_ASIDE_MICROSECONDS);
-}
-
 static void
 end_instance(void)
 {
 	is_instance = false;
 	vote = (Outcome) {0};
 	mip_rows_end();
+	mip_stop_watch(NULL);
 }
 
 static void
@@ -297,8 +304,6 @@ on_transaction(XactEvent event, void *unused)
 		holds_mutex = false;
 		drop_report();
 		end_instance();
-		if (proc_exit_inprogress)
-			on_shmem_exit(step_aside, 0);
 	}
 }
 

@@ -14,6 +14,7 @@
 #include "instance.h"
 #include "settle.h"
 #include "shadow.h"
+#include "stop.h"
 
 PG_MODULE_MAGIC;
 
@@ -53,6 +54,8 @@ on_utility(PlannedStmt *plan, const char *text, bool read_only_tree, ProcessUtil
 
 	if (mip_is_instance())
 		mip_check_utility(plan->utilityStmt);
+	if (command != NULL)
+		mip_stop_check_command(command);
 	if (command != NULL && command->kind == TRANS_STMT_PREPARE)
 		plan = routed_prepare(plan);
 	else if (command != NULL && command->gid != NULL)
@@ -86,6 +89,7 @@ _PG_init(void)
 				errmsg("mip must be loaded when the server starts"),
 				errhint("Add mip to shared_preload_libraries, and restart the server."));
 	mip_instance_init();
+	mip_stop_init();
 #ifdef MIP_CRASH_POINTS
 	DefineCustomIntVariable("mip.crash_after_stamps", "Kills the backend after so many stamps.", NULL,
 							&mip_crash_after_stamps, -1, -1, INT_MAX, PGC_SUSET, 0, NULL, NULL, NULL);

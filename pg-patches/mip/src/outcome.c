@@ -21,6 +21,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "compat.h"
 #include "outcome.h"
 
 enum
@@ -180,7 +181,7 @@ mip_insert_outcome(const Family *family, const Outcome *outcome)
 	InitResultRelInfo(target, table, 0, NULL, 0);
 	ExecOpenIndices(target, false);
 	simple_table_tuple_insert(table, slot);
-	(void) ExecInsertIndexTuples(target, slot, state, false, false, NULL, NIL);
+	(void) insert_index_tuples(target, slot, state);
 	ExecCloseIndices(target);
 
 	ExecDropSingleTupleTableSlot(slot);

@@ -23,10 +23,12 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "instance.h"
 #include "outcome.h"
 #include "settle.h"
 #include "shadow.h"
+#include "stop.h"
 
 PG_FUNCTION_INFO_V1(mip_instances);
 
@@ -55,7 +57,7 @@ static void
 await_standbys_at_commit(void)
 {
 	if (SyncRepStandbyNames != NULL && SyncRepStandbyNames[0] != '\0')
-		(void) LogLogicalMessage("mip", "", 0, true);
+		(void) log_empty_message("mip");
 }
 
 Datum
@@ -66,6 +68,7 @@ mip_instances(PG_FUNCTION_ARGS)
 	Outcome    *winner;
 	List	   *prepared = NIL;
 	ListCell   *cell;
+	int			running;
 
 	/* A standby lags, and knows nothing of what is running. */
 	PreventCommandDuringRecovery("mip.instances()");
@@ -78,7 +81,7 @@ mip_instances(PG_FUNCTION_ARGS)
 
 	mip_family_lock(&family, false);
 	if (PG_GETARG_BOOL(1))
-		mip_family_stop_running(&family);
+		mip_stop_running(&family);
 	winner = mip_committed_outcome(&family);
 	if (winner != NULL)
 		show(set, winner->gid == NULL ? "expired" : "committed", winner);
@@ -90,7 +93,8 @@ mip_instances(PG_FUNCTION_ARGS)
 		foreach(cell, prepared)
 			show(set, "prepared", lfirst(cell));
 	}
-	if (mip_family_is_running(&family))
+	(void) mip_family_running(&family, &running);
+	if (running > 0)
 		show(set, "running", NULL);
 	mip_family_unlock(&family, false);
 	if (winner != NULL || prepared != NIL)
@@ -106,7 +110,7 @@ check_granted(void)
 										PointerGetDatum(buildoidvector(arguments, lengthof(arguments))),
 										ObjectIdGetDatum(get_namespace_oid("mip", false)));
 
-	if (pg_proc_aclcheck(begin, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK)
+	if (function_aclcheck(begin, GetUserId()) != ACLCHECK_OK)
 		ereport(ERROR,
 				errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to finish an instance"),
@@ -122,7 +126,8 @@ clear_the_way(const Family *family, List *prepared, const Outcome *winner)
 	foreach(cell, prepared)
 		if (lfirst(cell) != winner)
 			FinishPreparedTransaction(((Outcome *) lfirst(cell))->gid, false);
-	mip_family_stop_running(family);
+	if (mip_family_size(family) > 1)
+		mip_stop_running(family);
 	if (winner->shadows != NULL)
 		mip_shadows_stamp(winner->shadows);
 }

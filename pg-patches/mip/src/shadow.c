@@ -18,6 +18,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "compat.h"
 #include "shadow.h"
 #include "xmax.h"
 
@@ -37,7 +38,7 @@ typedef struct ShadowKey
 typedef struct Shadow
 {
 	ShadowKey	key;
-	RelFileNode file;
+	RelFileLocator file;
 	ItemPointerData link;		/* the t_ctid that the tuple is owed */
 	TransactionId xid;			/* the xmax that it is owed */
 	CommandId	cid;
@@ -112,7 +113,7 @@ mip_shadow_add(Relation relation, ItemPointer tid, ItemPointer link, CommandId c
 				errmsg("an instance can write at most %d rows that a sibling holds", MAX_SHADOWS),
 				errhint("Settle the request, and run it again."));
 	shadow = hash_search(shadows, &key, HASH_ENTER, NULL);
-	*shadow = (Shadow) {key, relation->rd_node, *link, GetCurrentTransactionId(), cid};
+	*shadow = (Shadow) {key, relation->rd_locator, *link, GetCurrentTransactionId(), cid};
 }
 
 /* If we have shadowed the tuple, says in which command. */
@@ -163,9 +164,9 @@ mip_shadows_pack(void)
 	{
 		if (!stands(shadow))
 			continue;
-		pq_sendint32(&out, shadow->file.spcNode);
-		pq_sendint32(&out, shadow->file.dbNode);
-		pq_sendint32(&out, shadow->file.relNode);
+		pq_sendint32(&out, shadow->file.spcOid);
+		pq_sendint32(&out, shadow->file.dbOid);
+		pq_sendint32(&out, shadow->file.relNumber);
 		pq_sendint32(&out, shadow->key.block);
 		pq_sendint16(&out, shadow->key.offset);
 		pq_sendint32(&out, ItemPointerGetBlockNumberNoCheck(&shadow->link));
@@ -187,12 +188,12 @@ unpack_tid(StringInfo in)
 }
 
 static void
-damaged(RelFileNode file, ItemPointer tid, const char *how)
+damaged(RelFileLocator file, ItemPointer tid, const char *how)
 {
 	ereport(ERROR,
 			errcode(ERRCODE_DATA_CORRUPTED),
 			errmsg("cannot commit a sibling, because tuple (%u,%u) of relation file %u %s",
-				   ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid), file.relNode, how));
+				   ItemPointerGetBlockNumber(tid), ItemPointerGetOffsetNumber(tid), file.relNumber, how));
 }
 
 /*
@@ -201,7 +202,7 @@ damaged(RelFileNode file, ItemPointer tid, const char *how)
  * ours could queue behind DDL that waits for the winner.
  */
 static void
-stamp(RelFileNode file, ItemPointer tid, ItemPointer link, TransactionId xid)
+stamp(RelFileLocator file, ItemPointer tid, ItemPointer link, TransactionId xid)
 {
 	Buffer		buffer = ReadBufferWithoutRelcache(file, MAIN_FORKNUM, ItemPointerGetBlockNumber(tid),
 												   RBM_NORMAL, NULL, true);
@@ -254,14 +255,14 @@ mip_shadows_stamp(const bytea *packed)
 	crash_point(stamps);
 	while (in.cursor < in.len)
 	{
-		RelFileNode file;
+		RelFileLocator file;
 		ItemPointerData tid;
 		ItemPointerData link;
 
 		CHECK_FOR_INTERRUPTS();
-		file.spcNode = pq_getmsgint(&in, 4);
-		file.dbNode = pq_getmsgint(&in, 4);
-		file.relNode = pq_getmsgint(&in, 4);
+		file.spcOid = pq_getmsgint(&in, 4);
+		file.dbOid = pq_getmsgint(&in, 4);
+		file.relNumber = pq_getmsgint(&in, 4);
 		tid = unpack_tid(&in);
 		link = unpack_tid(&in);
 		stamp(file, &tid, &link, pq_getmsgint(&in, 4));

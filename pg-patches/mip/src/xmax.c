@@ -12,6 +12,7 @@
 #include "storage/bufmgr.h"
 #include "storage/procarray.h"
 
+#include "compat.h"
 #include "xmax.h"
 
 LockTupleMode
@@ -83,7 +84,7 @@ log_lock(Buffer buffer, HeapTuple tuple)
 	uint16		infomask = tuple->t_data->t_infomask;
 	XLogRecPtr	end;
 	xl_heap_lock record = {
-		.locking_xid = HeapTupleHeaderGetRawXmax(tuple->t_data),
+		.LOCK_RECORD_XMAX = HeapTupleHeaderGetRawXmax(tuple->t_data),
 		.offnum = ItemPointerGetOffsetNumber(&tuple->t_self),
 		.infobits_set = XLHL_XMAX_IS_MULTI |
 		((infomask & HEAP_XMAX_LOCK_ONLY) ? XLHL_XMAX_LOCK_ONLY : 0) |

@@ -1,10 +1,13 @@
 package dev.txcache.failover;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.txcache.failover.internal.site.RequestConnections;
-import dev.txcache.failover.internal.site.StockSchema;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Type;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -77,10 +80,13 @@ public final class Coordinator implements AutoCloseable {
       counters.unknown.increment();
       throw new OutcomeUnknownException(request.id(), e);
     }
-    Fingerprint fingerprint = request.fingerprint(connections.sites());
-    return (T)
-        new RequestCall(connections, fingerprint, type, sites.timeout(), takeOverAfter, counters)
-            .run(work);
+    try {
+      return (T)
+          new RequestCall(connections, request, type, sites.timeout(), takeOverAfter, counters)
+              .run(work);
+    } catch (RequestCall.IdIsTaken e) {
+      return run(request.withOwnId(), type, work);
+    }
   }
 
   /**
@@ -103,9 +109,14 @@ public final class Coordinator implements AutoCloseable {
     return new RequestStatistics(counters);
   }
 
-  /** Returns the SQL that sets up a database that lacks the sibling patches. */
+  /** Returns the SQL that sets up, or upgrades, a database that lacks the sibling patches. */
   public static String stockSchema() {
-    return StockSchema.creation();
+    String name = "/db/mip-failover/beforeMigrate__mip_failover.sql";
+    try (InputStream in = Coordinator.class.getResourceAsStream(name)) {
+      return new String(requireNonNull(in, name).readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Stops sweeping. The data sources stay open. */

@@ -1,37 +1,40 @@
 package dev.txcache.failover;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.Base64;
+import dev.txcache.failover.internal.protocol.Digests;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A digest of what must be the same for all calls with one id. It is stored with the result.
+ * A digest of what must be the same for all calls with one id. It is stored with the result. Format
+ * 1 has the sites and arguments, 2 adds a bean's name, and 3 an HTTP request's owner in its place.
  *
- * @param text what is stored: format 1, or for a bean's method format 2, which adds the bean's name
- * @param withoutBean the same in format 1
+ * @param text what is stored
+ * @param earlier the same call as an earlier format has it, if there is one
  */
-record Fingerprint(String text, String withoutBean) {
+record Fingerprint(String text, @Nullable Fingerprint earlier) {
+  private static final String OWNED = "3:";
+
   static Fingerprint of(List<String> sites, String arguments, @Nullable String bean) {
-    String call = digest(String.join(",", sites) + ":" + arguments);
-    return new Fingerprint(
-        bean == null ? "1:" + call : "2:" + call + ":" + digest(bean), "1:" + call);
+    String call = digest(sites, arguments);
+    Fingerprint plain = new Fingerprint("1:" + call, null);
+    return bean == null ? plain : new Fingerprint("2:" + call + ":" + Digests.of(bean), plain);
   }
 
-  /** A request that was stored without a bean's name matches any bean that has the method. */
+  static Fingerprint owned(
+      List<String> sites, String payload, String owner, @Nullable Fingerprint earlier) {
+    return new Fingerprint(OWNED + digest(sites, payload) + ":" + Digests.of(owner), earlier);
+  }
+
+  /** A request that was stored without a bean's name, or an owner, matches any. */
   boolean matches(String stored) {
-    return stored.equals(text) || stored.equals(withoutBean);
+    return stored.equals(text) || (earlier != null && earlier.matches(stored));
   }
 
-  private static String digest(String text) {
-    try {
-      byte[] digest = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
-      return Base64.getUrlEncoder().withoutPadding().encodeToString(digest);
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
+  boolean hasOtherOwnerThan(String stored) {
+    return stored.startsWith(OWNED) && !stored.endsWith(text.substring(text.lastIndexOf(':')));
+  }
+
+  private static String digest(List<String> sites, String arguments) {
+    return Digests.of(String.join(",", sites) + ":" + arguments);
   }
 }

@@ -4,6 +4,7 @@ import static java.lang.System.Logger.Level.DEBUG;
 import static java.lang.System.Logger.Level.ERROR;
 
 import dev.txcache.failover.internal.protocol.CommitDecision;
+import dev.txcache.failover.internal.protocol.Gid;
 import dev.txcache.failover.internal.protocol.SiteState;
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.internal.site.Branch;
@@ -12,6 +13,7 @@ import dev.txcache.failover.internal.site.SiteConnection;
 import dev.txcache.failover.internal.site.SqlStates;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -24,6 +26,7 @@ final class LocalInstance implements Instance {
   private final String token;
   private final List<Branch> branches;
   private final List<Consumer<Ending>> endActions = new ArrayList<>();
+  private final long beganAtNanos = System.nanoTime();
   private @Nullable String winner;
 
   /**
@@ -44,6 +47,15 @@ final class LocalInstance implements Instance {
   /** Returns the winner's token if the answers to the votes have shown one, or else null. */
   @Nullable String winner() {
     return winner;
+  }
+
+  /** Returns the winner that the last site has named in refusing this instance, or else null. */
+  @Nullable Gid preparedWinner() {
+    return branches.get(branches.size() - 1).preparedWinner();
+  }
+
+  Duration age() {
+    return Duration.ofNanos(System.nanoTime() - beganAtNanos);
   }
 
   @Override
@@ -97,10 +109,13 @@ final class LocalInstance implements Instance {
     return branches.get(branches.size() - 1).mayHaveVoted();
   }
 
-  /** Rolls back, except that an instance that could be the winner is left to the settler. */
+  /**
+   * Withdraws its votes, unless it could be the winner, which is left to the settler. A transaction
+   * that is still open is rolled back with whatever its connection does next.
+   */
   void rollBackIfSafe() {
     branches.forEach(Branch::endWork);
-    branches.forEach(Branch::rollBackIfOpen);
+
     if (!mayHaveVotedEverywhere()) {
       finishPrepared(false);
     }

@@ -3,12 +3,16 @@ package dev.txcache.failover;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.failover.internal.json.ArgumentJson;
 import dev.txcache.failover.internal.protocol.BeanCall;
 import dev.txcache.failover.internal.protocol.Gid;
+import dev.txcache.failover.internal.protocol.HandlerCall;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** An id, with the arguments that every call with that id must repeat. Immutable. */
@@ -16,15 +20,19 @@ public final class Request {
   private static final SecureRandom RANDOM = new SecureRandom();
 
   private final String id;
-  private final String arguments;
-  private final @Nullable String bean;
+  private final Function<List<String>, Fingerprint> fingerprintAt;
   private final List<String> sites;
+  private final @Nullable HandlerCall handlerCall;
 
-  private Request(String id, String arguments, @Nullable String bean, List<String> sites) {
+  private Request(
+      String id,
+      Function<List<String>, Fingerprint> fingerprintAt,
+      List<String> sites,
+      @Nullable HandlerCall handlerCall) {
     this.id = id;
-    this.arguments = arguments;
-    this.bean = bean;
+    this.fingerprintAt = fingerprintAt;
     this.sites = sites;
+    this.handlerCall = handlerCall;
   }
 
   /**
@@ -35,11 +43,15 @@ public final class Request {
    *     id
    */
   public static Request of(String id, @Nullable Object... arguments) {
-    if (arguments != null && arguments.length == 1 && arguments[0] instanceof BeanCall call) {
-      Object[] compared = {call.signature(), call.arguments().toArray()};
-      return new Request(checkId(id), ArgumentJson.write(compared), call.bean(), List.of());
+    checkId(id);
+    Object only = arguments != null && arguments.length == 1 ? arguments[0] : null;
+    if (only instanceof HandlerCall call) {
+      return new Request(id, fingerprintOf(call), List.of(), call);
+    } else if (only instanceof BeanCall call) {
+      return new Request(id, fingerprintOf(call), List.of(), null);
     }
-    return new Request(checkId(id), ArgumentJson.write(arguments), null, List.of());
+    String json = ArgumentJson.write(arguments);
+    return new Request(id, at -> Fingerprint.of(at, json, null), List.of(), null);
   }
 
   /** Returns a request whose id is the text of a UUID. */
@@ -61,7 +73,8 @@ public final class Request {
     if (sites.length == 0) {
       throw new IllegalArgumentException("A request needs at least one site.");
     }
-    return new Request(id, arguments, bean, Arrays.stream(sites).distinct().sorted().toList());
+    return new Request(
+        id, fingerprintAt, Arrays.stream(sites).distinct().sorted().toList(), handlerCall);
   }
 
   public String id() {
@@ -74,11 +87,48 @@ public final class Request {
   }
 
   Fingerprint fingerprint(List<String> at) {
-    return Fingerprint.of(at, arguments, bean);
+    return fingerprintAt.apply(at);
+  }
+
+  boolean waitsForRunning() {
+    return handlerCall == null || handlerCall.waits();
+  }
+
+  /** Returns whether it has another id, for when some other owner has committed this one. */
+  boolean hasOwnId() {
+    return handlerCall != null && handlerCall.ownId() != null && !id.equals(handlerCall.ownId());
+  }
+
+  Request withOwnId() {
+    return new Request(
+        requireNonNull(requireNonNull(handlerCall).ownId()), fingerprintAt, sites, handlerCall);
+  }
+
+  /** The JSON is written now, since the work may change its arguments. */
+  private static Function<List<String>, Fingerprint> fingerprintOf(BeanCall call) {
+    String json = ArgumentJson.write(new Object[] {call.signature(), call.arguments().toArray()});
+    return at -> Fingerprint.of(at, json, call.bean());
+  }
+
+  private static Function<List<String>, Fingerprint> fingerprintOf(HandlerCall call) {
+    Optional<Function<List<String>, Fingerprint>> earlier = earlierFingerprintOf(call);
+    return at ->
+        Fingerprint.owned(
+            at, call.payload(), call.owner(), earlier.map(each -> each.apply(at)).orElse(null));
+  }
+
+  private static Optional<Function<List<String>, Fingerprint>> earlierFingerprintOf(
+      HandlerCall call) {
+    try {
+      return Optional.ofNullable(call.asBeanCall()).map(Request::fingerprintOf);
+    } catch (IllegalArgumentException e) {
+      // A call with such arguments was never stored.
+      return Optional.empty();
+    }
   }
 
   /** Half a surrogate pair would reach the database as '?', and so share its id with others. */
-  private static String checkId(String id) {
+  private static void checkId(String id) {
     int bytes = requireNonNull(id, "A request id must not be null.").getBytes(UTF_8).length;
     if (bytes == 0 || bytes > Gid.MAX_REQUEST_BYTES) {
       throw new IllegalArgumentException(
@@ -90,6 +140,5 @@ public final class Request {
       throw new IllegalArgumentException(
           "A request id must not have control characters, or half a surrogate pair.");
     }
-    return id;
   }
 }

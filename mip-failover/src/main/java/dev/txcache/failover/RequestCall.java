@@ -3,6 +3,7 @@ package dev.txcache.failover;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.txcache.failover.internal.json.ResultJson;
 import dev.txcache.failover.internal.site.RequestConnections;
 import dev.txcache.failover.internal.site.SiteConnection;
 import dev.txcache.failover.internal.site.SqlStates;
@@ -23,7 +24,15 @@ final class RequestCall {
   /** Wraps the request's result, which may itself be null. */
   private record Result(@Nullable Object value) {}
 
+  /** Another owner has committed the id, and the request has one of its own to go on with. */
+  static final class IdIsTaken extends RuntimeException {
+    IdIsTaken() {
+      super(null, null, false, false);
+    }
+  }
+
   private final RequestConnections connections;
+  private final Request request;
   private final Fingerprint fingerprint;
   private final Type resultType;
   private final Duration timeout;
@@ -35,13 +44,14 @@ final class RequestCall {
 
   RequestCall(
       RequestConnections connections,
-      Fingerprint fingerprint,
+      Request request,
       Type resultType,
       Duration timeout,
       Duration takeOverAfter,
       RequestCounters counters) {
     this.connections = connections;
-    this.fingerprint = fingerprint;
+    this.request = request;
+    this.fingerprint = request.fingerprint(connections.sites());
     this.resultType = resultType;
     this.timeout = timeout;
     this.takeOverAfter = takeOverAfter;
@@ -87,11 +97,12 @@ final class RequestCall {
     } catch (Throwable e) {
       // Other languages can throw what is neither an Exception nor an Error.
       instance.rollBackIfSafe();
-      String sqlState = instance.sqlStateOf(e);
+      String sqlState = sqlStateOf(e, instance);
       if (sqlState.equals(SqlStates.CONFLICT) && confirmConflict()) {
         throw onConflict(e);
       }
       Settler settler = new Settler(connections, policyAfter(sqlState, instance), timeout, null);
+      settler.startWith(instance.preparedWinner());
       Result result = settle(instance, settler, e);
       boolean wasRefused = SqlStates.isRefusal(sqlState);
       boolean deservesRerun =
@@ -106,8 +117,30 @@ final class RequestCall {
       counters.failed.increment();
       throw e;
     }
-    TakeoverPolicy policy = TakeoverPolicy.whenSiteAllows(connections, takeOverAfter);
-    return settle(instance, new Settler(connections, policy, timeout, instance.winner()), null);
+    return settle(
+        instance, new Settler(connections, ordinaryPolicy(), timeout, instance.winner()), null);
+  }
+
+  /** On stock, a takeover's cancel has the SQLSTATE of any other. */
+  private String sqlStateOf(Throwable error, LocalInstance instance) {
+    String sqlState = instance.sqlStateOf(error);
+    try {
+      return sqlState.equals(SqlStates.CANCELED)
+              && connections.all().get(0).wasTakenOver(request.id(), instance.age(), takeOverAfter)
+          ? SqlStates.STOPPED
+          : sqlState;
+    } catch (SQLException e) {
+      error.addSuppressed(e);
+      return sqlState;
+    }
+  }
+
+  private TakeoverPolicy ordinaryPolicy() {
+    return TakeoverPolicy.whenSiteAllows(connections, takeOverAfter, request.waitsForRunning());
+  }
+
+  private boolean canStepAsideFor(String storedFingerprint) {
+    return request.hasOwnId() && fingerprint.hasOtherOwnerThan(storedFingerprint);
   }
 
   /**
@@ -119,7 +152,9 @@ final class RequestCall {
       for (SiteConnection site : connections.all()) {
         for (SiteConnection.InstanceRow row :
             site.listInstances(connections.requestId(), false, connections.strategy())) {
-          if (row.fingerprint() != null && !fingerprint.matches(row.fingerprint())) {
+          if (row.fingerprint() != null
+              && !fingerprint.matches(row.fingerprint())
+              && !canStepAsideFor(row.fingerprint())) {
             return true;
           }
         }
@@ -135,8 +170,8 @@ final class RequestCall {
    * never runs another.
    */
   private TakeoverPolicy policyAfter(String sqlState, LocalInstance instance) {
-    if (!sqlState.equals(SqlStates.STOPPED)) {
-      return TakeoverPolicy.whenSiteAllows(connections, takeOverAfter);
+    if (!SqlStates.isStopped(sqlState)) {
+      return ordinaryPolicy();
     }
     long idleNanos = Math.min(IDLE_BEFORE_RERUN_NANOS, timeout.toNanos() / 2);
     return TakeoverPolicy.never(instance.mayHaveVoted() ? Long.MAX_VALUE : idleNanos);
@@ -154,6 +189,9 @@ final class RequestCall {
         e.addSuppressed(ownError);
       }
       throw onUnknownOutcome(e);
+    }
+    if (winner != null && canStepAsideFor(winner.fingerprint())) {
+      throw new IdIsTaken();
     }
     if (winner == null ? settler.hasOtherSites() : !fingerprint.matches(winner.fingerprint())) {
       throw onConflict(null);
@@ -180,8 +218,12 @@ final class RequestCall {
   }
 
   private OutcomeUnknownException onUnknownOutcome(SQLException cause) {
-    counters.unknown.increment();
     CacheNotifier.onPossibleCommit();
+    if (cause instanceof Settler.StillRunning) {
+      counters.inProgress.increment();
+      return new RequestInProgressException(connections.requestId(), cause);
+    }
+    counters.unknown.increment();
     return new OutcomeUnknownException(connections.requestId(), cause);
   }
 

@@ -8,6 +8,7 @@ final class RequestCounters {
   final LongAdder replayed = new LongAdder();
   final LongAdder failed = new LongAdder();
   final LongAdder unknown = new LongAdder();
+  final LongAdder inProgress = new LongAdder();
   final LongAdder conflicts = new LongAdder();
   final LongAdder expired = new LongAdder();
   final LongAdder reruns = new LongAdder();

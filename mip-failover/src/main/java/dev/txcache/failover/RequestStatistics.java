@@ -6,6 +6,7 @@ public final class RequestStatistics {
   private final long replayed;
   private final long failed;
   private final long unknown;
+  private final long inProgress;
   private final long conflicts;
   private final long expired;
   private final long reruns;
@@ -19,6 +20,7 @@ public final class RequestStatistics {
     replayed = counters.replayed.sum();
     failed = counters.failed.sum();
     unknown = counters.unknown.sum();
+    inProgress = counters.inProgress.sum();
     conflicts = counters.conflicts.sum();
     expired = counters.expired.sum();
     reruns = counters.reruns.sum();
@@ -43,9 +45,16 @@ public final class RequestStatistics {
     return failed;
   }
 
-  /** Counts the calls that threw {@link OutcomeUnknownException}. */
+  /**
+   * Counts the calls that threw any other {@link OutcomeUnknownException} than those in progress.
+   */
   public long unknown() {
     return unknown;
+  }
+
+  /** Counts the calls that threw {@link RequestInProgressException}. */
+  public long inProgress() {
+    return inProgress;
   }
 
   /** Counts the calls that threw {@link RequestConflictException}. */

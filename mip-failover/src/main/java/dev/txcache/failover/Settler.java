@@ -1,5 +1,7 @@
 package dev.txcache.failover;
 
+import static java.lang.System.Logger.Level.DEBUG;
+
 import dev.txcache.failover.internal.protocol.CommitDecision;
 import dev.txcache.failover.internal.protocol.Gid;
 import dev.txcache.failover.internal.protocol.SiteState;
@@ -26,6 +28,13 @@ final class Settler {
   /** The instance that commits, with the fingerprint and result that it has stored. */
   record Winner(String token, String fingerprint, String result) {}
 
+  /** The settler has given up while an instance was running. */
+  static final class StillRunning extends SQLTimeoutException {
+    StillRunning(String message) {
+      super(message);
+    }
+  }
+
   private static final long MAX_PAUSE_MILLIS = 50;
   private static final int MAX_ERRORS = 3;
 
@@ -37,6 +46,7 @@ final class Settler {
   private final Set<SiteConnection> stopPendingAt = new HashSet<>();
   private final Map<String, Winner> outcomeByToken = new HashMap<>();
   private @Nullable String winner;
+  private @Nullable Gid winnerAtLastSite;
   private boolean hasSeenInstance;
   private boolean hasOtherSites;
   private int errors;
@@ -50,6 +60,11 @@ final class Settler {
     this.policy = policy;
     this.timeout = timeout;
     this.winner = knownWinner;
+  }
+
+  /** Takes the instance that the last site has named as the first to prepare there, if any. */
+  void startWith(@Nullable Gid winnerAtLastSite) {
+    this.winnerAtLastSite = winnerAtLastSite;
   }
 
   /** Returns whether any pass has found an instance prepared or running. */
@@ -72,6 +87,9 @@ final class Settler {
    * @throws SQLException if neither happens within the time-out, or the sites keep failing
    */
   @Nullable Winner settle() throws SQLException {
+    if (winnerAtLastSite != null && commitUnread(winnerAtLastSite)) {
+      return outcomeByToken.get(winnerAtLastSite.token());
+    }
     long start = System.nanoTime();
     for (int pass = 0; ; pass++) {
       long waited = System.nanoTime() - start;
@@ -84,6 +102,7 @@ final class Settler {
       states.forEach(state -> seenPrepared.addAll(state.prepared()));
 
       boolean wasDecided = winner != null;
+      boolean isRunning = false;
       winner = wasDecided ? winner : decision.winner();
       if (winner != null) {
         if (commit(winner, states, wasDecided)) {
@@ -94,18 +113,52 @@ final class Settler {
           return null;
         }
       } else if (states.stream().anyMatch(state -> state.hasRunning() && state.isKnown())) {
+        isRunning = true;
         scheduleStopIfDue();
         if (!isStopping && !stopPendingAt.isEmpty()) {
           // The site has granted a takeover and doubled its bound, so use it before timing out.
           continue;
         }
+        if (!isStopping && policy.givesUpAtOnce()) {
+          throw new StillRunning("Another call is running it." + policy.timeoutAdvice());
+        }
       }
       if (waited > timeout.toNanos()) {
-        throw new SQLTimeoutException(
+        String message =
             "No instance has committed within %s ms, and one still may.%s"
-                .formatted(timeout.toMillis(), policy.timeoutAdvice()));
+                .formatted(timeout.toMillis(), policy.timeoutAdvice());
+        throw isRunning ? new StillRunning(message) : new SQLTimeoutException(message);
       }
       pause(pass);
+    }
+  }
+
+  /**
+   * Commits the winner in one round trip to each site, and returns whether all went well. The last
+   * site goes first: once its commit is durable, on its standbys too, so is the winner's vote
+   * there.
+   */
+  private boolean commitUnread(Gid atLastSite) {
+    List<SiteConnection> all = connections.all();
+    String token = atLastSite.token();
+    try {
+      connections.checkSameDatabases(atLastSite, all.get(all.size() - 1));
+      for (int i = all.size() - 1; i > 0; i--) {
+        if (!all.get(i).finishPrepared(connections.gid(token, all.get(i)), true)) {
+          return false;
+        }
+      }
+      all.get(0).commitAndList(connections.gid(token, all.get(0))).forEach(this::keepOutcome);
+    } catch (SQLException e) {
+      Log.LOGGER.log(DEBUG, "Could not commit a winner without reading its sites", e);
+    }
+    return outcomeByToken.containsKey(token);
+  }
+
+  private void keepOutcome(SiteConnection.InstanceRow row) {
+    Gid gid = row.gid();
+    if (gid != null && row.fingerprint() != null && row.result() != null) {
+      outcomeByToken.put(gid.token(), new Winner(gid.token(), row.fingerprint(), row.result()));
     }
   }
 
@@ -142,10 +195,7 @@ final class Settler {
             connections.checkSameDatabases(gid, connection);
             prepared.add(gid.token());
           }
-          if (row.fingerprint() != null && row.result() != null) {
-            outcomeByToken.put(
-                gid.token(), new Winner(gid.token(), row.fingerprint(), row.result()));
-          }
+          keepOutcome(row);
         }
       }
     } catch (SQLException e) {

@@ -17,6 +17,11 @@ abstract class TakeoverPolicy {
     return true;
   }
 
+  /** Returns whether to give up on a running instance that may not be stopped yet. */
+  boolean givesUpAtOnce() {
+    return false;
+  }
+
   /** Called after each pass that finds an instance running. Returns whether to stop it. */
   abstract boolean onRunningInstance() throws SQLException;
 
@@ -70,11 +75,17 @@ abstract class TakeoverPolicy {
    * For any other call, which waits until the request's first site lets it take over. That site
    * keeps one bound on the wait for all callers, and doubles it at each takeover.
    */
-  static TakeoverPolicy whenSiteAllows(RequestConnections connections, Duration firstBound) {
+  static TakeoverPolicy whenSiteAllows(
+      RequestConnections connections, Duration firstBound, boolean waits) {
     SiteConnection first = connections.all().get(0);
     return new TakeoverPolicy() {
       private boolean hasAsked;
       private String advice = "";
+
+      @Override
+      boolean givesUpAtOnce() {
+        return !waits;
+      }
 
       @Override
       boolean onRunningInstance() throws SQLException {

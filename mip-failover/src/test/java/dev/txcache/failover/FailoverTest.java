@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.failover.internal.cli.FailoverCommand;
 import dev.txcache.failover.internal.protocol.Strategy;
-import dev.txcache.failover.internal.site.StockSchema;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
@@ -266,7 +265,7 @@ class FailoverTest {
             .contains("Cannot read site 'b'");
       }
       assertThat(command("schema").output()).isEqualTo(Coordinator.stockSchema());
-      assertThat(command("upgrade").output()).startsWith("BEGIN;").contains(StockSchema.upgrade());
+      assertThat(command("upgrade").output()).isEqualTo(Coordinator.stockSchema());
       assertThat(original.resume()).isEqualTo("original");
     }
   }

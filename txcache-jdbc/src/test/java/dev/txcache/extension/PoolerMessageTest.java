@@ -5,21 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.txcache.TxCacheOptions;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
-import dev.txcache.testing.Commands;
-import dev.txcache.testing.Daemon;
+import dev.txcache.testing.PgBouncer;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -33,35 +29,13 @@ class PoolerMessageTest {
   @RegisterExtension
   final App direct = App.with("CREATE TABLE t AS SELECT i id, 1 v FROM generate_series(1, 2000) i");
 
-  private Daemon bouncer;
+  private PgBouncer bouncer;
   private App app;
 
   @BeforeEach
   void startBouncer(@TempDir Path folder) throws IOException {
-    int port = Cluster.freePort();
-    String name = direct.database.name();
-    Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
-    Path settings =
-        Files.writeString(
-            folder.resolve("pgbouncer.ini"),
-            """
-            [databases]
-            %s = %s
-            [pgbouncer]
-            listen_addr = 127.0.0.1
-            listen_port = %d
-            unix_socket_dir =
-            auth_type = any
-            pool_mode = transaction
-            ignore_startup_parameters = extra_float_digits
-            """
-                .formatted(name, Cluster.shared().connectionString(name), port));
-    List<Object> command = Cluster.shared().serverUser();
-    command.addAll(List.of(Commands.require("pgbouncer"), settings));
-    bouncer = new Daemon(Map.of(), command).awaitLog("process up");
-    String url =
-        direct.database.url().replaceFirst(":\\d+/", ":" + port + "/")
-            + "&prepareThreshold=0&socketTimeout=10";
+    bouncer = new PgBouncer(Cluster.shared(), direct.database, folder);
+    String url = bouncer.url() + "&prepareThreshold=0&socketTimeout=10";
     app = new App(direct.database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults());
     Polls.soon().until(() -> app.cache.problem().isEmpty());
   }

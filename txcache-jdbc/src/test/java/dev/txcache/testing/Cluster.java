@@ -80,6 +80,12 @@ public final class Cluster implements AutoCloseable {
     return this;
   }
 
+  /** Does the same on a given major version. */
+  public Cluster withSiblings(int major) {
+    environment.put("TXCACHE_MIP_MAJOR", "" + major);
+    return withSiblings();
+  }
+
   /** Makes it a server with no extension, whose databases belong to a role that is no superuser. */
   public Cluster managed() {
     kind = Kind.MANAGED;
@@ -97,7 +103,9 @@ public final class Cluster implements AutoCloseable {
   }
 
   public Cluster start() {
-    if (Files.exists(home()) || !checkout.equals(CHECKOUT)) {
+    if (Files.exists(home())
+        || !checkout.equals(CHECKOUT)
+        || environment.containsKey("TXCACHE_MIP_MAJOR")) {
       return launch();
     }
     return copyTemplate() ? launch() : launch().tune();

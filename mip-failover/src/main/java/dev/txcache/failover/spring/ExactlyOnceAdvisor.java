@@ -4,8 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.Instance;
+import dev.txcache.failover.Request;
+import dev.txcache.failover.internal.protocol.BeanCall;
 import java.lang.reflect.Method;
+import java.lang.reflect.Type;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -43,6 +47,16 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
       super(cause);
     }
   }
+
+  /** One run of a method, which ends with {@link SpringTransaction#beforeCommit}. */
+  interface Run {
+    @Nullable Object proceed(Instance instance, SpringTransaction transaction) throws Throwable;
+  }
+
+  /** Attributes of an invocation, by which the {@link HandlerAdvisor} has gone first. */
+  static final String IS_RUNNING = ExactlyOnce.class.getName() + ".isRunning";
+
+  static final String REQUEST = ExactlyOnce.class.getName() + ".request";
 
   private record Dependencies(
       Coordinator coordinator, SiteDataSources sites, List<EnlistedResource.Factory> resources) {}
@@ -90,16 +104,47 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     }
   }
 
-  private @Nullable ExactlyOnceMethod methodFor(Method method, Class<?> targetClass) {
+  @Nullable ExactlyOnceMethod methodFor(Method method, Class<?> targetClass) {
     return methods.computeIfAbsent(
         new MethodClassKey(method, targetClass), key -> ExactlyOnceMethod.of(method, targetClass));
   }
 
+  ExactlyOnceMethod methodOf(MethodInvocation call) {
+    return requireNonNull(
+        methodFor(call.getMethod(), AopUtils.getTargetClass(requireNonNull(call.getThis()))));
+  }
+
+  BeanCall describe(MethodInvocation call, ExactlyOnceMethod method) {
+    return new BeanCall(
+        names.of(requireNonNull(call.getThis())),
+        method.signature(),
+        Arrays.asList(call.getArguments()));
+  }
+
+  private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+    ProxyMethodInvocation call = (ProxyMethodInvocation) invocation;
+    if (call.getUserAttribute(IS_RUNNING) != null) {
+      return call.proceed();
+    }
+    ExactlyOnceMethod method = methodOf(call);
+    Request request =
+        call.getUserAttribute(REQUEST) instanceof Request given
+            ? given
+            : method.atItsSites(Request.of(method.idOf(call), describe(call, method)));
+    return run(
+        method,
+        request,
+        method.resultType(),
+        (instance, transaction) -> {
+          Object result = call.invocableClone().proceed();
+          transaction.beforeCommit();
+          return result;
+        });
+  }
+
   @SuppressWarnings("NullAway") // NullAway does not see that the work's result may be null.
-  private @Nullable Object invoke(MethodInvocation call) throws Throwable {
-    Object target = requireNonNull(call.getThis());
-    ExactlyOnceMethod method =
-        requireNonNull(methodFor(call.getMethod(), AopUtils.getTargetClass(target)));
+  @Nullable Object run(ExactlyOnceMethod method, Request request, Type resultType, Run run)
+      throws Throwable {
     if (TransactionSynchronizationManager.isSynchronizationActive()
         || TransactionSynchronizationManager.isActualTransactionActive()) {
       throw ExactlyOnceMethod.misuse(
@@ -109,9 +154,7 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     Dependencies beans = dependencies.obtain();
     try {
       return beans.coordinator.run(
-          method.request(names.of(target), target, call.getArguments()),
-          method.resultType(),
-          instance -> proceed(call, method, instance, beans));
+          request, resultType, instance -> proceed(run, method, instance, beans));
     } catch (MethodFailure e) {
       throw requireNonNull(e.getCause());
     } catch (SQLException e) {
@@ -122,13 +165,11 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   }
 
   private static @Nullable Object proceed(
-      MethodInvocation call, ExactlyOnceMethod method, Instance instance, Dependencies beans)
+      Run run, ExactlyOnceMethod method, Instance instance, Dependencies beans)
       throws MethodFailure {
     try (SpringTransaction transaction = new SpringTransaction(instance, method)) {
       transaction.bind(beans.sites, beans.resources);
-      Object result = ((ProxyMethodInvocation) call).invocableClone().proceed();
-      transaction.beforeCommit();
-      return result;
+      return run.proceed(instance, transaction);
     } catch (Error e) {
       throw e;
     } catch (Throwable e) {

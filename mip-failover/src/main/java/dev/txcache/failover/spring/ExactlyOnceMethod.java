@@ -3,7 +3,8 @@ package dev.txcache.failover.spring;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.failover.Request;
-import dev.txcache.failover.internal.protocol.BeanCall;
+import dev.txcache.failover.internal.json.StorableTypes;
+import dev.txcache.failover.internal.web.Handler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -11,11 +12,13 @@ import java.lang.reflect.Type;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.context.expression.MethodBasedEvaluationContext;
@@ -33,9 +36,22 @@ import org.springframework.util.ClassUtils;
  * A method with {@link ExactlyOnce}, validated when its bean is created.
  *
  * @param signature identifies the method in fingerprints, and is the same on every node
+ * @param handler null unless it is a Spring MVC handler
  */
 record ExactlyOnceMethod(
-    Method method, String signature, ExactlyOnce annotation, Expression id, Type resultType) {
+    Method method,
+    String signature,
+    ExactlyOnce annotation,
+    Expression id,
+    Type resultType,
+    @Nullable Handler handler) {
+  private static final String FIRST_ARGUMENT = "#p0";
+  private static final boolean HAS_MVC =
+      ClassUtils.isPresent(
+              "org.springframework.web.servlet.DispatcherServlet",
+              ExactlyOnceMethod.class.getClassLoader())
+          && ClassUtils.isPresent(
+              "jakarta.servlet.Servlet", ExactlyOnceMethod.class.getClassLoader());
   private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
   /** Returns null if the method lacks the annotation. */
@@ -49,7 +65,9 @@ record ExactlyOnceMethod(
       throw misuse(
           method, "must not be private, static or final, since Spring could not intercept it.");
     }
-    if (method.getParameterCount() == 0 && annotation.id().equals("#p0")) {
+    boolean hasId = !annotation.id().isEmpty();
+    Handler handler = HAS_MVC ? Handler.of(method, targetClass, hasId) : null;
+    if (method.getParameterCount() == 0 && !hasId && !needsHeader(handler)) {
       throw misuse(method, "needs a request id: its first argument, or an expression in 'id'.");
     }
     Class<?> returned = method.getReturnType();
@@ -61,15 +79,23 @@ record ExactlyOnceMethod(
           "must do its work before it returns, so it cannot return a %s."
               .formatted(returned.getSimpleName()));
     }
+    Type resultType =
+        returned == void.class
+            ? Object.class
+            : GenericTypeResolver.resolveType(method.getGenericReturnType(), targetClass);
+    Optional<String> problem =
+        handler != null && handler.writesBody()
+            ? handler.problem()
+            : StorableTypes.problemOf(resultType)
+                .map("must return what can go to JSON and back, as a record does: %s"::formatted);
+    if (problem.isPresent()) {
+      throw misuse(method, problem.get());
+    }
     try {
+      Expression id =
+          new SpelExpressionParser().parseExpression(hasId ? annotation.id() : FIRST_ARGUMENT);
       return new ExactlyOnceMethod(
-          method,
-          signature(method, targetClass),
-          annotation,
-          new SpelExpressionParser().parseExpression(annotation.id()),
-          returned == void.class
-              ? Object.class
-              : GenericTypeResolver.resolveType(method.getGenericReturnType(), targetClass));
+          method, signature(method, targetClass), annotation, id, resultType, handler);
     } catch (ParseException | IllegalArgumentException e) {
       throw misuse(method, "has an id that is no expression: " + e.getMessage());
     }
@@ -86,8 +112,19 @@ record ExactlyOnceMethod(
         .collect(joining(",", owner.getName() + "." + method.getName() + "(", ")"));
   }
 
-  Request request(String bean, Object target, Object[] arguments) {
-    Object value = id.getValue(new MethodBasedEvaluationContext(target, method, arguments, NAMES));
+  private static boolean needsHeader(@Nullable Handler handler) {
+    return handler != null && handler.keySource() == Handler.KeySource.HEADER;
+  }
+
+  String idOf(MethodInvocation call) {
+    if (needsHeader(handler)) {
+      throw misuse(
+          method,
+          "takes its id from the Idempotency-Key header, so only Spring MVC can call it. To use an argument, name that in 'id'.");
+    }
+    Object value =
+        id.getValue(
+            new MethodBasedEvaluationContext(call.getThis(), method, call.getArguments(), NAMES));
     if (!(value instanceof CharSequence
         || value instanceof UUID
         || value instanceof Long
@@ -95,10 +132,12 @@ record ExactlyOnceMethod(
       String found = value == null ? "null" : "a " + value.getClass().getName();
       throw new IllegalArgumentException(
           "%s needs a text, UUID or whole number as its request id, but %s is %s."
-              .formatted(name(method), annotation.id(), found));
+              .formatted(name(method), id.getExpressionString(), found));
     }
-    Request request =
-        Request.of(value.toString(), new BeanCall(bean, signature, Arrays.asList(arguments)));
+    return value.toString();
+  }
+
+  Request atItsSites(Request request) {
     return annotation.sites().length == 0 ? request : request.at(annotation.sites());
   }
 

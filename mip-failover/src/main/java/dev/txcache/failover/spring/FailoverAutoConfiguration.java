@@ -1,6 +1,8 @@
 package dev.txcache.failover.spring;
 
 import dev.txcache.failover.Coordinator;
+import dev.txcache.failover.internal.web.MvcHooks;
+import dev.txcache.failover.internal.web.ProblemResolver;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -11,6 +13,7 @@ import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -19,6 +22,7 @@ import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
+import org.springframework.web.servlet.handler.MappedInterceptor;
 
 /**
  * Builds a {@link Coordinator} from the application's data sources, and enables {@link
@@ -44,7 +48,37 @@ public class FailoverAutoConfiguration {
   @Bean
   SmartInitializingSingleton exactlyOnceCheck(
       ExactlyOnceAdvisor advisor, ObjectProvider<SiteDataSources> sites) {
-    return () -> advisor.checkSites(sites.getIfAvailable());
+    return () -> {
+      advisor.checkSites(sites.getIfAvailable());
+      sites.ifAvailable(SiteDataSources::checkPoolers);
+    };
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(
+      name = {"org.springframework.web.servlet.DispatcherServlet", "jakarta.servlet.Servlet"})
+  static class Mvc {
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static HandlerAdvisor exactlyOnceHandlerAdvisor(ExactlyOnceAdvisor beanAdvisor) {
+      return new HandlerAdvisor(beanAdvisor);
+    }
+
+    @Bean
+    static MvcHooks exactlyOnceMvcHooks(HandlerAdvisor advisor) {
+      return new MvcHooks(mapped -> advisor.handlerOf(mapped.getMethod(), mapped.getBeanType()));
+    }
+
+    /** Every handler mapping finds this, however the application configures Spring MVC. */
+    @Bean
+    MappedInterceptor exactlyOnceInterceptor(MvcHooks hooks) {
+      return new MappedInterceptor(null, hooks);
+    }
+
+    @Bean
+    ProblemResolver exactlyOnceProblems(ApplicationContext context) {
+      return new ProblemResolver(context);
+    }
   }
 
   /** Backs off, since a second coordinator would sweep with other settings than the first. */

@@ -16,6 +16,7 @@ record FailoverMeters(Coordinator coordinator) implements MeterBinder {
     count(registry, "calls", RequestStatistics::replayed, "outcome", "replayed");
     count(registry, "calls", RequestStatistics::failed, "outcome", "failed");
     count(registry, "calls", RequestStatistics::unknown, "outcome", "unknown");
+    count(registry, "calls", RequestStatistics::inProgress, "outcome", "in-progress");
     count(registry, "calls", RequestStatistics::conflicts, "outcome", "conflict");
     count(registry, "calls", RequestStatistics::expired, "outcome", "expired");
     count(registry, "reruns", RequestStatistics::reruns);

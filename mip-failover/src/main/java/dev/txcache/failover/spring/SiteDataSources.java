@@ -2,6 +2,7 @@ package dev.txcache.failover.spring;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.txcache.failover.internal.site.PoolerCheck;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -33,6 +34,18 @@ record SiteDataSources(Map<String, DataSource> byName) {
               byName.put(site, transactionTarget(beans.getBean(bean, DataSource.class)));
             });
     return new SiteDataSources(byName);
+  }
+
+  /** Throws if a site is behind a pooler that cannot work as it is set up. */
+  void checkPoolers() {
+    byName.forEach(
+        (site, source) -> {
+          if (PoolerCheck.mixesUpStatements(source)) {
+            throw new IllegalStateException(
+                "Site '%s' is behind a pooler that mixes up its clients' prepared statements. Add prepareThreshold=0 to its JDBC URL, or set max_prepared_statements in PgBouncer 1.21 or later."
+                    .formatted(site));
+          }
+        });
   }
 
   /** Returns the data source under which Spring binds a transaction's connection. */

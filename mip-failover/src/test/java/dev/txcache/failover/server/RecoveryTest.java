@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Prepared siblings through crashes, replication and promotion. */
 @Tag("slow")
 class RecoveryTest extends SiblingCase {
-  private static final Cluster CLUSTER = new Cluster().withSiblings();
+  private static final Cluster CLUSTER = new Cluster().withSiblings(Servers.installedMajor());
 
   @BeforeAll
   static void start() {

@@ -41,7 +41,7 @@ class RowsTest extends SiblingCase {
     prepared(2, "UPDATE t SET v = 2 WHERE id IN (1, 3)");
     assertThat(instances()).isEqualTo("prepared,r2;running,null");
     commit(2);
-    assertThat(original.run("SELECT 1")).startsWith("57P01");
+    assertThat(original.run("SELECT 1")).startsWith("MP005");
     assertRows("1,2;2,100;3,2");
     assertSettledAndSound();
   }
@@ -78,7 +78,10 @@ class RowsTest extends SiblingCase {
   @Test
   void aParallelPlanSeesTheSiblingsOwnWrites() {
     prepared(1, "UPDATE t SET v = 1");
-    running("UPDATE t SET v = 2; SET LOCAL force_parallel_mode = on")
+    String setting =
+        database.query(
+            "SELECT name FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query')");
+    running("UPDATE t SET v = 2; SET LOCAL " + setting + " = on")
         .expect("SELECT count(*), sum(v) FROM t", "3,6");
     rollBack(1);
   }

@@ -20,6 +20,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -214,6 +215,10 @@ class StressTest {
           default -> "SELECT";
         });
     Collections.shuffle(steps, random);
+    // An undone update of its own row would leave a combo command id there. See checkAndVacuum.
+    if (Sql.query(connection, "SHOW wal_consistency_checking").equals("heap")) {
+      steps.sort(Comparator.comparing(step -> !step.startsWith("SAVEPOINT")));
+    }
     Sql.execute(
         connection,
         String.join(";", steps)
@@ -240,7 +245,8 @@ class StressTest {
 
   /**
    * Only the site whose WAL is not checked freezes. On stock PostgreSQL too, that check raises a
-   * false alarm when a frozen tuple with a combo command id is locked.
+   * false alarm when a frozen tuple with a combo command id is locked. PostgreSQL 18 also freezes
+   * unasked.
    */
   private static void checkAndVacuum(Database site, boolean freezes) throws SQLException {
     try (Connection connection = site.connect()) {

@@ -6,6 +6,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.Statement;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import javax.sql.DataSource;
@@ -89,8 +90,8 @@ public final class Faults {
   private static String stepOf(Object sql) {
     return STEP_OF_WORDS.keySet().stream()
         .filter(sql.toString()::contains)
+        .min(Comparator.comparing(sql.toString()::indexOf))
         .map(STEP_OF_WORDS::get)
-        .findAny()
         .orElse(null);
   }
 

@@ -50,12 +50,20 @@ public final class Servers {
     return database;
   }
 
-  /** Returns an unpatched PostgreSQL that can open the patched one's data, or skips the test. */
+  /** Returns the installed PostgreSQL's major version if there are patches for it, or else 18. */
+  public static int installedMajor() {
+    return installedVersion().startsWith("15") ? 15 : 18;
+  }
+
+  private static String installedVersion() {
+    return Cluster.shared().admin().query("SHOW server_version_num");
+  }
+
+  /** Returns an unpatched PostgreSQL of the {@link #installedMajor}, or skips the test. */
   public static Path stockBin() {
-    String version = Cluster.shared().admin().query("SHOW server_version_num");
     Assumptions.assumeTrue(
-        version.startsWith("15") || System.getenv("CI") != null,
-        "the installed PostgreSQL is not 15");
+        installedVersion().startsWith("" + installedMajor()) || System.getenv("CI") != null,
+        "the installed PostgreSQL is neither 15 nor 18");
     return Cluster.shared().bin();
   }
 

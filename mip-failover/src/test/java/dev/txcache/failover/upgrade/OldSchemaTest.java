@@ -7,13 +7,15 @@ import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.OutcomeUnknownException;
 import dev.txcache.failover.Request;
 import dev.txcache.failover.internal.protocol.Strategy;
-import dev.txcache.failover.internal.site.StockSchema;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults.Step;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Database;
+import dev.txcache.testing.Released;
 import dev.txcache.testing.Sql;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -32,8 +34,15 @@ class OldSchemaTest {
         });
   }
 
+  private static String releasedSchema() throws IOException {
+    return Files.readString(Released.checkout().resolve("pg-patches/mip/sql/outcomes.sql"))
+        + Files.readString(
+            Released.checkout()
+                .resolve("mip-failover/src/main/resources/dev/txcache/failover/stock.sql"));
+  }
+
   @EachStrategy
-  void requestsRunAndATakeoverNamesTheUpgrade(Strategy strategy) throws SQLException {
+  void requestsRunAndATakeoverNamesTheUpgrade(Strategy strategy) throws SQLException, IOException {
     boolean isStock = strategy == Strategy.STOCK;
     try (Shop shop = new Shop(strategy);
         Coordinator coordinator = shop.builder().build();
@@ -42,8 +51,7 @@ class OldSchemaTest {
       for (Database site : sites) {
         site.execute(
             isStock
-                ? "DROP SCHEMA mip CASCADE;"
-                    + StockSchema.creation().replace(StockSchema.upgrade(), "")
+                ? "DROP SCHEMA mip CASCADE;" + releasedSchema()
                 : "DROP EXTENSION mip; CREATE EXTENSION mip VERSION '1.0'");
       }
       assertThat(Shop.buy(coordinator, "q", "first")).isEqualTo("first");
@@ -53,7 +61,7 @@ class OldSchemaTest {
           .hasMessageContainingAll(
               "Site 'a'", isStock ? "./txcache failover upgrade" : "ALTER EXTENSION mip UPDATE");
 
-      String upgrade = isStock ? StockSchema.upgrade() : "ALTER EXTENSION mip UPDATE";
+      String upgrade = isStock ? Coordinator.stockSchema() : "ALTER EXTENSION mip UPDATE";
       sites.forEach(site -> site.execute(upgrade, upgrade));
       assertThat(buyAlone(coordinator)).isEqualTo("retry");
       assertThat(original.resume()).isEqualTo("retry");
@@ -65,7 +73,7 @@ class OldSchemaTest {
   @Tag("slow")
   void theStockUpgradeRefusesASiteWithSiblings() {
     try (Database site = Servers.newSite(Strategy.SIBLINGS)) {
-      assertThatThrownBy(() -> site.execute(StockSchema.upgrade()))
+      assertThatThrownBy(() -> site.execute(Coordinator.stockSchema()))
           .hasMessageContaining("ALTER EXTENSION mip UPDATE");
       assertThat(site.query("SELECT mip.strategy()")).isEqualTo("siblings 2");
     }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.RequestConflictException;
-import dev.txcache.failover.internal.site.StockSchema;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Commands;
@@ -31,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 class StoredRequestsTest {
   @Test
   void theyReplayAfterTheUpgradeWhateverTheirStage(@TempDir Path scratch) throws Exception {
-    try (Cluster patched = new Cluster().withSiblings().from(Released.checkout()).start();
+    try (Cluster patched = startReleased();
         Database stockA = Cluster.shared().newDatabase();
         Database stockB = Cluster.shared().newDatabase()) {
       List<Database> stock = List.of(stockA, stockB);
@@ -40,15 +39,30 @@ class StoredRequestsTest {
       assertThat(stock.stream().map(Servers::prepared)).containsExactly("4", "4");
       assertThat(siblings.stream().map(Servers::prepared)).containsExactly("5", "4");
 
-      patched.restartFrom(Cluster.CHECKOUT);
-      assertReplays(stock, "stock", StockSchema.upgrade());
+      patched.stop();
+      // The released launcher's own build has patches that today's extension cannot use.
+      Files.writeString(
+          patched.data().resolveSibling("pg-bin"),
+          "/gone/postgresql-15.18-72f965b4f6b5-assert/bin");
+      patched.from(Cluster.CHECKOUT).withSiblings(18).start();
+      assertThat(patched.admin().query("SHOW server_version")).startsWith("15.");
+      assertReplays(stock, "stock", 3, Coordinator.stockSchema());
       assertReplays(
-          siblings, "siblings", "ALTER EXTENSION txcache UPDATE; ALTER EXTENSION mip UPDATE");
+          siblings, "siblings", 2, "ALTER EXTENSION txcache UPDATE; ALTER EXTENSION mip UPDATE");
     }
   }
 
-  private static void assertReplays(List<Database> sites, String strategy, String upgrade)
-      throws SQLException {
+  /**
+   * Its launcher is given our build, since the source that it would fetch may have left its mirror.
+   */
+  private static Cluster startReleased() {
+    try (Cluster current = new Cluster().withSiblings(15).start()) {
+      return new Cluster().withSiblings(15).from(Released.checkout()).startOn(current.bin());
+    }
+  }
+
+  private static void assertReplays(
+      List<Database> sites, String strategy, int latest, String upgrade) throws SQLException {
     List<String> urls = sites.stream().map(Database::url).toList();
     try (var node = OldNode.start("new", urls, (step, site, connection) -> {})) {
       assertThat(OldNode.book(node, "done")).isEqualTo("old");
@@ -57,7 +71,7 @@ class StoredRequestsTest {
             .startsWith("1:");
         assertThat(site.query("SELECT mip.strategy()")).isEqualTo(strategy + " 1");
         site.execute("SET lock_timeout = '10s'", upgrade);
-        assertThat(site.query("SELECT mip.strategy()")).isEqualTo(strategy + " 2");
+        assertThat(site.query("SELECT mip.strategy()")).isEqualTo(strategy + " " + latest);
       }
 
       assertThat(

@@ -2,7 +2,6 @@ package dev.txcache.failover.internal.cli;
 
 import dev.txcache.failover.Coordinator;
 import dev.txcache.failover.InDoubt;
-import dev.txcache.failover.internal.site.StockSchema;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -137,6 +136,6 @@ public final class FailoverCommand {
 
   @Command(description = "Print the SQL that brings such a database's schema up to date.")
   void upgrade() {
-    System.out.print("BEGIN;\n" + StockSchema.upgrade() + "COMMIT;\n");
+    System.out.print(Coordinator.stockSchema());
   }
 }

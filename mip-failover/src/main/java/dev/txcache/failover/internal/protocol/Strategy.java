@@ -6,33 +6,41 @@ import org.jspecify.annotations.Nullable;
 /** How a database keeps a request's instances apart. */
 public enum Strategy {
   /** On a patched server, instances run and prepare side by side. */
-  SIBLINGS("siblings", "mip", "Run in its database, as a superuser: ALTER EXTENSION mip UPDATE"),
+  SIBLINGS("siblings", 2, "mip", "Run in its database, as a superuser: ALTER EXTENSION mip UPDATE"),
   /** An unpatched server admits one instance at a time, so a retry must wait for it or stop it. */
   STOCK(
       "stock",
+      3,
       "once",
       "Run in its database, as the schema's owner, the SQL that './txcache failover upgrade' prints.");
 
   private final String sqlName;
+  private final int latest;
   private final String upgradeStep;
   final String gidPrefix;
 
-  Strategy(String sqlName, String gidPrefix, String upgradeStep) {
+  Strategy(String sqlName, int latest, String gidPrefix, String upgradeStep) {
     this.sqlName = sqlName;
+    this.latest = latest;
     this.gidPrefix = gidPrefix;
     this.upgradeStep = upgradeStep;
   }
 
-  /** Parses a result of {@code mip.strategy()}, or returns null. Version 1 lacks only takeovers. */
+  /** Parses a result of {@code mip.strategy()}, or returns null if that is of a later release. */
   public static @Nullable Strategy ofVersion(String version) {
     return Arrays.stream(values())
-        .filter(each -> each.isLatest(version) || version.equals(each.sqlName + " 1"))
+        .filter(each -> version.matches(each.sqlName + " [1-" + each.latest + "]"))
         .findAny()
         .orElse(null);
   }
 
-  public boolean isLatest(String version) {
-    return version.equals(sqlName + " 2");
+  public static boolean hasTakeovers(String version) {
+    return !version.endsWith(" 1");
+  }
+
+  /** Returns whether a takeover may cancel a statement, rather than end its session. */
+  public static boolean cancels(String version) {
+    return version.equals("stock 3");
   }
 
   public String upgradeStep() {

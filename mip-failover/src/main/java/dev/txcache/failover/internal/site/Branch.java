@@ -15,8 +15,11 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 /**
  * One instance's transaction at one site. It begins, by {@code mip.begin()}, with the work's first
@@ -49,6 +52,17 @@ public final class Branch {
   /** A site's answer to a vote: the instance's number, and all instances prepared there. */
   public record VoteResult(int number, SiteState state) {}
 
+  private static final Map<Integer, String> ISOLATION_LEVELS =
+      Map.of(
+          Connection.TRANSACTION_READ_UNCOMMITTED,
+          "READ UNCOMMITTED",
+          Connection.TRANSACTION_READ_COMMITTED,
+          "READ COMMITTED",
+          Connection.TRANSACTION_REPEATABLE_READ,
+          "REPEATABLE READ",
+          Connection.TRANSACTION_SERIALIZABLE,
+          "SERIALIZABLE");
+
   private final RequestConnections connections;
   private final SiteConnection siteConnection;
   private final Gid gid;
@@ -62,7 +76,7 @@ public final class Branch {
   private boolean isUsed;
   private volatile boolean isWorking = true;
   private boolean mayHaveVoted;
-  private boolean hasEnded;
+
   private volatile @Nullable SQLException refusal;
 
   private Branch(
@@ -113,6 +127,15 @@ public final class Branch {
    */
   public @Nullable SQLException refusal() {
     return refusal;
+  }
+
+  /** Returns the prepared instance that the site has named as the winner, or else null. */
+  public @Nullable Gid preparedWinner() {
+    ServerErrorMessage message =
+        refusal instanceof PSQLException error && SqlStates.DECIDED.equals(error.getSQLState())
+            ? error.getServerErrorMessage()
+            : null;
+    return message == null || message.getDetail() == null ? null : Gid.parse(message.getDetail());
   }
 
   /** Returns whether a vote was sent, and is not known to have failed. */
@@ -175,9 +198,19 @@ public final class Branch {
     isUsed = true;
   }
 
-  /** Rolls back a branch that was begun only with the others, so that its isolation can be set. */
-  void beforeIsolationChange() throws SQLException {
-    if (hasBegun && !isUsed) {
+  /**
+   * Sets the level of this transaction alone. JDBC would set the session's, which behind a pooler
+   * is not the one that the transaction gets. A branch that was begun only with the others is
+   * rolled back first.
+   */
+  void setIsolation(int level) throws SQLException {
+    String name = ISOLATION_LEVELS.get(level);
+    if (name == null) {
+      throw new SQLException("There is no transaction isolation level " + level + ".", "0A000");
+    } else if (isUsed) {
+      throw new SQLException(
+          "The isolation level cannot change in the middle of a transaction.", "25001");
+    } else if (hasBegun) {
       hasBegun = false;
       guard.setWorkRefusal(null);
       try {
@@ -186,7 +219,9 @@ public final class Branch {
         guardWork();
       }
     }
-    siteConnection.saveIsolation();
+    try (Statement statement = connection.createStatement()) {
+      statement.execute("SET TRANSACTION ISOLATION LEVEL " + name);
+    }
   }
 
   public void begin() throws SQLException {
@@ -238,7 +273,6 @@ public final class Branch {
               || open.isClosed();
       throw e;
     }
-    hasEnded = true;
     return gid.strategy() == Strategy.SIBLINGS
         ? readVoteResult(open)
         : new VoteResult(1, new SiteState(null, List.of(gid.token()), false));
@@ -284,17 +318,5 @@ public final class Branch {
       connections.checkSameDatabases(connections.gid(token, siteConnection), siteConnection);
     }
     return new VoteResult(Integer.parseInt(words.get(0)), new SiteState(null, prepared, true));
-  }
-
-  /** Rolls the transaction back, unless it has voted. */
-  public void rollBackIfOpen() {
-    if (!hasEnded) {
-      hasEnded = true;
-      try {
-        siteConnection.forCommitOrRollback().rollback();
-      } catch (SQLException e) {
-        siteConnection.discard();
-      }
-    }
   }
 }

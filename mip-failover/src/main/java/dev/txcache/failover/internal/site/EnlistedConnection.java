@@ -26,8 +26,7 @@ final class EnlistedConnection implements InvocationHandler {
           "isReadOnly",
           "isValid",
           "isWrapperFor",
-          "setNetworkTimeout",
-          "setTransactionIsolation");
+          "setNetworkTimeout");
 
   private final Branch branch;
   private final Connection connection;
@@ -72,7 +71,8 @@ final class EnlistedConnection implements InvocationHandler {
   private @Nullable Object forward(Method method, Object[] arguments) throws Throwable {
     branch.checkIsWorking();
     if (method.getName().equals("setTransactionIsolation")) {
-      branch.beforeIsolationChange();
+      branch.setIsolation((Integer) arguments[0]);
+      return null;
     }
     if (method.getName().equals("prepareStatement")
         && arguments.length == 1

@@ -41,13 +41,18 @@ public final class SiteConnection implements AutoCloseable {
   private static final String MAY_TAKE_OVER =
       "BEGIN ISOLATION LEVEL READ COMMITTED;SELECT mip.may_take_over(?, ?, ? * interval '1 ms');COMMIT";
 
+  private static final String WAS_TAKEN_OVER =
+      "SELECT mip.was_taken_over(?, ? * interval '1 ms', ? * interval '1 ms')";
+
+  /** Allows for the time that a question takes to reach the site. */
+  private static final Duration CLOCK_SLACK = Duration.ofSeconds(1);
+
   private final Site site;
   private final int timeoutMillis;
   private @Nullable Connection connection;
   private @Nullable TransactionGuard guard;
   private boolean originalAutoCommit;
   private int originalTimeoutMillis;
-  private @Nullable Integer originalIsolation;
 
   public SiteConnection(Site site, Duration timeout) {
     this.site = site;
@@ -87,16 +92,6 @@ public final class SiteConnection implements AutoCloseable {
     }
   }
 
-  /**
-   * Saves the isolation level for {@link #close}, since not every pool restores it. That takes a
-   * round trip, so it is called only when the work changes the level.
-   */
-  void saveIsolation() throws SQLException {
-    if (originalIsolation == null) {
-      originalIsolation = requireNonNull(connection).getTransactionIsolation();
-    }
-  }
-
   /** Returns the work's connection, with the protocol's time-out, for ending its transaction. */
   Connection forCommitOrRollback() throws SQLException {
     Connection open = requireNonNull(connection);
@@ -106,10 +101,26 @@ public final class SiteConnection implements AutoCloseable {
 
   private Connection forProtocol() throws SQLException {
     Connection open = borrow();
-    open.setNetworkTimeout(Runnable::run, timeoutMillis);
-    rollBack(open);
+    try {
+      open.setNetworkTimeout(Runnable::run, timeoutMillis);
+      rollBack(open);
+    } catch (SQLException e) {
+      // Its end rolls the transaction back too.
+      discard();
+      open = borrow();
+      open.setNetworkTimeout(Runnable::run, timeoutMillis);
+    }
     open.setAutoCommit(true);
     return open;
+  }
+
+  /** Returns the SQL that ends a failed instance's transaction, to go ahead of the next command. */
+  private String pendingRollback() {
+    return guard != null && guard.canPipelineRollback() ? "ROLLBACK;" : "";
+  }
+
+  private Connection forProtocolAfter(String rollback) throws SQLException {
+    return rollback.isEmpty() ? forProtocol() : forCommitOrRollback();
   }
 
   /** Turning autocommit on would commit an open transaction. If none is open, nothing is sent. */
@@ -138,7 +149,7 @@ public final class SiteConnection implements AutoCloseable {
   /** Returns how to upgrade the schema if it is old. Throws if the site is not set up at all. */
   public Optional<String> checkSchemaVersion() throws SQLException {
     Site.DatabaseInfo info = loadInfo();
-    if (info.strategy().isLatest(info.version())) {
+    if (Strategy.hasTakeovers(info.version())) {
       return Optional.empty();
     }
     site.forgetInfo();
@@ -170,20 +181,47 @@ public final class SiteConnection implements AutoCloseable {
     }
   }
 
+  /** Returns whether a takeover of the request has been granted in that last while. */
+  public boolean wasTakenOver(String request, Duration within, Duration firstBound)
+      throws SQLException {
+    if (!Strategy.cancels(loadInfo().version())) {
+      return false;
+    }
+    try (PreparedStatement query = forProtocol().prepareStatement(WAS_TAKEN_OVER)) {
+      query.setString(1, request);
+      query.setLong(2, within.plus(CLOCK_SLACK).toMillis());
+      query.setLong(3, firstBound.toMillis());
+      ResultSet row = query.executeQuery();
+      return row.next() && row.getBoolean(1);
+    }
+  }
+
   /** Returns a request's instances at this site, after stopping the running ones if so asked. */
   public List<InstanceRow> listInstances(String request, boolean stopRunning, Strategy strategy)
       throws SQLException {
     boolean needsNewSnapshots = strategy == Strategy.STOCK;
-    Connection open = forProtocol();
-    try (PreparedStatement query =
-        open.prepareStatement(
-            needsNewSnapshots
-                ? "BEGIN ISOLATION LEVEL READ COMMITTED;" + INSTANCES + ";COMMIT"
-                : INSTANCES)) {
+    return list(
+        needsNewSnapshots
+            ? "BEGIN ISOLATION LEVEL READ COMMITTED;" + INSTANCES + ";COMMIT"
+            : INSTANCES,
+        request,
+        stopRunning);
+  }
+
+  /** Commits a prepared sibling and lists its request's instances, in one round trip. */
+  public List<InstanceRow> commitAndList(Gid gid) throws SQLException {
+    return list("COMMIT PREPARED " + quote(gid.text()) + ";" + INSTANCES, gid.request(), false);
+  }
+
+  private List<InstanceRow> list(String sql, String request, boolean stopRunning)
+      throws SQLException {
+    String rollback = pendingRollback();
+    try (PreparedStatement query = forProtocolAfter(rollback).prepareStatement(rollback + sql)) {
       query.setString(1, request);
       query.setBoolean(2, stopRunning);
-      if (!query.execute()) {
-        query.getMoreResults();
+      boolean hasRows = query.execute();
+      while (!hasRows && query.getUpdateCount() != -1) {
+        hasRows = query.getMoreResults();
       }
       List<InstanceRow> rows = new ArrayList<>();
       for (ResultSet row = query.getResultSet(); row.next(); ) {
@@ -192,23 +230,33 @@ public final class SiteConnection implements AutoCloseable {
       }
       return rows;
     } catch (SQLException e) {
-      // The connection may be left in a failed transaction.
-      discard();
+      discardUnlessFinishedElsewhere(e);
       throw e;
     }
   }
 
   /** Commits or rolls back a prepared instance. Returns false if it is gone, or being finished. */
   public boolean finishPrepared(Gid gid, boolean commits) throws SQLException {
-    try (Statement statement = forProtocol().createStatement()) {
+    String rollback = pendingRollback();
+    try (Statement statement = forProtocolAfter(rollback).createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute((commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + quote(gid.text()));
+      statement.execute(
+          rollback + (commits ? "COMMIT" : "ROLLBACK") + " PREPARED " + quote(gid.text()));
       return true;
     } catch (SQLException e) {
       if (SqlStates.isFinishedElsewhere(SqlStates.of(e))) {
         return false;
       }
       throw e;
+    }
+  }
+
+  /** After any other error the connection may be left in a failed transaction. */
+  private void discardUnlessFinishedElsewhere(SQLException error) {
+    if (!SqlStates.isFinishedElsewhere(SqlStates.of(error))
+        || guard == null
+        || guard.isInTransaction()) {
+      discard();
     }
   }
 
@@ -276,18 +324,15 @@ public final class SiteConnection implements AutoCloseable {
       // This is expected, since the connection has been aborted.
     }
     connection = null;
-    originalIsolation = null;
   }
 
   @Override
   public void close() {
     try {
       if (connection != null) {
+        connection.setNetworkTimeout(Runnable::run, timeoutMillis);
         rollBack(connection);
-        if (originalIsolation != null) {
-          connection.setTransactionIsolation(originalIsolation);
-          originalIsolation = null;
-        }
+
         connection.setAutoCommit(originalAutoCommit);
         connection.setNetworkTimeout(Runnable::run, originalTimeoutMillis);
         removeGuard();

@@ -5,10 +5,12 @@ import java.util.stream.Stream;
 
 /** The SQLSTATEs that the protocol acts on. */
 public final class SqlStates {
-  private static final String DECIDED = "MP001";
+  static final String DECIDED = "MP001";
   private static final String OVERTAKEN = "MP002";
   public static final String CONFLICT = "MP004";
-  public static final String STOPPED = "57P01";
+  public static final String STOPPED = "MP005";
+  public static final String CANCELED = "57014";
+  private static final String SESSION_ENDED = "57P01";
   static final String NOT_READY = "55000";
 
   private static final int MAX_CAUSES = 32;
@@ -30,7 +32,11 @@ public final class SqlStates {
 
   /** Returns whether a site has rejected or stopped an instance in favour of another. */
   public static boolean isRefusal(String state) {
-    return Stream.of(DECIDED, OVERTAKEN, CONFLICT, STOPPED).anyMatch(state::equals);
+    return Stream.of(DECIDED, OVERTAKEN, CONFLICT).anyMatch(state::equals) || isStopped(state);
+  }
+
+  public static boolean isStopped(String state) {
+    return state.equals(STOPPED) || state.equals(SESSION_ENDED);
   }
 
   /** Returns whether it is a serialization failure, a deadlock or a lock time-out. */

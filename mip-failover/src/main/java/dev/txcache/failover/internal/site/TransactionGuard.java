@@ -10,7 +10,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.Query;
 import org.postgresql.core.QueryExecutor;
+import org.postgresql.core.TransactionState;
 import org.postgresql.jdbc.PgConnection;
+import org.postgresql.jdbc.PreferQueryMode;
 
 /**
  * Keeps an instance's work from sending anything that would end its transaction, or run outside it.
@@ -47,6 +49,16 @@ final class TransactionGuard implements InvocationHandler {
     TransactionGuard guard = new TransactionGuard(connection);
     guard.setExecutor(Proxies.of(QueryExecutor.class, guard));
     return guard;
+  }
+
+  boolean isInTransaction() {
+    return !executor.isClosed() && executor.getTransactionState() != TransactionState.IDLE;
+  }
+
+  /** In the simple protocol, two commands in one message would make a transaction block. */
+  boolean canPipelineRollback() {
+    return isInTransaction()
+        && executor.getPreferQueryMode().compareTo(PreferQueryMode.EXTENDED) >= 0;
   }
 
   void remove() {

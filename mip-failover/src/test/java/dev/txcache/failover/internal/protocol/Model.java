@@ -33,7 +33,8 @@ final class Model {
     ROLL_BACK_ONLY_WHAT_CANNOT_RUN,
     ROLL_BACK_ONLY_WHAT_WAS_SIGHTED_EARLIER,
     WITHDRAW_ONLY_BEFORE_THE_LAST_VOTE,
-    SETTLERS_STOP_WHAT_RUNS
+    SETTLERS_STOP_WHAT_RUNS,
+    ONLY_THE_LAST_SITE_NAMES_THE_WINNER
   }
 
   record Outcome(int states, String violation) {}
@@ -211,6 +212,15 @@ final class Model {
             && (those(state, site, RUNNING) | those(state, site, PREPARED)) != 0;
     if (own.of(state) == UNBEGUN && !isDecided && !isLocked) {
       reach(own.set(state, RUNNING));
+    }
+    // A site that refuses an instance names its first prepared one, which the caller then commits.
+    if (own.of(state) == UNBEGUN
+        && strategy == Strategy.SIBLINGS
+        && those(state, site, PREPARED) != 0
+        && (site == 1 || removed == Rule.ONLY_THE_LAST_SITE_NAMES_THE_WINNER)) {
+      reach(
+          commitSent.add(
+              state, 1 << Integer.parseInt(tokens(state, those(state, site, PREPARED)).get(0))));
     }
     if (own.of(state) == RUNNING) {
       reach(own.set(state, ABORTED));

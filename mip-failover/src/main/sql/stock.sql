@@ -1,8 +1,8 @@
 
 -- Without the patches, a site has one instance of a request at a time: the holder of an advisory lock.
-CREATE FUNCTION mip.strategy() RETURNS text LANGUAGE sql AS $$ SELECT 'stock 1' $$;
+CREATE OR REPLACE FUNCTION mip.strategy() RETURNS text LANGUAGE sql AS $$ SELECT 'stock 3' $$;
 
-CREATE FUNCTION mip.lock_key(request text) RETURNS int8
+CREATE OR REPLACE FUNCTION mip.lock_key(request text) RETURNS int8
 LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
     RETURN ('x' || pg_catalog.left(pg_catalog.encode(
@@ -11,7 +11,7 @@ END
 $$;
 
 -- The outcome is read before the horizon: a purge that has removed the one has moved the other.
-CREATE FUNCTION mip.decision(request text)
+CREATE OR REPLACE FUNCTION mip.decision(request text)
 RETURNS TABLE (state text, gid text, instance int, fingerprint text, result text)
 LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -25,7 +25,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION mip.refuse_commit() RETURNS void
+CREATE OR REPLACE FUNCTION mip.refuse_commit() RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     RAISE invalid_transaction_termination USING MESSAGE = 'an instance cannot commit before it has voted',
@@ -33,28 +33,36 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION mip.begin(request text, is_last boolean DEFAULT false) RETURNS void
-LANGUAGE plpgsql AS $$
+-- Every request calls the next two.  They name the schema of each type, function and operator,
+-- since to set search_path for each call is dear.  Unquoted, this name would open a block.
+CREATE OR REPLACE FUNCTION mip."begin"(request text, is_last boolean DEFAULT false) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    decided text;
-    own_timeout text := pg_catalog.current_setting('lock_timeout');
-    bound text := coalesce(nullif(pg_catalog.current_setting('mip.lock_timeout', true), ''), '5s');
+    is_remembered pg_catalog.bool;
+    horizon pg_catalog.timestamptz;
+    own_timeout pg_catalog.text := pg_catalog.current_setting('lock_timeout');
+    bound pg_catalog.text := pg_catalog.current_setting('mip.lock_timeout', true);
 BEGIN
     -- No deadlock detector sees a cycle that spans sites.
-    bound := pg_catalog.set_config('lock_timeout', bound, true);
-    IF own_timeout <> '0' AND (bound = '0' OR own_timeout::interval < bound::interval) THEN
-        PERFORM pg_catalog.set_config('lock_timeout', own_timeout, true);
+    bound := pg_catalog.set_config(
+        'lock_timeout', CASE WHEN bound OPERATOR(pg_catalog.<>) '' THEN bound ELSE '5s' END, true);
+    IF own_timeout OPERATOR(pg_catalog.<>) '0' THEN
+        IF bound OPERATOR(pg_catalog.=) '0' OR own_timeout::interval OPERATOR(pg_catalog.<) bound::interval THEN
+            bound := pg_catalog.set_config('lock_timeout', own_timeout, true);
+        END IF;
     END IF;
     IF pg_catalog.pg_try_advisory_xact_lock(mip.lock_key(request)) IS NOT TRUE THEN
         RAISE SQLSTATE 'MP002' USING MESSAGE = 'another instance of this request is here';
     END IF;
-    SELECT state INTO decided FROM mip.decision(request);
-    IF decided = 'committed' THEN
+    SELECT (SELECT o.gid IS NOT NULL FROM mip.outcome o WHERE o.request OPERATOR(pg_catalog.=) $1),
+        (SELECT h.issued_at FROM mip.horizon h)
+    INTO is_remembered, horizon;
+    IF is_remembered THEN
         RAISE SQLSTATE 'MP001' USING MESSAGE = 'this request has already committed';
-    ELSIF decided = 'expired' THEN
+    ELSIF NOT is_remembered OR mip.issued_at(request) OPERATOR(pg_catalog.<) horizon THEN
         RAISE SQLSTATE 'MP003' USING MESSAGE = 'this request is older than the retention of outcomes';
     END IF;
-    PERFORM pg_catalog.set_config('mip_stock.request', request, true);
+    bound := pg_catalog.set_config('mip_stock.request', request, true);
     -- A commit runs a held cursor to its end, and so fails until the vote has closed this one.
     -- Unlike a deferred trigger it needs no write, and SET CONSTRAINTS does not set it off.
     EXECUTE 'DECLARE mip_unvoted NO SCROLL CURSOR WITH HOLD FOR SELECT mip.refuse_commit()';
@@ -62,23 +70,23 @@ END
 $$;
 
 -- Under a snapshot that is older than the winner, the primary key still refuses a second.
-CREATE FUNCTION mip.vote(gid text, instance int, fingerprint text, result text) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION mip.vote(gid text, instance int, fingerprint text, result text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    begun text := current_setting('mip_stock.request', true);
-    unvoted refcursor := 'mip_unvoted';
+    begun pg_catalog.text := pg_catalog.current_setting('mip_stock.request', true);
+    unvoted pg_catalog.refcursor := 'mip_unvoted';
 BEGIN
-    IF coalesce(begun, '') = '' THEN
+    IF (begun OPERATOR(pg_catalog.<>) '') IS NOT TRUE THEN
         RAISE invalid_transaction_state USING MESSAGE = 'mip.vote() needs an instance',
             HINT = 'Call mip.begin() first, and do not end the transaction in between.';
     END IF;
-    INSERT INTO mip.outcome VALUES (begun, gid, 1, fingerprint, result, clock_timestamp());
+    INSERT INTO mip.outcome VALUES (begun, gid, 1, fingerprint, result, pg_catalog.clock_timestamp());
     CLOSE unvoted;
 END
 $$;
 
 -- A null pid is that of a prepared transaction.
-CREATE FUNCTION mip.holders(request text) RETURNS TABLE (pid int)
+CREATE OR REPLACE FUNCTION mip.holders(request text) RETURNS TABLE (pid int)
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT l.pid FROM pg_locks l
@@ -88,9 +96,42 @@ BEGIN
 END
 $$;
 
+-- Returns once no session runs the request, or after about a second.  A cancel is enough for one
+-- that is in a statement, unless a savepoint catches it.  Only its end rolls back any other.
+-- A commit that is cancelled while it waits for a synchronous standby would report success.
+CREATE OR REPLACE FUNCTION mip.stop_holder(request text, holder int) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    patience timestamptz := clock_timestamp();
+    is_ended boolean := false;
+BEGIN
+    IF current_setting('synchronous_standby_names') = ''
+        AND EXISTS (SELECT FROM pg_stat_get_activity(holder) WHERE state = 'active') THEN
+        PERFORM pg_cancel_backend(pid) FROM mip.holders(request) WHERE pid = holder;
+        patience := patience + interval '200 ms';
+    END IF;
+    -- The wait of pg_terminate_backend() would poll only ten times a second.
+    FOR poll IN 1..1000 LOOP
+        IF NOT is_ended AND clock_timestamp() >= patience THEN
+            PERFORM pg_terminate_backend(pid) FROM mip.holders(request) WHERE pid = holder;
+            is_ended := true;
+        END IF;
+        EXIT WHEN NOT EXISTS (SELECT FROM mip.holders(request) WHERE pid = holder);
+        PERFORM pg_sleep(0.001);
+    END LOOP;
+END
+$$;
+
+-- Tells a takeover's cancel from any other: has the bound doubled, and been set in this last while?
+CREATE OR REPLACE FUNCTION mip.was_taken_over(id text, within interval, first_bound interval) RETURNS boolean
+LANGUAGE sql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM mip.takeover WHERE request = id AND bound > first_bound
+        AND forget_at - interval '1 hour' - bound >= clock_timestamp() - within)
+$$;
+
 -- Looks in the order in which an instance moves: running, prepared, committed.  So it misses
 -- none, provided that each look has a new snapshot.
-CREATE FUNCTION mip.instances(request text, stop_running boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION mip.instances(request text, stop_running boolean DEFAULT false)
 RETURNS TABLE (state text, gid text, instance int, fingerprint text, result text)
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -104,14 +145,9 @@ BEGIN
     SELECT * INTO holder FROM mip.holders(request);
     is_held := FOUND;
     IF stop_running AND holder.pid IS NOT NULL THEN
-        PERFORM pg_terminate_backend(holder.pid);
-        -- Its own wait would poll only ten times a second.
-        FOR poll IN 1..1000 LOOP
-            SELECT * INTO holder FROM mip.holders(request);
-            is_held := FOUND;
-            EXIT WHEN holder.pid IS NULL;
-            PERFORM pg_sleep(0.001);
-        END LOOP;
+        PERFORM mip.stop_holder(request, holder.pid);
+        SELECT * INTO holder FROM mip.holders(request);
+        is_held := FOUND;
     END IF;
 
     RETURN QUERY
@@ -137,3 +173,6 @@ $$;
 
 GRANT USAGE ON SCHEMA mip TO PUBLIC;
 REVOKE ALL ON FUNCTION mip.begin, mip.vote, mip.instances, mip.decision FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION mip.stop_holder, mip.was_taken_over TO PUBLIC;
+END
+$install$;

@@ -1,9 +1,10 @@
-package dev.txcache.failover;
+package dev.txcache.failover.internal.json;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.lang.reflect.Type;
@@ -13,11 +14,11 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Converts a request's result to and from the JSON that the sites store. */
-final class ResultJson {
+public final class ResultJson {
   private static final int MAX_BYTES = 256 * 1024;
 
   /** Ignores unknown properties, since the reader may be another build than the writer. */
-  private static final ObjectMapper MAPPER =
+  static final ObjectMapper MAPPER =
       baseMapper()
           .findAndAddModules()
           .disable(
@@ -37,16 +38,13 @@ final class ResultJson {
             SerializationFeature.WRITE_DURATIONS_AS_TIMESTAMPS);
   }
 
-  static String write(@Nullable Object result, Type type) {
+  public static String write(@Nullable Object result, Type type) {
     String json;
     try {
-      // Only the declared type tells whether elements need their type written beside them.
       json =
-          result instanceof Collection<?>
-                  || result instanceof Map<?, ?>
-                  || result instanceof Optional<?>
-              ? MAPPER.writerFor(MAPPER.constructType(type)).writeValueAsString(result)
-              : MAPPER.writeValueAsString(result);
+          result instanceof RawJson raw
+              ? raw.text()
+              : writerFor(result, type).writeValueAsString(result);
     } catch (JsonProcessingException e) {
       throw notStorable(type, e);
     }
@@ -58,15 +56,26 @@ final class ResultJson {
     return json;
   }
 
-  static @Nullable Object read(String json, Type type) throws JsonProcessingException {
-    return MAPPER.readValue(json, MAPPER.constructType(type));
+  /** Only the declared type tells whether elements need their type written beside them. */
+  private static ObjectWriter writerFor(@Nullable Object result, Type type) {
+    return result instanceof Collection<?>
+            || result instanceof Map<?, ?>
+            || result instanceof Optional<?>
+        ? MAPPER.writerFor(MAPPER.constructType(type))
+        : MAPPER.writer();
+  }
+
+  public static @Nullable Object read(String json, Type type) throws JsonProcessingException {
+    return type == RawJson.class
+        ? new RawJson(json)
+        : MAPPER.readValue(json, MAPPER.constructType(type));
   }
 
   /**
    * Reads a result before it commits. So the first caller gets the same as every retry, and nothing
    * commits that a retry could not read.
    */
-  static @Nullable Object readBack(String json, Type type) {
+  public static @Nullable Object readBack(String json, Type type) {
     try {
       return read(json, type);
     } catch (JsonProcessingException e) {

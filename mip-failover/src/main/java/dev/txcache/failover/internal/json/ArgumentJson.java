@@ -1,4 +1,4 @@
-package dev.txcache.failover;
+package dev.txcache.failover.internal.json;
 
 import static java.util.stream.Collectors.joining;
 
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a request's arguments as canonical JSON. Stored fingerprints depend on every byte. */
-final class ArgumentJson {
+public final class ArgumentJson {
   /** Reads fields only, so that neither a getter nor an annotation can hide or add a difference. */
   private static final ObjectMapper MAPPER =
       ResultJson.baseMapper()
@@ -109,7 +109,7 @@ final class ArgumentJson {
     }
   }
 
-  static String write(@Nullable Object value) {
+  public static String write(@Nullable Object value) {
     try {
       return MAPPER.writeValueAsString(value);
     } catch (JsonProcessingException e) {
