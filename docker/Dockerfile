@@ -47,13 +47,13 @@ ENV PATH=/usr/lib/postgresql/${PG_MAJOR}/bin:$PATH TXCACHE_EXTENSIONS=txcache
 USER 70:70
 
 FROM compiler AS patched
-ARG PG_MAJOR=15
+ARG MIP_MAJOR=15
 RUN install-packages bzip2 xz-utils patch perl bison flex libreadline-dev libssl-dev zlib1g-dev
 COPY launcher/common.sh launcher/mip-source.sh /project/launcher/
 COPY pg-patches/mip/patches /project/pg-patches/mip/patches
 WORKDIR /source
 RUN bash -ec 'root=/project; . $root/launcher/common.sh; . $root/launcher/mip-source.sh; mkdir -p "$(mip_cache)"; \
-      version=$(find_source "$PG_MAJOR"); unpack_patched /source "$version"' \
+      version=$(find_source "$MIP_MAJOR"); unpack_patched /source "$version"' \
  && ./configure --quiet --prefix=/opt/postgresql --without-icu --with-ssl=openssl \
  && make -s -j "$(nproc)" world-bin >/dev/null \
  && make -s install-world-bin >/dev/null

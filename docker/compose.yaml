@@ -11,6 +11,7 @@ x-build: &build
   args:
     BASE: ${TXCACHE_BASE:-docker.io/library/debian:bookworm-slim}
     PG_MAJOR: ${TXCACHE_PG_MAJOR:-15}
+    MIP_MAJOR: ${TXCACHE_MIP_MAJOR:-15}
 
 x-url: &url jdbc:postgresql://database/shop?user=postgres&password=demonstration
 x-secret: &secret only-for-the-demonstration

@@ -17,6 +17,7 @@ build_images() {
   has_engine || fail "no container engine answers. Start Docker, or set DOCKER_HOST"
   [[ -z ${TXCACHE_BASE:-} ]] || options+=(--build-arg "BASE=$TXCACHE_BASE")
   [[ -z ${TXCACHE_PG_MAJOR:-} ]] || options+=(--build-arg "PG_MAJOR=$TXCACHE_PG_MAJOR")
+  [[ -z ${TXCACHE_MIP_MAJOR:-} ]] || options+=(--build-arg "MIP_MAJOR=$TXCACHE_MIP_MAJOR")
   for image; do
     tag=localhost/txcache/$image:$(project_version)
     say "building $tag"

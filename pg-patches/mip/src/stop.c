@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "storage/proc.h"
 #include "storage/procsignal.h"
+#include "storage/sinvaladt.h"
 #include "utils/backend_status.h"
 #include "utils/timeout.h"
 
@@ -27,7 +28,8 @@
 #define STOPPED_MESSAGE "this instance was stopped in favour of another"
 
 /* Of the stopper. */
-static VirtualTransactionId awaited;
+static volatile PGPROC *awaited;
+static LocalTransactionId awaited_xid;
 
 /* Of the instance. */
 static const Family *own_family;
@@ -36,13 +38,13 @@ static bool must_stop;
 /* The transaction block has failed without an error, and the client has not left it yet. */
 static bool was_stopped_idle;
 
-/* Runs in a signal handler too. */
+/* Runs in a signal handler too, and so takes no lock. */
 static void
 end_awaited_session(void)
 {
-	int			pid = mip_process_of(awaited);
+	int			pid = awaited->pid;
 
-	if (pid != 0)
+	if (pid != 0 && PROC_LOCAL_XID(awaited) == awaited_xid)
 		(void) kill(pid, SIGTERM);
 }
 
@@ -53,7 +55,10 @@ await_rollback(VirtualTransactionId instance)
 
 	if (grace == MAX_TIMEOUTS)
 		grace = RegisterTimeout(USER_TIMEOUT, end_awaited_session);
-	awaited = instance;
+	awaited = ProcNumberGetProc(PROC_NUMBER(instance));
+	awaited_xid = instance.localTransactionId;
+	if (awaited == NULL)
+		return;
 	enable_timeout_after(grace, GRACE_MILLISECONDS);
 	PG_TRY();
 	{

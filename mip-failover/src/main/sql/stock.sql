@@ -2,13 +2,16 @@
 -- Without the patches, a site has one instance of a request at a time: the holder of an advisory lock.
 CREATE OR REPLACE FUNCTION mip.strategy() RETURNS text LANGUAGE sql AS $$ SELECT 'stock 3' $$;
 
-CREATE OR REPLACE FUNCTION mip.lock_key(request text) RETURNS int8
-LANGUAGE plpgsql STABLE STRICT AS $$
-BEGIN
-    RETURN ('x' || pg_catalog.left(pg_catalog.encode(
-        pg_catalog.sha256(pg_catalog.convert_to(request, 'UTF8')), 'hex'), 16))::bit(64)::int8;
-END
-$$;
+-- A body in this form is parsed now, so a caller's search_path cannot change its meaning.
+CREATE OR REPLACE FUNCTION mip.lock_key(request text) RETURNS int8 LANGUAGE sql STABLE
+RETURN ('x' || pg_catalog.left(pg_catalog.encode(
+    pg_catalog.sha256(pg_catalog.convert_to(request, 'UTF8')), 'hex'), 16))::bit(64)::bigint;
+
+CREATE OR REPLACE FUNCTION mip.issued_at(request text) RETURNS timestamptz LANGUAGE sql IMMUTABLE
+RETURN (CASE WHEN request ~ '^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'
+    THEN pg_catalog.to_timestamp(
+        ('x' || pg_catalog.left(pg_catalog.replace(request, '-', ''), 12))::bit(48)::bigint / 1000.0)
+END);
 
 -- The outcome is read before the horizon: a purge that has removed the one has moved the other.
 CREATE OR REPLACE FUNCTION mip.decision(request text)
@@ -173,6 +176,7 @@ $$;
 
 GRANT USAGE ON SCHEMA mip TO PUBLIC;
 REVOKE ALL ON FUNCTION mip.begin, mip.vote, mip.instances, mip.decision FROM PUBLIC;
+-- An upgrade needs no new grant, whatever the default privileges are.
 GRANT EXECUTE ON FUNCTION mip.stop_holder, mip.was_taken_over TO PUBLIC;
 END
 $install$;

@@ -10,8 +10,8 @@ import dev.txcache.failover.internal.protocol.HandlerCall;
 import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -19,20 +19,25 @@ import org.jspecify.annotations.Nullable;
 public final class Request {
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  private final String id;
-  private final Function<List<String>, Fingerprint> fingerprintAt;
-  private final List<String> sites;
-  private final @Nullable HandlerCall handlerCall;
-
-  private Request(
-      String id,
+  /**
+   * All of a request but its id and sites.
+   *
+   * @param hasUnchangedArguments whether a run has left them fit for another
+   */
+  private record Content(
       Function<List<String>, Fingerprint> fingerprintAt,
-      List<String> sites,
-      @Nullable HandlerCall handlerCall) {
+      BooleanSupplier hasUnchangedArguments,
+      @Nullable String ownId,
+      boolean waitsForResult) {}
+
+  private final String id;
+  private final Content content;
+  private final List<String> sites;
+
+  private Request(String id, Content content, List<String> sites) {
     this.id = id;
-    this.fingerprintAt = fingerprintAt;
+    this.content = content;
     this.sites = sites;
-    this.handlerCall = handlerCall;
   }
 
   /**
@@ -46,12 +51,13 @@ public final class Request {
     checkId(id);
     Object only = arguments != null && arguments.length == 1 ? arguments[0] : null;
     if (only instanceof HandlerCall call) {
-      return new Request(id, fingerprintOf(call), List.of(), call);
+      return new Request(id, contentOf(call), List.of());
     } else if (only instanceof BeanCall call) {
-      return new Request(id, fingerprintOf(call), List.of(), null);
+      return new Request(id, contentOf(call), List.of());
     }
     String json = ArgumentJson.write(arguments);
-    return new Request(id, at -> Fingerprint.of(at, json, null), List.of(), null);
+    return new Request(
+        id, new Content(at -> Fingerprint.of(at, json, null), () -> true, null, true), List.of());
   }
 
   /** Returns a request whose id is the text of a UUID. */
@@ -73,8 +79,7 @@ public final class Request {
     if (sites.length == 0) {
       throw new IllegalArgumentException("A request needs at least one site.");
     }
-    return new Request(
-        id, fingerprintAt, Arrays.stream(sites).distinct().sorted().toList(), handlerCall);
+    return new Request(id, content, Arrays.stream(sites).distinct().sorted().toList());
   }
 
   public String id() {
@@ -87,43 +92,62 @@ public final class Request {
   }
 
   Fingerprint fingerprint(List<String> at) {
-    return fingerprintAt.apply(at);
+    return content.fingerprintAt.apply(at);
   }
 
-  boolean waitsForRunning() {
-    return handlerCall == null || handlerCall.waits();
+  /** Returns false if it reports a running instance at once. */
+  boolean waitsForResult() {
+    return content.waitsForResult;
+  }
+
+  boolean hasUnchangedArguments() {
+    return content.hasUnchangedArguments.getAsBoolean();
   }
 
   /** Returns whether it has another id, for when some other owner has committed this one. */
   boolean hasOwnId() {
-    return handlerCall != null && handlerCall.ownId() != null && !id.equals(handlerCall.ownId());
+    return content.ownId != null && !id.equals(content.ownId);
   }
 
   Request withOwnId() {
-    return new Request(
-        requireNonNull(requireNonNull(handlerCall).ownId()), fingerprintAt, sites, handlerCall);
+    return new Request(requireNonNull(content.ownId), content, sites);
   }
 
-  /** The JSON is written now, since the work may change its arguments. */
-  private static Function<List<String>, Fingerprint> fingerprintOf(BeanCall call) {
-    String json = ArgumentJson.write(new Object[] {call.signature(), call.arguments().toArray()});
-    return at -> Fingerprint.of(at, json, call.bean());
+  private static Content contentOf(BeanCall call) {
+    Object[] compared = comparedOf(call);
+    String json = ArgumentJson.write(compared);
+    return new Content(
+        at -> Fingerprint.of(at, json, call.bean()),
+        () -> json.equals(jsonIfPlain(compared)),
+        null,
+        true);
   }
 
-  private static Function<List<String>, Fingerprint> fingerprintOf(HandlerCall call) {
-    Optional<Function<List<String>, Fingerprint>> earlier = earlierFingerprintOf(call);
-    return at ->
-        Fingerprint.owned(
-            at, call.payload(), call.owner(), earlier.map(each -> each.apply(at)).orElse(null));
+  private static Content contentOf(HandlerCall call) {
+    String inputs = jsonIfPlain(call.inputs());
+    BeanCall bean = call.asBeanCall();
+    String asBean = bean == null ? null : jsonIfPlain(comparedOf(bean));
+    return new Content(
+        at ->
+            Fingerprint.owned(
+                at,
+                call.payload(),
+                call.owner(),
+                bean == null || asBean == null ? null : Fingerprint.of(at, asBean, bean.bean())),
+        () -> inputs != null && inputs.equals(jsonIfPlain(call.inputs())),
+        call.ownId(),
+        call.waits());
   }
 
-  private static Optional<Function<List<String>, Fingerprint>> earlierFingerprintOf(
-      HandlerCall call) {
+  private static Object[] comparedOf(BeanCall call) {
+    return new Object[] {call.signature(), call.arguments().toArray()};
+  }
+
+  private static @Nullable String jsonIfPlain(Object value) {
     try {
-      return Optional.ofNullable(call.asBeanCall()).map(Request::fingerprintOf);
+      return ArgumentJson.write(value);
     } catch (IllegalArgumentException e) {
-      // A call with such arguments was never stored.
-      return Optional.empty();
+      return null;
     }
   }
 
@@ -135,10 +159,12 @@ public final class Request {
           "A request id must have from 1 to %s bytes, not %s."
               .formatted(Gid.MAX_REQUEST_BYTES, bytes));
     }
-    if (id.codePoints()
-        .anyMatch(c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE)) {
-      throw new IllegalArgumentException(
-          "A request id must not have control characters, or half a surrogate pair.");
+    for (int i = 0; i < id.length(); i = id.offsetByCodePoints(i, 1)) {
+      int type = Character.getType(id.codePointAt(i));
+      if (type == Character.CONTROL || type == Character.SURROGATE) {
+        throw new IllegalArgumentException(
+            "A request id must not have control characters, or half a surrogate pair.");
+      }
     }
   }
 }

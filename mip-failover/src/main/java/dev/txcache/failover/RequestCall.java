@@ -66,6 +66,11 @@ final class RequestCall {
           return result.value;
         }
         endInstance();
+        if (!request.hasUnchangedArguments()) {
+          throw onUnknownOutcome(
+              new SQLException(
+                  "The method has changed its arguments, so this call cannot run it again."));
+        }
         counters.reruns.increment();
       }
     } finally {
@@ -136,7 +141,7 @@ final class RequestCall {
   }
 
   private TakeoverPolicy ordinaryPolicy() {
-    return TakeoverPolicy.whenSiteAllows(connections, takeOverAfter, request.waitsForRunning());
+    return TakeoverPolicy.whenSiteAllows(connections, takeOverAfter, request.waitsForResult());
   }
 
   private boolean canStepAsideFor(String storedFingerprint) {

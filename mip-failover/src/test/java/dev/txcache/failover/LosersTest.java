@@ -91,6 +91,22 @@ class LosersTest {
     }
   }
 
+  @EachStrategy
+  void aCancelThatIsReportedAfterTheLastPrepareUndoesNothing(Strategy strategy)
+      throws SQLException {
+    Faults.Hook lateCancel =
+        (step, site, connection) -> {
+          if (step == Faults.Step.AFTER_VOTE && site.equals("b")) {
+            throw new SQLException("canceling statement due to user request", "57014");
+          }
+        };
+    try (Shop shop = new Shop(strategy);
+        Coordinator coordinator = shop.builder(lateCancel).build()) {
+      assertThat(Shop.buy(coordinator, "r", "original")).isEqualTo("original");
+      shop.assertSold("r,original");
+    }
+  }
+
   @Test
   @Tag("slow")
   void aWinnerThatTheLastSiteNamesIsCommittedThereFirstAndUnread() throws SQLException {

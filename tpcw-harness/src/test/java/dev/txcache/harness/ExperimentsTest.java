@@ -217,6 +217,10 @@ class ExperimentsTest {
     }
     assertThat(results.get("Siblings", "round trips").samples())
         .isEqualTo(results.get("Plain 2PC", "round trips").samples());
+    assertThat(results.get("One stock site", "round trips").samples())
+        .isEqualTo(results.get("Plain transaction", "round trips").samples());
+    assertThat(results.get("Siblings, original prepared at both", "round trips").samples())
+        .containsOnly(5.0);
     for (String request : List.of("Buy Confirm", "Admin Confirm")) {
       assertThat(results.all(request, Turn.ERRORS).samples()).hasSize(5).containsOnly(0.0);
     }

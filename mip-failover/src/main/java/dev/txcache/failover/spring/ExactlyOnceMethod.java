@@ -3,6 +3,7 @@ package dev.txcache.failover.spring;
 import static java.util.stream.Collectors.joining;
 
 import dev.txcache.failover.Request;
+import dev.txcache.failover.internal.json.ResultJson;
 import dev.txcache.failover.internal.json.StorableTypes;
 import dev.txcache.failover.internal.web.Handler;
 import java.lang.reflect.Method;
@@ -23,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ParameterNameDiscoverer;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -80,14 +80,14 @@ record ExactlyOnceMethod(
               .formatted(returned.getSimpleName()));
     }
     Type resultType =
-        returned == void.class
-            ? Object.class
-            : GenericTypeResolver.resolveType(method.getGenericReturnType(), targetClass);
+        returned == void.class ? Object.class : ResultJson.resultTypeOf(method, targetClass);
     Optional<String> problem =
-        handler != null && handler.writesBody()
-            ? handler.problem()
-            : StorableTypes.problemOf(resultType)
-                .map("must return what can go to JSON and back, as a record does: %s"::formatted);
+        Optional.ofNullable(handler).flatMap(each -> each.problem(targetClass));
+    if (problem.isEmpty() && (handler == null || !handler.writesBody())) {
+      problem =
+          StorableTypes.problemOf(resultType)
+              .map("must return what can go to JSON and back, as a record does: %s"::formatted);
+    }
     if (problem.isPresent()) {
       throw misuse(method, problem.get());
     }

@@ -22,6 +22,7 @@ import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotationMetadata;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.servlet.handler.MappedInterceptor;
 
 /**
@@ -65,8 +66,17 @@ public class FailoverAutoConfiguration {
     }
 
     @Bean
-    static MvcHooks exactlyOnceMvcHooks(HandlerAdvisor advisor) {
-      return new MvcHooks(mapped -> advisor.handlerOf(mapped.getMethod(), mapped.getBeanType()));
+    static MvcHooks exactlyOnceMvcHooks(
+        HandlerAdvisor advisor, ObjectProvider<KeyOwnerResolver> resolvers) {
+      KeyOwnerResolver byPrincipal =
+          request ->
+              request.getUserPrincipal() == null ? null : request.getUserPrincipal().getName();
+      // It is looked up late, since a post-processor is created before other beans.
+      SingletonSupplier<KeyOwnerResolver> resolver =
+          SingletonSupplier.of(() -> resolvers.getIfAvailable(() -> byPrincipal));
+      return new MvcHooks(
+          mapped -> advisor.handlerOf(mapped.getMethod(), mapped.getBeanType()),
+          request -> resolver.obtain().ownerOf(request));
     }
 
     /** Every handler mapping finds this, however the application configures Spring MVC. */

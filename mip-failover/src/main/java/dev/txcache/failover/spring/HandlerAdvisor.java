@@ -8,12 +8,16 @@ import dev.txcache.failover.internal.json.RawJson;
 import dev.txcache.failover.internal.web.Exchange;
 import dev.txcache.failover.internal.web.Handler;
 import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
+import org.springframework.core.MethodClassKey;
 import org.springframework.core.annotation.AnnotationUtils;
 
 /**
@@ -25,6 +29,8 @@ final class HandlerAdvisor extends StaticMethodMatcherPointcutAdvisor {
   private static final int ORDER = 425;
 
   private final transient ExactlyOnceAdvisor beanAdvisor;
+  private final transient Map<MethodClassKey, Optional<Handler>> handlers =
+      new ConcurrentHashMap<>();
 
   HandlerAdvisor(ExactlyOnceAdvisor beanAdvisor) {
     this.beanAdvisor = beanAdvisor;
@@ -35,12 +41,18 @@ final class HandlerAdvisor extends StaticMethodMatcherPointcutAdvisor {
   @Override
   public boolean matches(Method method, Class<?> targetClass) {
     return AnnotationUtils.isCandidateClass(targetClass, ExactlyOnce.class)
+        && beanAdvisor.methodFor(method, targetClass) != null
         && handlerOf(method, targetClass) != null;
   }
 
   @Nullable Handler handlerOf(Method method, Class<?> targetClass) {
-    ExactlyOnceMethod annotated = beanAdvisor.methodFor(method, targetClass);
-    return annotated == null ? null : annotated.handler();
+    return handlers
+        .computeIfAbsent(
+            new MethodClassKey(method, targetClass),
+            key ->
+                Optional.ofNullable(beanAdvisor.methodFor(method, targetClass))
+                    .map(ExactlyOnceMethod::handler))
+        .orElse(null);
   }
 
   private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {

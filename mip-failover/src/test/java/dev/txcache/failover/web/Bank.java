@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.spring.ExactlyOnce;
+import dev.txcache.failover.spring.KeyOwnerResolver;
 import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -36,7 +38,6 @@ import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
 import org.springframework.stereotype.Controller;
-import org.springframework.ui.Model;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -47,6 +48,7 @@ import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.multipart.MultipartFile;
+import org.springframework.web.service.annotation.PostExchange;
 
 /** An application with {@link ExactlyOnce} handlers. Any name logs in, with any password. */
 @EnableAutoConfiguration
@@ -96,6 +98,19 @@ class Bank {
       return ResponseEntity.created(URI.create("/payments/" + payment.id))
           .header("X-Tag", "a", "b")
           .body(payment);
+    }
+
+    @ExactlyOnce
+    @PostExchange("/exchange/{account}")
+    public int exchange(@PathVariable int account) {
+      return insert(account, 0);
+    }
+
+    @ExactlyOnce
+    @PostMapping("/doubled")
+    public int doubled(@RequestBody Payment payment) {
+      payment.amount *= 2;
+      return insert(1, payment.amount);
     }
 
     @ExactlyOnce
@@ -193,7 +208,7 @@ class Bank {
 
     @ExactlyOnce
     @PostMapping("/form")
-    public String form(@RequestParam String token, Model model) {
+    public String form(@RequestParam String token) {
       return "redirect:/payments/"
           + jdbc.sql("INSERT INTO payment DEFAULT VALUES RETURNING id")
               .query(Integer.class)
@@ -213,6 +228,15 @@ class Bank {
       return ResponseEntity.status(e instanceof AccessDeniedException ? 403 : 500)
           .body(e.getMessage());
     }
+  }
+
+  @Bean
+  @ConditionalOnProperty("realms")
+  KeyOwnerResolver owners() {
+    return request ->
+        request.getUserPrincipal() == null
+            ? null
+            : request.getHeader("X-Realm") + "/" + request.getUserPrincipal().getName();
   }
 
   @Bean

@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +27,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 
 /** {@code @ExactlyOnce} on Spring MVC handlers, as an HTTP client sees it. */
@@ -159,7 +161,7 @@ class HandlerTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"/count", "/keyed?amount=1"})
+  @ValueSource(strings = {"/count", "/keyed?amount=1", "/exchange/1"})
   void aKeyBelongsToItsUserAndItsEndpoint(String path) {
     HttpResponse<String> ann = post(path).as("ann").runs();
     HttpResponse<String> bob = post(path).as("bob").runs();
@@ -240,6 +242,45 @@ class HandlerTest {
     post(PAY).json(FIVE).replays(first.join());
     assertThat(bank.getBean(Coordinator.class).statistics().inProgress()).isPositive();
     assertPayments(1);
+  }
+
+  @Test
+  void aTakeoverRunsTheHandlerAgainOnlyOnUnchangedArguments() throws SQLException {
+    try (ConfigurableApplicationContext hasty =
+        Bank.start(database.url(), "txcache.failover.take-over-after=1ms", "realms=true")) {
+      assertThat(statusesOfRetries(hasty, PAY)).endsWith(201).doesNotContain(503);
+      assertThat(statusesOfRetries(hasty, "/doubled")).endsWith(503, 200);
+      assertThat(database.query("SELECT amount FROM payment ORDER BY id")).isEqualTo("5;10");
+
+      HttpResponse<String> first =
+          new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "a").runs();
+      new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "b").runs();
+      new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "a").replays(first);
+    }
+  }
+
+  /** The original's node has hung, with the request's lock. */
+  private List<Integer> statusesOfRetries(ApplicationContext node, String path)
+      throws SQLException {
+    String ownKey = UUID.randomUUID().toString();
+    new Call(node, path).key(ownKey).json(FIVE).runs();
+    String id = database.query("DELETE FROM mip.outcome RETURNING request");
+    database.execute("DELETE FROM payment WHERE id = (SELECT max(id) FROM payment)");
+    List<Integer> statuses = new ArrayList<>();
+    Connection hung = database.connect();
+    try {
+      Sql.execute(hung, "BEGIN", "SELECT mip.begin('" + id + "')");
+      soon()
+          .until(
+              () -> {
+                statuses.add(new Call(node, path).key(ownKey).json(FIVE).send().statusCode());
+                return statuses.get(statuses.size() - 1) < 300;
+              });
+    } finally {
+      hung.abort(Runnable::run);
+    }
+    database.execute("DELETE FROM mip.outcome");
+    return statuses;
   }
 
   @Test

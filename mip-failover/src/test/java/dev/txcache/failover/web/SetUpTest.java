@@ -16,7 +16,10 @@ import dev.txcache.testing.Cluster;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.PgBouncer;
 import dev.txcache.testing.Sql;
+import jakarta.persistence.Entity;
+import jakarta.persistence.Id;
 import java.io.InputStream;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,7 +39,12 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.http.ResponseEntity;
+import org.springframework.stereotype.Controller;
+import org.springframework.ui.Model;
+import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestHeader;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
 import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
@@ -145,9 +153,41 @@ class SetUpTest {
     public void call(InputStream body) {}
   }
 
+  @RestController
+  static class Ambiguous {
+    @ExactlyOnce
+    @PostMapping("/a")
+    public void call(@RequestHeader("X-Request-Id") String id) {}
+  }
+
+  @RestController
+  static class OfPathEntity {
+    @Entity
+    static class Account {
+      @Id int id;
+    }
+
+    @ExactlyOnce
+    @PostMapping("/{account}")
+    public void call(@PathVariable Account account) {}
+  }
+
+  @Controller
+  static class Modelling {
+    @ExactlyOnce
+    @PostMapping("/a")
+    public String call(@RequestParam String token, Model model) {
+      return "page";
+    }
+  }
+
   static class Service<T> {
     @ExactlyOnce
     public T call(String id) {
+      return value();
+    }
+
+    T value() {
       return null;
     }
   }
@@ -175,9 +215,30 @@ class SetUpTest {
 
   static class OfTree extends Service<List<Tree>> {}
 
+  static class OfReceipts extends Service<List<Bank.Receipt>> {
+    @Override
+    List<Bank.Receipt> value() {
+      return List.of(new Bank.Receipt(1, BigDecimal.ONE));
+    }
+  }
+
+  @Test
+  void anInheritedResultTypeKeepsItsArguments() {
+    try (Database database = Servers.newSite(Strategy.STOCK);
+        AnnotationConfigApplicationContext context = start(OfReceipts.class, database)) {
+      assertThat(context.getBean(OfReceipts.class).call("r")).isEqualTo(new OfReceipts().value());
+    }
+  }
+
   @Test
   void aResultThatCannotBeStoredStopsTheStart() {
     Map.of(
+            Ambiguous.class,
+            "may be meant as its id",
+            OfPathEntity.class,
+            "from outside its transaction",
+            Modelling.class,
+            "no model on a replay",
             Streaming.class,
             "cannot return a StreamingResponseBody",
             Emitting.class,
@@ -192,18 +253,20 @@ class SetUpTest {
             "no way to create a java.lang.Runnable")
         .forEach(
             (bean, problem) ->
-                assertThatThrownBy(() -> startWith(bean))
-                    .as("%s", bean)
+                assertThatThrownBy(() -> startWith(bean), "%s", bean)
                     .hasStackTraceContaining(problem));
     startWith(OfTree.class);
   }
 
   private static void startWith(Class<?> bean) {
-    try (AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext()) {
-      context.register(FailoverAutoConfiguration.class, bean);
-      context.registerBean(
-          DataSource.class, () -> Servers.unpooled(Cluster.shared().admin().url()));
-      context.refresh();
-    }
+    start(bean, Cluster.shared().admin()).close();
+  }
+
+  private static AnnotationConfigApplicationContext start(Class<?> bean, Database database) {
+    AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
+    context.register(FailoverAutoConfiguration.class, bean);
+    context.registerBean(DataSource.class, () -> Servers.unpooled(database.url()));
+    context.refresh();
+    return context;
   }
 }

@@ -22,14 +22,21 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
   /** Loads both sites, without the cache's extension, and runs the set-up at each. */
   public static SplitStore create(Server orders, Server stock, Tpcw tpcw, int carts, String setUp)
       throws IOException, SQLException {
+    String stockUrl = stock.copyOf(tpcw);
+    Sql.execute(stockUrl, setUp);
+    SplitStore whole = unsplit(orders, tpcw, carts, setUp);
+    Sql.execute(whole.ordersUrl, "DROP TABLE item");
+    return new SplitStore(whole.ordersUrl, stockUrl, whole.items, whole.firstOrders);
+  }
+
+  /** Does the same with orders and stock at one site. */
+  public static SplitStore unsplit(Server server, Tpcw tpcw, int carts, String setUp)
+      throws IOException, SQLException {
     Scale scale = tpcw.scale();
-    SplitStore store =
-        new SplitStore(orders.copyOf(tpcw), stock.copyOf(tpcw), scale.items(), scale.orders());
-    for (String url : List.of(store.ordersUrl, store.stockUrl)) {
-      Sql.execute(url, setUp);
-    }
+    String url = server.copyOf(tpcw);
     Sql.execute(
-        store.ordersUrl,
+        url,
+        setUp,
         "INSERT INTO shopping_cart (sc_id, sc_c_id) SELECT id, 1 + id * %d::int8 %% %d FROM generate_series(1, %d) id"
             .formatted(STRIDE, scale.customers(), carts),
         """
@@ -37,9 +44,12 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
         FROM shopping_cart, generate_series(1, %1$d) line, item WHERE i_id = 1 + (sc_id * %1$d + line) * %2$d::int8 %% %3$d
         """
             .formatted(LINES_PER_CART, STRIDE, scale.items()),
-        "DROP TABLE item",
         "VACUUM ANALYZE");
-    return store;
+    return new SplitStore(url, url, scale.items(), scale.orders());
+  }
+
+  public boolean isOneSite() {
+    return ordersUrl.equals(stockUrl);
   }
 
   /** Takes the orders back to those that were loaded. */
@@ -79,7 +89,14 @@ public record SplitStore(String ordersUrl, String stockUrl, int items, int first
                       .query(Integer.class)
                       .single()
                   == 1);
-      syncs += jdbc.sql("SELECT wal_sync FROM pg_stat_wal").query(Long.class).single();
+      boolean is18 = jdbc.sql("SHOW server_version_num").query(Integer.class).single() >= 180_000;
+      syncs +=
+          jdbc.sql(
+                  is18
+                      ? "SELECT sum(fsyncs) FROM pg_stat_io WHERE object = 'wal'"
+                      : "SELECT wal_sync FROM pg_stat_wal")
+              .query(Long.class)
+              .single();
     }
     return syncs;
   }

@@ -73,17 +73,22 @@ public final class Till implements AutoCloseable {
       new AdminConfirm(JdbcClient.create(orders), JdbcClient.create(stock), event -> {});
   private final Coordinator coordinator;
   private final int items;
+  private final String stockSite;
 
   /** With a gate, each statement of the protocol must pass that first. */
   Till(String name, SplitStore store, @Nullable Gate gate) {
     this.name = name;
     this.items = store.items();
     this.ordersPool = Sql.pool(store.ordersUrl(), 1);
-    this.stockPool = Sql.pool(store.stockUrl(), 1);
+    this.stockPool = store.isOneSite() ? ordersPool : Sql.pool(store.stockUrl(), 1);
+    this.stockSite = store.isOneSite() ? "orders" : "stock";
+    Coordinator.Builder builder =
+        Coordinator.builder().site("orders", gate == null ? ordersPool : gate.before(ordersPool));
+    if (!store.isOneSite()) {
+      builder.site(stockSite, gate == null ? stockPool : gate.before(stockPool));
+    }
     this.coordinator =
-        Coordinator.builder()
-            .site("orders", gate == null ? ordersPool : gate.before(ordersPool))
-            .site("stock", gate == null ? stockPool : gate.before(stockPool))
+        builder
             .sweeps(false)
             // What is measured is the takeover, and not the wait for the original before it.
             .takeOverAfter(Duration.ofMillis(1))
@@ -104,10 +109,20 @@ public final class Till implements AutoCloseable {
         Outcome.class,
         instance -> {
           Outcome outcome =
-              confirm(instance.connection("orders"), instance.connection("stock"), job, number);
+              confirm(instance.connection("orders"), instance.connection(stockSite), job, number);
           afterWork.run();
           return outcome;
         });
+  }
+
+  /** For a store with one site. */
+  public Outcome inOneTransaction(Job job, int number) throws SQLException {
+    try (Connection connection = ordersPool.getConnection()) {
+      connection.setAutoCommit(false);
+      Outcome outcome = confirm(connection, connection, job, number);
+      connection.commit();
+      return outcome;
+    }
   }
 
   /** Two-phase commit at its cheapest: with no log, so that a crash would leave it in doubt. */

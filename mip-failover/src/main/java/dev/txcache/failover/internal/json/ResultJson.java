@@ -3,10 +3,13 @@ package dev.txcache.failover.internal.json;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.type.TypeBindings;
+import java.lang.reflect.Method;
 import java.lang.reflect.Type;
 import java.util.Collection;
 import java.util.Map;
@@ -36,6 +39,16 @@ public final class ResultJson {
         .disable(
             SerializationFeature.WRITE_DATES_AS_TIMESTAMPS,
             SerializationFeature.WRITE_DURATIONS_AS_TIMESTAMPS);
+  }
+
+  /** Returns a method's result type as a subclass has it, with the type's own arguments. */
+  public static Type resultTypeOf(Method method, Class<?> owner) {
+    JavaType declarer = MAPPER.constructType(owner).findSuperType(method.getDeclaringClass());
+    return MAPPER
+        .getTypeFactory()
+        .resolveMemberType(
+            method.getGenericReturnType(),
+            declarer == null ? TypeBindings.emptyBindings() : declarer.getBindings());
   }
 
   public static String write(@Nullable Object result, Type type) {

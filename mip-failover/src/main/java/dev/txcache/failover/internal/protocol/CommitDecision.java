@@ -33,7 +33,7 @@ public record CommitDecision(@Nullable String winner, Set<String> losers) {
       }
     }
     for (String token : states.get(0).prepared()) {
-      if (states.stream().allMatch(state -> state.prepared().contains(token))) {
+      if (isPreparedEverywhere(token, states)) {
         return new CommitDecision(token, Set.of());
       }
     }
@@ -46,5 +46,14 @@ public record CommitDecision(@Nullable String winner, Set<String> losers) {
       seen.addAll(state.prepared());
     }
     return new CommitDecision(null, Set.copyOf(losers));
+  }
+
+  private static boolean isPreparedEverywhere(String token, List<SiteState> states) {
+    for (SiteState state : states) {
+      if (!state.prepared().contains(token)) {
+        return false;
+      }
+    }
+    return true;
   }
 }

@@ -40,7 +40,7 @@ public enum Strategy {
 
   /** Returns whether a takeover may cancel a statement, rather than end its session. */
   public static boolean cancels(String version) {
-    return version.equals("stock 3");
+    return ofVersion(version) == STOCK && !version.matches(".* [12]");
   }
 
   public String upgradeStep() {

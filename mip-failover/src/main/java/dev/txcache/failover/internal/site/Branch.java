@@ -267,10 +267,8 @@ public final class Branch {
     try {
       sendVote(open, number, fingerprint, result);
     } catch (SQLException e) {
-      mayHaveVoted =
-          e.getSQLState() == null
-              || SqlStates.isConnectionFailure(e.getSQLState())
-              || open.isClosed();
+      // A cancel or a time-out can be reported after the transaction has prepared.
+      mayHaveVoted = !SqlStates.provesNoVote(e.getSQLState());
       throw e;
     }
     return gid.strategy() == Strategy.SIBLINGS
@@ -314,7 +312,7 @@ public final class Branch {
     }
     List<String> words = List.of(report.split(" ", -1));
     List<String> prepared = words.subList(1, words.size());
-    for (String token : prepared) {
+    for (String token : prepared.subList(0, prepared.size() - 1)) {
       connections.checkSameDatabases(connections.gid(token, siteConnection), siteConnection);
     }
     return new VoteResult(Integer.parseInt(words.get(0)), new SiteState(null, prepared, true));

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  * change a setting that {@link BoundStatement} cannot see. Only {@code cancel} is thread-safe.
  */
 final class FirstStatement implements InvocationHandler {
-  private static final Pattern SINGLE_QUERY =
-      Pattern.compile("(?i)[\\s(]*+(select|insert|update|delete|with|merge)\\b[^;]*+[;\\s]*+");
+  private static final Pattern QUERY_START =
+      Pattern.compile("(?i)[\\s(]*+(select|insert|update|delete|with|merge)\\b");
   private static final Set<String> EXECUTE_METHODS =
       Set.of("execute", "executeQuery", "executeUpdate", "executeLargeUpdate");
   private static final Set<String> LAST_EXECUTION_METHODS =
@@ -60,7 +60,9 @@ final class FirstStatement implements InvocationHandler {
   }
 
   static boolean canBePrefixed(String sql) {
-    return SINGLE_QUERY.matcher(sql).matches();
+    int end = sql.indexOf(';');
+    return QUERY_START.matcher(sql).lookingAt()
+        && (end < 0 || sql.substring(end).replace(";", "").isBlank());
   }
 
   static PreparedStatement wrap(Branch branch, PreparedStatement plain, String sql) {

@@ -2,6 +2,7 @@ package dev.txcache.failover.internal.site;
 
 import java.sql.SQLException;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The SQLSTATEs that the protocol acts on. */
 public final class SqlStates {
@@ -44,9 +45,12 @@ public final class SqlStates {
     return state.equals("40001") || state.equals("40P01") || state.equals("55P03");
   }
 
-  /** Returns whether the connection or server failed, so the statement may still take effect. */
-  public static boolean isConnectionFailure(String state) {
-    return Stream.of("08", "57P", "58", "XX").anyMatch(state::startsWith);
+  /**
+   * Returns whether a vote has failed for certain: by a refusal, a constraint or an earlier error.
+   */
+  static boolean provesNoVote(@Nullable String state) {
+    return state != null
+        && (state.startsWith("MP") || state.startsWith("23") || state.equals("25P02"));
   }
 
   /** Returns whether another session has finished a prepared transaction, or is doing so. */

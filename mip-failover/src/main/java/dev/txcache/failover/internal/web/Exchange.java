@@ -15,8 +15,8 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.reflect.Array;
 import java.lang.reflect.Type;
-import java.security.Principal;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -26,12 +26,12 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.http.HttpEntity;
+import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.context.request.ServletWebRequest;
 import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.method.support.HandlerMethodReturnValueHandler;
 import org.springframework.web.method.support.ModelAndViewContainer;
 import org.springframework.web.multipart.MultipartRequest;
 import org.springframework.web.servlet.HandlerMapping;
@@ -49,7 +49,7 @@ public final class Exchange {
   private final HttpServletResponse response;
   private final HandlerMethod mapped;
   private final Handler handler;
-  private final HandlerMethodReturnValueHandler renderer;
+  private final Mvc mvc;
   private final @Nullable IdempotencyKey key;
   private String bodyDigest = "";
   private @Nullable ResponseHeaders headers;
@@ -63,12 +63,12 @@ public final class Exchange {
       HttpServletResponse response,
       HandlerMethod mapped,
       Handler handler,
-      HandlerMethodReturnValueHandler renderer) {
+      Mvc mvc) {
     this.request = request;
     this.response = response;
     this.mapped = mapped;
     this.handler = handler;
-    this.renderer = renderer;
+    this.mvc = mvc;
     this.key =
         handler.keySource() == Handler.KeySource.EXPRESSION ? null : IdempotencyKey.of(request);
   }
@@ -79,8 +79,8 @@ public final class Exchange {
       HttpServletResponse response,
       HandlerMethod mapped,
       Handler handler,
-      HandlerMethodReturnValueHandler renderer) {
-    request.setAttribute(ATTRIBUTE, new Exchange(request, response, mapped, handler, renderer));
+      Mvc mvc) {
+    request.setAttribute(ATTRIBUTE, new Exchange(request, response, mapped, handler, mvc));
   }
 
   /** Returns the exchange of this thread's request, or null if that has another kind of handler. */
@@ -113,8 +113,7 @@ public final class Exchange {
    * @param argumentId gives the id that the annotation's expression has
    */
   public Request toRequest(BeanCall call, Supplier<String> argumentId) throws IOException {
-    Principal principal = request.getUserPrincipal();
-    String user = principal == null ? "" : Objects.requireNonNullElse(principal.getName(), "");
+    String user = Objects.requireNonNullElse(mvc.users().apply(request), "");
     // A variable may be renamed while retries are still to come.
     String route =
         PATH_VARIABLE
@@ -124,20 +123,28 @@ public final class Exchange {
             .replaceAll("*");
     String owner = request.getMethod() + " " + route + "\n" + user;
     MethodParameter[] parameters = mapped.getMethodParameters();
+    Object[] arguments = call.arguments().toArray();
     String payload =
-        Payload.of(request, bodyDigest, parameters, call.arguments().toArray(), !user.isEmpty());
+        Payload.of(
+            request,
+            bodyDigest,
+            Payload.compared(mvc, parameters, arguments, !user.isEmpty()),
+            !user.isEmpty());
+    List<@Nullable Object> inputs = Payload.changeable(arguments);
     BeanCall earlier = Arrays.stream(parameters).anyMatch(Handler::isServletObject) ? null : call;
     if (key == null) {
-      return withArgumentId(argumentId, new HandlerCall(owner, payload, earlier, null, true))
+      return withArgumentId(
+              argumentId, new HandlerCall(owner, payload, inputs, earlier, null, true))
           .orElseThrow(() -> new Problem.BadKey(Problem.KEY_MALFORMED));
     }
     String ownId = key.requestIdFor(owner);
     Optional<Request> unscoped =
         handler.keySource() == Handler.KeySource.HEADER
             ? Optional.empty()
-            : withArgumentId(argumentId, new HandlerCall(owner, payload, earlier, ownId, false));
+            : withArgumentId(
+                argumentId, new HandlerCall(owner, payload, inputs, earlier, ownId, false));
     return unscoped.orElseGet(
-        () -> Request.of(ownId, new HandlerCall(owner, payload, null, null, false)));
+        () -> Request.of(ownId, new HandlerCall(owner, payload, inputs, null, null, false)));
   }
 
   private static Optional<Request> withArgumentId(Supplier<String> id, HandlerCall call) {
@@ -219,11 +226,12 @@ public final class Exchange {
     if (status != null && !status.reason().isEmpty()) {
       target.sendError(status.code().value(), status.reason());
     } else if (value != null || (status == null && !Handler.takesResponse(handler.method()))) {
-      renderer.handleReturnValue(
-          value,
-          mapped.getReturnValueType(value),
-          new ModelAndViewContainer(),
-          new ServletWebRequest(request, target));
+      mvc.renderer()
+          .handleReturnValue(
+              value,
+              mapped.getReturnValueType(value),
+              new ModelAndViewContainer(),
+              new ServletWebRequest(request, target));
     }
     return target.toReply(requireNonNull(headers).changes()).write();
   }
@@ -246,12 +254,8 @@ public final class Exchange {
     if (Reply.isReply(stored)) {
       reply = Reply.read(stored);
       original.resetTo(reply.headers());
-      Class<?> type = handler.method().getReturnType();
       if (isReplay) {
-        returned =
-            type.isPrimitive() && type != void.class
-                ? Array.get(Array.newInstance(type, 1), 0)
-                : null;
+        returned = placeholder(handler.method().getReturnType(), reply.status());
       }
     } else {
       original.resetTo(Map.of());
@@ -261,6 +265,15 @@ public final class Exchange {
       response.setHeader("Idempotent-Replayed", "true");
     }
     return returned;
+  }
+
+  private static @Nullable Object placeholder(Class<?> type, int status) {
+    if (type == ResponseEntity.class || type == HttpEntity.class) {
+      return ResponseEntity.status(status).build();
+    }
+    return type.isPrimitive() && type != void.class
+        ? Array.get(Array.newInstance(type, 1), 0)
+        : null;
   }
 
   boolean hasReply() {

@@ -10,27 +10,36 @@ import java.io.Writer;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.io.InputStreamResource;
 import org.springframework.http.HttpEntity;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.ProblemDetail;
+import org.springframework.ui.Model;
+import org.springframework.ui.ModelMap;
+import org.springframework.validation.annotation.Validated;
 import org.springframework.web.ErrorResponse;
+import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseBody;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.context.request.WebRequest;
 import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.context.request.async.WebAsyncTask;
 import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.service.annotation.HttpExchange;
 import org.springframework.web.servlet.mvc.method.annotation.ResponseBodyEmitter;
 import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
 
@@ -73,9 +82,12 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
           StreamingResponseBody.class,
           WebAsyncTask.class);
 
+  private static final Pattern LIKE_AN_ID = Pattern.compile("(?i)request.?id|idempoten");
+
   /** Returns null if the method is no handler. */
   public static @Nullable Handler of(Method method, Class<?> controller, boolean hasIdExpression) {
-    if (!AnnotatedElementUtils.hasAnnotation(method, RequestMapping.class)) {
+    if (!AnnotatedElementUtils.hasAnnotation(method, RequestMapping.class)
+        && !AnnotatedElementUtils.hasAnnotation(method, HttpExchange.class)) {
       return null;
     }
     boolean writesBody =
@@ -96,8 +108,9 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
   }
 
   /** Returns why its reply could not be stored, or its work not be run again, if that is so. */
-  public Optional<String> problem() {
-    ResolvableType returned = ResolvableType.forMethodReturnType(method);
+  public Optional<String> problem(Class<?> controller) {
+    HandlerMethod mapped = new HandlerMethod(controller, method);
+    ResolvableType returned = ResolvableType.forMethodReturnType(method, controller);
     Class<?> body =
         (HttpEntity.class.isAssignableFrom(returned.toClass())
                 ? returned.as(HttpEntity.class).getGeneric()
@@ -107,14 +120,46 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
       return Optional.of(
           "must have its whole reply before it commits, so it cannot return a %s."
               .formatted(body.getSimpleName()));
+    } else if (writesBody
+        && !AnnotatedElementUtils.hasAnnotation(controller, Validated.class)
+        && validatesValue()) {
+      return Optional.of(
+          "returns no value on a replay, so Spring MVC cannot validate that. Put @Validated on its class.");
     }
-    return Arrays.stream(method.getParameterTypes())
-        .filter(type -> isAny(type, STREAM_TYPES))
-        .findFirst()
-        .map(
-            type ->
-                "may run more than once, so it cannot take a %s. Take a @RequestBody, and return the reply."
-                    .formatted(type.getSimpleName()));
+    return Arrays.stream(mapped.getMethodParameters())
+        .map(this::problemOf)
+        .filter(Objects::nonNull)
+        .findFirst();
+  }
+
+  private boolean validatesValue() {
+    MergedAnnotations annotations =
+        MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
+    return annotations.isPresent("jakarta.validation.Constraint")
+        || annotations.isPresent("jakarta.validation.Valid");
+  }
+
+  private @Nullable String problemOf(MethodParameter parameter) {
+    Class<?> type = parameter.getParameterType();
+    String name =
+        Objects.requireNonNullElse(headerOf(parameter), parameter.getParameter().getName());
+    if (isAny(type, STREAM_TYPES)) {
+      return "may run more than once, so it cannot take a %s. Take a @RequestBody, and return the reply."
+          .formatted(type.getSimpleName());
+    } else if (!writesBody && isAny(type, List.of(Model.class, ModelMap.class))) {
+      return "would have no model on a replay. Return a redirect that has all its values, and take no model.";
+    } else if ((parameter.hasParameterAnnotation(PathVariable.class)
+            || parameter.hasParameterAnnotation(RequestParam.class))
+        && MergedAnnotations.from(type).isPresent("jakarta.persistence.Entity")) {
+      return "would get its %s from outside its transaction. Take the entity's id, and load it."
+          .formatted(type.getSimpleName());
+    } else if (keySource == KeySource.HEADER
+        && parameter.getParameterIndex() == 0
+        && LIKE_AN_ID.matcher(name).find()) {
+      return "takes '%s' first, which may be meant as its id. If so, write id = \"#p0\". To use the Idempotency-Key header, move that parameter."
+          .formatted(name);
+    }
+    return null;
   }
 
   static boolean isLate(Class<?> body) {

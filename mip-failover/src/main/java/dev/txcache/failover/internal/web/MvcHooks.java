@@ -13,6 +13,7 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.MethodParameter;
 import org.springframework.web.context.request.NativeWebRequest;
 import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.method.support.HandlerMethodArgumentResolver;
 import org.springframework.web.method.support.HandlerMethodReturnValueHandler;
 import org.springframework.web.method.support.HandlerMethodReturnValueHandlerComposite;
 import org.springframework.web.method.support.ModelAndViewContainer;
@@ -30,9 +31,17 @@ public final class MvcHooks
   private final HandlerMethodReturnValueHandlerComposite renderer =
       new HandlerMethodReturnValueHandlerComposite();
 
-  /** The function returns null for a method that lacks the annotation. */
-  public MvcHooks(Function<HandlerMethod, @Nullable Handler> handlers) {
+  private final List<HandlerMethodArgumentResolver> resolvers = new ArrayList<>();
+  private final Mvc mvc;
+
+  /**
+   * The functions return null for a method that lacks the annotation, and a request with no user.
+   */
+  public MvcHooks(
+      Function<HandlerMethod, @Nullable Handler> handlers,
+      Function<HttpServletRequest, @Nullable String> users) {
     this.handlers = handlers;
+    this.mvc = new Mvc(users, resolvers, renderer);
   }
 
   @Override
@@ -49,6 +58,7 @@ public final class MvcHooks
       List<HandlerMethodReturnValueHandler> all =
           new ArrayList<>(requireNonNull(adapter.getReturnValueHandlers()));
       renderer.addHandlers(all);
+      resolvers.addAll(requireNonNull(adapter.getArgumentResolvers()));
       all.add(0, this);
       adapter.setReturnValueHandlers(all);
     }
@@ -62,7 +72,7 @@ public final class MvcHooks
     if (mapped instanceof HandlerMethod method) {
       Handler handler = handlers.apply(method);
       if (handler != null) {
-        Exchange.begin(request, response, method, handler, renderer);
+        Exchange.begin(request, response, method, handler, mvc);
       }
     }
     return true;

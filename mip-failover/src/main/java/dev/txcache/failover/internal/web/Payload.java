@@ -2,7 +2,10 @@ package dev.txcache.failover.internal.web;
 
 import dev.txcache.failover.internal.json.ArgumentJson;
 import dev.txcache.failover.internal.protocol.Digests;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpSession;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -10,29 +13,24 @@ import java.lang.annotation.Annotation;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.Principal;
-import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.TimeZone;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanUtils;
 import org.springframework.core.MethodParameter;
 import org.springframework.http.HttpEntity;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpMethod;
 import org.springframework.ui.Model;
 import org.springframework.validation.Errors;
-import org.springframework.web.bind.annotation.MatrixVariable;
-import org.springframework.web.bind.annotation.ModelAttribute;
-import org.springframework.web.bind.annotation.PathVariable;
-import org.springframework.web.bind.annotation.RequestBody;
-import org.springframework.web.bind.annotation.RequestParam;
-import org.springframework.web.bind.annotation.RequestPart;
-import org.springframework.web.bind.support.SessionStatus;
+import org.springframework.web.bind.annotation.CookieValue;
+import org.springframework.web.bind.annotation.RequestAttribute;
+import org.springframework.web.bind.annotation.SessionAttribute;
+import org.springframework.web.context.request.WebRequest;
 import org.springframework.web.multipart.MultipartFile;
 import org.springframework.web.multipart.MultipartRequest;
 import org.springframework.web.util.UriComponentsBuilder;
@@ -40,30 +38,20 @@ import org.springframework.web.util.WebUtils;
 
 /** What a retry of an HTTP request must repeat. Stored fingerprints depend on every byte. */
 final class Payload {
-  /** These say nothing that the request's own parts do not. */
+  private static final List<Class<? extends Annotation>> MAY_TELL_THE_CALLER =
+      List.of(CookieValue.class, RequestAttribute.class, SessionAttribute.class);
+
   private static final List<Class<?>> FRAMEWORK_TYPES =
       List.of(
           Errors.class,
-          HttpEntity.class,
-          HttpMethod.class,
-          Locale.class,
-          Map.class,
-          HttpHeaders.class,
+          HttpSession.class,
           Model.class,
+          MultipartFile.class,
           Principal.class,
-          SessionStatus.class,
-          TimeZone.class,
+          ServletRequest.class,
+          ServletResponse.class,
           UriComponentsBuilder.class,
-          ZoneId.class);
-
-  private static final List<Class<? extends Annotation>> FROM_THE_REQUESTS_PARTS =
-      List.of(
-          MatrixVariable.class,
-          ModelAttribute.class,
-          PathVariable.class,
-          RequestBody.class,
-          RequestParam.class,
-          RequestPart.class);
+          WebRequest.class);
 
   /** A client or a proxy may set these anew for each attempt. */
   private static final Set<String> PER_ATTEMPT_HEADERS =
@@ -83,8 +71,7 @@ final class Payload {
   static String of(
       HttpServletRequest request,
       String bodyDigest,
-      MethodParameter[] parameters,
-      Object[] arguments,
+      List<@Nullable Object> arguments,
       boolean hasUser)
       throws IOException {
     MultipartRequest multipart = WebUtils.getNativeRequest(request, MultipartRequest.class);
@@ -93,11 +80,7 @@ final class Payload {
     parts.add(request.getParameterMap());
     parts.add(bodyDigest);
     parts.add(multipart == null ? Map.of() : filesOf(multipart));
-    for (int i = 0; i < parameters.length; i++) {
-      if (isCompared(parameters[i], hasUser, multipart != null)) {
-        parts.add(arguments[i]);
-      }
-    }
+    parts.addAll(arguments);
     if (!hasUser) {
       parts.addAll(
           Arrays.asList(
@@ -108,20 +91,45 @@ final class Payload {
     return ArgumentJson.write(parts);
   }
 
-  private static boolean isCompared(
-      MethodParameter parameter, boolean hasUser, boolean isMultipart) {
-    if (Handler.isServletObject(parameter)
-        || FRAMEWORK_TYPES.stream()
-            .anyMatch(type -> type.isAssignableFrom(parameter.getParameterType()))
-        || FROM_THE_REQUESTS_PARTS.stream().anyMatch(parameter::hasParameterAnnotation)) {
-      return false;
+  /** Returns the arguments that do not come from the request's path, parameters or body. */
+  static List<@Nullable Object> compared(
+      Mvc mvc, MethodParameter[] parameters, Object[] arguments, boolean hasUser) {
+    List<@Nullable Object> compared = new ArrayList<>();
+    for (MethodParameter parameter : parameters) {
+      String header = Handler.headerOf(parameter);
+      Class<?> type = parameter.nestedIfOptional().getNestedParameterType();
+      boolean isCompared;
+      if (header != null) {
+        isCompared =
+            !Map.class.isAssignableFrom(type)
+                && type != HttpHeaders.class
+                && !PER_ATTEMPT_HEADERS.contains(header.toLowerCase(Locale.ROOT));
+      } else {
+        // An object that stands for a known user may well be what the request changes.
+        isCompared =
+            (!hasUser || type.isRecord() || BeanUtils.isSimpleValueType(type))
+                && (MAY_TELL_THE_CALLER.stream().anyMatch(parameter::hasParameterAnnotation)
+                    || mvc.hasOwnResolver(parameter));
+      }
+      if (isCompared) {
+        compared.add(arguments[parameter.getParameterIndex()]);
+      }
     }
-    String header = Handler.headerOf(parameter);
-    if (header != null) {
-      return !PER_ATTEMPT_HEADERS.contains(header.toLowerCase(Locale.ROOT));
+    return compared;
+  }
+
+  /**
+   * Returns the application's own objects among the arguments, which a second run must get
+   * unchanged.
+   */
+  static List<@Nullable Object> changeable(Object[] arguments) {
+    List<@Nullable Object> changeable = new ArrayList<>();
+    for (Object argument : arguments) {
+      if (FRAMEWORK_TYPES.stream().noneMatch(type -> type.isInstance(argument))) {
+        changeable.add(argument instanceof HttpEntity<?> entity ? entity.getBody() : argument);
+      }
     }
-    // A form's object needs no annotation, and may hold files.
-    return !hasUser && (parameter.hasParameterAnnotations() || !isMultipart);
+    return changeable;
   }
 
   private static Map<String, List<String>> filesOf(MultipartRequest request) throws IOException {

@@ -35,7 +35,7 @@ enum Problem {
       422,
       false,
       "Idempotency-Key is already used",
-      "This key belongs to another request. A retry must repeat its request, and a new request needs a new key."),
+      "A request with another payload or other credentials has this key. A retry must repeat both. Use a new key only for a new request."),
   IN_PROGRESS(
       409,
       true,

@@ -41,7 +41,9 @@ public final class ProblemResolver implements HandlerExceptionResolver, Ordered 
       HttpServletResponse response,
       @Nullable Object handler,
       Exception error) {
-    Problem problem = Problem.of(error);
+    // Any other handler may have done more than one request, so a retry of it need not be safe.
+    Problem problem =
+        error instanceof Problem.BadKey || Exchange.of(request) != null ? Problem.of(error) : null;
     if (problem == null
         || response.isCommitted()
         || (handler instanceof HandlerMethod method

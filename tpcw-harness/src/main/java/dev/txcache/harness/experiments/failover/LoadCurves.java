@@ -1,5 +1,7 @@
 package dev.txcache.harness.experiments.failover;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.txcache.failover.Request;
 import dev.txcache.harness.contenders.Setup;
 import dev.txcache.harness.contenders.Turn;
@@ -28,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Response time against offered load, for the two requests that the paper measured. */
 final class LoadCurves {
   private static final String RESPONSE = "p50 ms";
+  private static final String TO_ONE_SIBLING = "to one sibling";
 
   /**
    * With an original, every request first runs one that is left prepared at one site, and its time
@@ -103,7 +106,7 @@ final class LoadCurves {
             .of(
                 List.of(20),
                 List.of(25, 100, 200, 400),
-                List.of(10, 25, 50, 100, 200, 300, 400, 600)));
+                List.of(10, 25, 50, 100, 200, 300, 400, 800)));
     rates.put(
         Till.Job.ADMIN_CONFIRM,
         setup
@@ -129,7 +132,7 @@ final class LoadCurves {
   String method() {
     return Figures.text(
         " For the curves, %d clients offer each load for %d rounds of %s s, and a request is timed from when it was due. Only the siblings' servers are patched."
-            + " With two siblings, or a retry, every request first leaves an original prepared at one site. Its session at the other is ended, so it must connect again each time.",
+            + " With two siblings, or a retry, every request first leaves an original prepared at one site.  On stock its session at the other is ended, so it must connect again each time. A peak is the most that a round served at any load.",
         setup.clients(), rounds, Figures.seconds(length));
   }
 
@@ -156,6 +159,7 @@ final class LoadCurves {
           patched.forgetPurchases();
           stock.forgetPurchases();
         }
+        Map<Curve, Double> peaks = new EnumMap<>(Curve.class);
         Progress progress = new Progress(part, (long) rounds * offered.size() + 1);
         for (int turn = -1; turn < rounds * offered.size(); turn++) {
           int rate = offered.get(turn < 0 ? offered.size() / 2 : turn % offered.size());
@@ -175,6 +179,7 @@ final class LoadCurves {
             if (turn >= 0) {
               Row row = results.row(part, curve.label, rate);
               add(row, round);
+              peaks.merge(curve, round.perSecond(), Math::max);
               row.add(
                   "sessions ended a request",
                   (double) (store.sessionsEnded() - ended)
@@ -184,8 +189,17 @@ final class LoadCurves {
                   curve.label + " failed while warming up, for the reason above.");
             }
           }
+          if (turn >= 0 && turn % offered.size() == offered.size() - 1) {
+            addPeaks(results, part, peaks);
+            peaks.clear();
+          }
           progress.advance(1);
         }
+        double published = job.getKey() == Till.Job.BUY_CONFIRM ? 0.67 : 0.75;
+        results.judge(
+            part + ": two siblings keep " + published + " of the peak",
+            results.get(peakOf(part, Curve.TWO_SIBLINGS), TO_ONE_SIBLING),
+            ratio -> ratio >= published);
         results.lines(part, "offered requests/s", RESPONSE, Turn.THROUGHPUT);
         results.judgeNone(part + ": no error", results.all(part, Turn.ERRORS));
       }
@@ -195,6 +209,21 @@ final class LoadCurves {
         .add(
             "Romano and Quaglia, DSN 2008: one instance took about 2% longer than stock PostgreSQL at 10 to 100 requests a second."
                 + " With a sibling for every request, peak throughput fell by 33% for Buy Confirm and 25% for Admin Confirm.");
+  }
+
+  private static String peakOf(String part, Curve curve) {
+    return part + " at its peak: " + curve.label;
+  }
+
+  private static void addPeaks(Results results, String part, Map<Curve, Double> peaks) {
+    peaks.forEach(
+        (curve, peak) -> {
+          results.add(peakOf(part, curve), Turn.THROUGHPUT, peak);
+          results.add(
+              peakOf(part, curve),
+              TO_ONE_SIBLING,
+              peak / requireNonNull(peaks.get(Curve.ONE_SIBLING)));
+        });
   }
 
   private static void add(Row row, Round round) {
