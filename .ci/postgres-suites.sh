@@ -28,9 +28,10 @@ end_subscriber() {
   ((pins >= 100))
 }
 
-# Runs PostgreSQL's regression and isolation suites on the patched server, with both extensions loaded.
+# Runs PostgreSQL's regression, isolation and amcheck suites on the patched server, with both extensions loaded.
+# TXCACHE_MIP_MAJOR=15 chooses that version.
 run_postgres_suites() {
-  local tests out status=0
+  local tests amcheck out status=0 names=()
   TXCACHE_PG_ASSERTIONS=1 require_patched ''
   tests=${pg_bin%/bin}/source/src/test
   make --silent -C "$tests/isolation" >&2
@@ -51,6 +52,10 @@ run_postgres_suites() {
   end_subscriber "$out" || status=1
   as_server "$tests/isolation/pg_isolation_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
     --outputdir "$out/isolation" --inputdir "$tests/isolation" --schedule "$tests/isolation/isolation_schedule" || status=1
+  amcheck=$tests/../../contrib/amcheck
+  read -ra names < <(sed -n 's/^REGRESS = //p' "$amcheck/Makefile")
+  as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/three" \
+    --outputdir "$out/amcheck" --inputdir "$amcheck" "${names[@]}" || status=1
   [[ $status -eq 0 ]] || fail "PostgreSQL's own tests fail on the patched server; see $out"
   rm -rf -- "$out"
 }

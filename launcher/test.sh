@@ -23,9 +23,12 @@ test_quickly() {
 
 # Takes arguments for Maven.
 test_all_without_containers() {
+  local major
   check_scripts_and_extension
-  TXCACHE_PG_ASSERTIONS=1 require_patched ''
-  make_extension mip --always-make COPT=-Werror
+  for major in 15 18; do
+    TXCACHE_PG_ASSERTIONS=1 require_patched '' "$major"
+    make_extension mip --always-make COPT=-Werror
+  done
   maven -Plint,all verify "$@"
 }
 

@@ -46,6 +46,10 @@ static bool holds_mutex;
 /* For the client, once the instance has prepared. */
 static char *report;
 
+/* The last instance that this backend has prepared without shadows. */
+static char plain_gid[GIDSIZE];
+static TransactionId plain_xid;
+
 PG_FUNCTION_INFO_V1(mip_begin);
 PG_FUNCTION_INFO_V1(mip_vote);
 
@@ -241,7 +245,16 @@ mip_before_prepare(const char *gid)
 	vote.shadows = mip_shadows_pack();
 	mip_insert_outcome(&family, &vote);
 	PopActiveSnapshot();
+	strlcpy(plain_gid, vote.shadows == NULL ? vote.gid : "", sizeof(plain_gid));
+	plain_xid = GetTopTransactionId();
 	return vote.gid;
+}
+
+/* Returns the xid of that instance if the gid is its own, and otherwise none. */
+TransactionId
+mip_own_plain_instance(const char *gid)
+{
+	return strcmp(gid, plain_gid) == 0 ? plain_xid : InvalidTransactionId;
 }
 
 static void

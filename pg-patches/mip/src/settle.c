@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "replication/message.h"
 #include "replication/syncrep.h"
+#include "storage/procarray.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -132,6 +133,15 @@ clear_the_way(const Family *family, List *prepared, const Outcome *winner)
 		mip_shadows_stamp(winner->shadows);
 }
 
+/* The usual case: a session finishes its own instance, which has met no sibling. */
+static bool
+needs_no_clearing(const Family *family, const char *gid)
+{
+	TransactionId xid = mip_own_plain_instance(gid);
+
+	return TransactionIdIsValid(xid) && mip_family_size(family) == 1 && TransactionIdIsInProgress(xid);
+}
+
 /*
  * Keeps the mutex until the statement's end, and leaves the session acting as a
  * superuser.  The caller undoes that, as an abort would.
@@ -151,6 +161,11 @@ mip_before_finish(const char *gid, bool commits)
 	check_granted();
 	mip_family_init(&family, request);
 	mip_family_lock(&family, false);
+	if (needs_no_clearing(&family, gid))
+	{
+		SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, SECURITY_LOCAL_USERID_CHANGE);
+		return true;
+	}
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	prepared = mip_prepared_outcomes(&family);

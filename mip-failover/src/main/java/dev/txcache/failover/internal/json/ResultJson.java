@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
@@ -30,6 +31,15 @@ public final class ResultJson {
           .enable(SerializationFeature.WRITE_DATES_WITH_ZONE_ID)
           .build();
 
+  /** Most results are of a class, and to find its reader anew costs as much as to read it. */
+  private static final ClassValue<ObjectReader> READERS =
+      new ClassValue<>() {
+        @Override
+        protected ObjectReader computeValue(Class<?> type) {
+          return MAPPER.readerFor(type);
+        }
+      };
+
   private ResultJson() {}
 
   /** Returns a builder whose mappers write only ASCII, which every database encoding can hold. */
@@ -43,6 +53,9 @@ public final class ResultJson {
 
   /** Returns a method's result type as a subclass has it, with the type's own arguments. */
   public static Type resultTypeOf(Method method, Class<?> owner) {
+    if (method.getGenericReturnType() instanceof Class<?> plain) {
+      return plain;
+    }
     JavaType declarer = MAPPER.constructType(owner).findSuperType(method.getDeclaringClass());
     return MAPPER
         .getTypeFactory()
@@ -69,6 +82,12 @@ public final class ResultJson {
     return json;
   }
 
+  private static ObjectReader readerOf(Type type) {
+    return type instanceof Class<?> plain
+        ? READERS.get(plain)
+        : MAPPER.readerFor(MAPPER.constructType(type));
+  }
+
   /** Only the declared type tells whether elements need their type written beside them. */
   private static ObjectWriter writerFor(@Nullable Object result, Type type) {
     return result instanceof Collection<?>
@@ -79,9 +98,7 @@ public final class ResultJson {
   }
 
   public static @Nullable Object read(String json, Type type) throws JsonProcessingException {
-    return type == RawJson.class
-        ? new RawJson(json)
-        : MAPPER.readValue(json, MAPPER.constructType(type));
+    return type == RawJson.class ? new RawJson(json) : readerOf(type).readValue(json);
   }
 
   /**
