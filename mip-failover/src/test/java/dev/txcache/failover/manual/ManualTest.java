@@ -8,6 +8,7 @@ import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.spring.ExactlyOnce;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Servers;
+import dev.txcache.testing.Commands;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
 import java.sql.Connection;
@@ -15,12 +16,22 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.UUID;
 import javax.sql.DataSource;
+import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.ResponseEntity;
 import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RestController;
 
-/** The examples of docs/exactly-once.md. */
+/** The examples of docs/exactly-once.md and docs/http.md. */
 class ManualTest {
   record Receipt(int balance) {}
 
@@ -38,6 +49,67 @@ class ManualTest {
           .params(amount, account)
           .query(Receipt.class)
           .single();
+    }
+  }
+
+  record Withdrawal(int amount) {}
+
+  @RestController
+  @EnableAutoConfiguration
+  static class Accounts {
+    private final JdbcClient jdbc;
+
+    Accounts(JdbcClient jdbc) {
+      this.jdbc = jdbc;
+    }
+
+    @ExactlyOnce
+    @PostMapping("/accounts/{account}/withdrawals")
+    public ResponseEntity<Receipt> withdraw(
+        @PathVariable int account, @RequestBody Withdrawal withdrawal) {
+      Receipt receipt =
+          jdbc.sql("UPDATE account SET balance = balance - ? WHERE id = ? RETURNING balance")
+              .params(withdrawal.amount(), account)
+              .query(Receipt.class)
+              .single();
+      return ResponseEntity.status(HttpStatus.CREATED).body(receipt);
+    }
+
+    @Bean
+    SecurityFilterChain open(HttpSecurity http) throws Exception {
+      return http.csrf(csrf -> csrf.disable()).build();
+    }
+  }
+
+  @Test
+  void aWithdrawalOverHttpIsMadeOnce() {
+    try (Database site = bank(Strategy.STOCK);
+        ConfigurableApplicationContext context =
+            new SpringApplicationBuilder(Accounts.class)
+                .run(
+                    "--spring.datasource.url=" + site.url(),
+                    "--spring.main.web-application-type=servlet",
+                    "--server.address=127.0.0.1",
+                    "--server.port=0")) {
+      String url =
+          "127.0.0.1:%s/accounts/1/withdrawals"
+              .formatted(context.getEnvironment().getProperty("local.server.port"));
+      for (int call = 0; call < 2; call++) {
+        assertThat(
+                Commands.run(
+                    "curl",
+                    "-si",
+                    "--noproxy",
+                    "*",
+                    url,
+                    "-H",
+                    "Idempotency-Key: 7c0e6f0a",
+                    "-H",
+                    "Content-Type: application/json",
+                    "-d",
+                    "{\"amount\": 30}"))
+            .contains("HTTP/1.1 201", "{\"balance\":70}");
+      }
     }
   }
 
