@@ -6,6 +6,11 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.spring.ExactlyOnce;
 import dev.txcache.failover.spring.KeyOwnerResolver;
+import jakarta.persistence.ElementCollection;
+import jakarta.persistence.Entity;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.Id;
+import jakarta.persistence.Version;
 import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -38,6 +43,7 @@ import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
 import org.springframework.stereotype.Controller;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -56,7 +62,19 @@ import org.springframework.web.service.annotation.PostExchange;
 @Import({Bank.Payments.class, Bank.Forms.class, Bank.CatchAll.class})
 class Bank {
   static final String TABLES =
-      "CREATE TABLE payment (id serial PRIMARY KEY, account int, amount int)";
+      """
+      CREATE TABLE payment (id serial PRIMARY KEY, account int, amount int);
+      CREATE TABLE wallet (id int PRIMARY KEY, version int, coins int);
+      CREATE TABLE wallet_notes (wallet_id int, notes text)
+      """;
+
+  @Entity(name = "wallet")
+  static class Wallet {
+    @Id public int id;
+    @Version public int version;
+    public int coins;
+    @ElementCollection public List<String> notes;
+  }
 
   /** Each field but the amount would be lost, or differ, on the way to JSON and back. */
   static class Payment {
@@ -72,9 +90,20 @@ class Bank {
   @RestController
   static class Payments {
     private final JdbcClient jdbc;
+    private final EntityManager entities;
 
-    Payments(JdbcClient jdbc) {
+    Payments(JdbcClient jdbc, EntityManager entities) {
       this.jdbc = jdbc;
+      this.entities = entities;
+    }
+
+    @ExactlyOnce
+    @Transactional
+    @PostMapping("/wallets/{id}")
+    public Wallet spend(@PathVariable int id) {
+      Wallet wallet = entities.find(Wallet.class, id);
+      wallet.coins--;
+      return wallet;
     }
 
     int insert(int account, int amount) {

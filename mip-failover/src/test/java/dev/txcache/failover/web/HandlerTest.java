@@ -10,9 +10,9 @@ import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Database;
-import dev.txcache.testing.Relay;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
+import java.net.URI;
 import java.net.http.HttpResponse;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -99,6 +99,16 @@ class HandlerTest {
         .isEqualTo(path.equals("/servlet") ? List.of("paid=1") : List.of());
     post(path).replays(first);
     assertPayments(1);
+  }
+
+  @Test
+  void anEntityIsRenderedAfterItsFlushWithItsLazyParts() {
+    database.execute(
+        "INSERT INTO wallet VALUES (1, 0, 10); INSERT INTO wallet_notes VALUES (1, 'lazy')");
+    HttpResponse<String> first = post("/wallets/1").runs();
+    assertThat(first.body()).contains("\"version\":1", "\"coins\":9", "[\"lazy\"]");
+    post("/wallets/1").replays(first);
+    assertThat(database.query("SELECT version, coins FROM wallet")).isEqualTo("1,9");
   }
 
   @Test
@@ -285,9 +295,12 @@ class HandlerTest {
 
   @Test
   void anUnknownOutcomeAsksForARetry() throws IOException {
-    try (Relay relay = new Relay(database);
+    int port = URI.create(database.url().substring("jdbc:".length())).getPort();
+    try (Link relay = new Link(port);
         ConfigurableApplicationContext far =
-            Bank.start(relay.url(), "spring.datasource.hikari.connection-timeout=250")) {
+            Bank.start(
+                database.url().replace(":" + port + "/", ":" + relay.port() + "/"),
+                "spring.datasource.hikari.connection-timeout=250")) {
       database.execute(
           """
           CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
@@ -302,7 +315,7 @@ class HandlerTest {
                                 .query(
                                     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
                                 .equals("1"));
-                relay.close();
+                relay.goDown();
                 return null;
               });
       new Call(far, PAY).key(key).json(FIVE).fails(503, "outcome-unknown");

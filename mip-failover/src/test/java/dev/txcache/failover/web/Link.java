@@ -2,14 +2,15 @@ package dev.txcache.failover.web;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.txcache.failover.testing.Shop;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** A loopback relay that can be cut. It gives each connection to the next of its ports. */
@@ -19,12 +20,12 @@ final class Link implements AutoCloseable {
   private final AtomicReference<String> fatalReply = new AtomicReference<>();
 
   Link(int... ports) throws IOException {
-    Shop.inBackground(
+    untilClosed(
         () -> {
           for (int turn = 0; ; turn++) {
             Socket client = listener.accept();
             int port = ports[turn % ports.length];
-            Shop.inBackground(() -> connect(client, port));
+            untilClosed(() -> connect(client, port));
           }
         });
   }
@@ -52,7 +53,7 @@ final class Link implements AutoCloseable {
     try (client;
         Socket server = new Socket(InetAddress.getLoopbackAddress(), port)) {
       sockets.add(client);
-      Shop.inBackground(() -> pump(client, server, false));
+      untilClosed(() -> pump(client, server, false));
       return pump(server, client, true);
     } finally {
       sockets.remove(client);
@@ -77,9 +78,17 @@ final class Link implements AutoCloseable {
     return null;
   }
 
-  @Override
-  public void close() throws IOException {
+  private static void untilClosed(Callable<Void> task) {
+    new Thread(new FutureTask<>(task)).start();
+  }
+
+  void goDown() throws IOException {
     listener.close();
     cutAll();
+  }
+
+  @Override
+  public void close() throws IOException {
+    goDown();
   }
 }

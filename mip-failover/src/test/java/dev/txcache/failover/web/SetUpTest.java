@@ -27,6 +27,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import javax.sql.DataSource;
 import liquibase.Liquibase;
@@ -209,7 +210,7 @@ class SetUpTest {
       Map<String, Tree> named,
       Optional<Instant> at,
       Object any,
-      int[] numbers,
+      Set<Integer> numbers,
       Shape one)
       implements Shape {}
 
