@@ -9,7 +9,7 @@ interface EnlistedResource {
   /** Makes a resource for each instance. */
   interface Factory {
     /** Binds a new resource to the thread. Returns null if the factory uses another data source. */
-    @Nullable EnlistedResource bind(DataSource source, Connection connection);
+    @Nullable EnlistedResource bind(DataSource source, Connection connection, boolean isHandler);
   }
 
   boolean isRollbackOnly();

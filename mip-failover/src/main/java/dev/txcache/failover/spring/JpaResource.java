@@ -34,8 +34,14 @@ final class JpaResource implements EnlistedResource {
   /** The suspended session of open-in-view, whose entities a losing instance must not change. */
   private final @Nullable Object suspended;
 
-  private JpaResource(EntityManagerFactory factory, Connection connection) {
+  private final @Nullable SuspendedSession inView;
+
+  private JpaResource(EntityManagerFactory factory, Connection connection, boolean isHandler) {
     this.factory = factory;
+    inView =
+        TransactionSynchronizationManager.getResource(factory) instanceof EntityManagerHolder holder
+            ? new SuspendedSession(holder.getEntityManager(), isHandler)
+            : null;
     session =
         factory.unwrap(SessionFactory.class).withOptions().connection(connection).openSession();
     session.getTransaction().begin();
@@ -55,9 +61,9 @@ final class JpaResource implements EnlistedResource {
             "@ExactlyOnce cannot tell which data source an EntityManagerFactory uses. Make it with LocalContainerEntityManagerFactoryBean, and set its data source.");
       }
       factories.add(
-          (source, connection) ->
+          (source, connection, isHandler) ->
               SiteDataSources.transactionTarget(own) == source
-                  ? new JpaResource(factory, connection)
+                  ? new JpaResource(factory, connection, isHandler)
                   : null);
     }
     return factories;
@@ -70,6 +76,9 @@ final class JpaResource implements EnlistedResource {
 
   @Override
   public void flush() {
+    if (inView != null) {
+      inView.checkNothingIsLost(session);
+    }
     try {
       session.flush();
       // Optimistic locks are checked here, and audit rows written.

@@ -56,7 +56,7 @@ final class SpringTransaction implements AutoCloseable {
       TransactionSynchronizationManager.bindResource(source, holder);
       holders.put(source, holder);
       for (EnlistedResource.Factory factory : factories) {
-        EnlistedResource resource = factory.bind(source, connection);
+        EnlistedResource resource = factory.bind(source, connection, method.handler() != null);
         if (resource != null) {
           resources.add(resource);
           instance.onEnd(ending -> resource.onEnd(ending == Instance.Ending.COMMITTED));

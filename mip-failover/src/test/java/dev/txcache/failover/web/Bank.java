@@ -21,6 +21,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -44,7 +45,9 @@ import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
 import org.springframework.stereotype.Controller;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.web.ErrorResponse;
 import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.ModelAttribute;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
@@ -140,6 +143,28 @@ class Bank {
     public int doubled(@RequestBody Payment payment) {
       payment.amount *= 2;
       return insert(1, payment.amount);
+    }
+
+    @ModelAttribute("wallet")
+    public Wallet loadedBefore(@RequestParam Optional<Integer> early) {
+      return early.map(id -> entities.find(Wallet.class, id)).orElse(null);
+    }
+
+    @ExactlyOnce
+    @PostMapping("/early/{how}")
+    public int early(
+        @ModelAttribute(name = "wallet", binding = false) Wallet wallet, @PathVariable String how) {
+      switch (how) {
+        case "note" -> wallet.notes.add("new");
+        case "read" -> {}
+        default -> wallet.coins--;
+      }
+      if (how.equals("merge")) {
+        entities.merge(wallet);
+      } else if (how.equals("find")) {
+        entities.find(Wallet.class, wallet.id);
+      }
+      return wallet.coins;
     }
 
     @ExactlyOnce
@@ -254,7 +279,10 @@ class Bank {
   static class CatchAll {
     @ExceptionHandler
     ResponseEntity<String> onError(Exception e) {
-      return ResponseEntity.status(e instanceof AccessDeniedException ? 403 : 500)
+      return ResponseEntity.status(
+              e instanceof ErrorResponse known
+                  ? known.getStatusCode().value()
+                  : e instanceof AccessDeniedException ? 403 : 500)
           .body(e.getMessage());
     }
   }

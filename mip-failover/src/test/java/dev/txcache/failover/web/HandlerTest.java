@@ -56,7 +56,8 @@ class HandlerTest {
 
   @BeforeEach
   void forget() {
-    database.execute("TRUNCATE payment, mip.outcome, mip.horizon RESTART IDENTITY");
+    database.execute(
+        "TRUNCATE payment, wallet, wallet_notes, mip.outcome, mip.horizon RESTART IDENTITY");
   }
 
   private Call post(String path) {
@@ -109,6 +110,19 @@ class HandlerTest {
     assertThat(first.body()).contains("\"version\":1", "\"coins\":9", "[\"lazy\"]");
     post("/wallets/1").replays(first);
     assertThat(database.query("SELECT version, coins FROM wallet")).isEqualTo("1,9");
+  }
+
+  @Test
+  void aChangeToAnEntityFromBeforeTheHandlerIsSavedOrRefused() {
+    database.execute("INSERT INTO wallet VALUES (1, 0, 10)");
+    for (String how : List.of("change", "note", "find")) {
+      assertThat(post("/early/" + how + "?early=1").send().body())
+          .as(how)
+          .contains("would be lost");
+    }
+    new Call(bank, "/early/read?early=1").key("another").runs();
+    post("/early/merge?early=1").replays(post("/early/merge?early=1").runs());
+    assertThat(database.query("SELECT coins FROM wallet")).isEqualTo("9");
   }
 
   @Test
@@ -331,6 +345,8 @@ class HandlerTest {
   @Test
   void aFailureRollsBackAndLeavesTheKeyFree() {
     assertThat(post(PAY).json("{\"amount\":-1}").send().body()).isEqualTo("negative");
+    assertThat(post(PAY).header("Accept", "image/png").json(FIVE).send().statusCode())
+        .isEqualTo(406);
     assertThat(post("/stream").send().body()).contains("must take its body as a @RequestBody");
     assertThat(post("/huge?size=184321").send().body()).contains("can have 184320 bytes");
     assertPayments(0);

@@ -245,7 +245,7 @@ class SetUpTest {
             Emitting.class,
             "cannot return a SseEmitter",
             Reading.class,
-            "cannot take a InputStream",
+            "cannot take any InputStream",
             OfEntity.class,
             "no way to create a org.springframework.http.ResponseEntity",
             OfStream.class,

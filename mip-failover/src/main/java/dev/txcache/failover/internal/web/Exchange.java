@@ -27,6 +27,8 @@ import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.http.HttpEntity;
 import org.springframework.http.ResponseEntity;
+import org.springframework.web.ErrorResponseException;
+import org.springframework.web.HttpMediaTypeException;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
@@ -226,14 +228,23 @@ public final class Exchange {
     if (status != null && !status.reason().isEmpty()) {
       target.sendError(status.code().value(), status.reason());
     } else if (value != null || (status == null && !Handler.takesResponse(handler.method()))) {
+      renderInto(target, value);
+    }
+    return target.toReply(requireNonNull(headers).changes()).write();
+  }
+
+  private void renderInto(HeldResponse target, @Nullable Object value) throws Exception {
+    try {
       mvc.renderer()
           .handleReturnValue(
               value,
               mapped.getReturnValueType(value),
               new ModelAndViewContainer(),
               new ServletWebRequest(request, target));
+    } catch (HttpMediaTypeException e) {
+      // The handler's proxy would hide a checked exception, and with it the status.
+      throw new ErrorResponseException(e.getStatusCode(), e.getBody(), e);
     }
-    return target.toReply(requireNonNull(headers).changes()).write();
   }
 
   /**

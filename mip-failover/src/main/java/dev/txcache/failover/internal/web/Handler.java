@@ -144,7 +144,7 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
     String name =
         Objects.requireNonNullElse(headerOf(parameter), parameter.getParameter().getName());
     if (isAny(type, STREAM_TYPES)) {
-      return "may run more than once, so it cannot take a %s. Take a @RequestBody, and return the reply."
+      return "may run more than once, so it cannot take any %s. Take a @RequestBody, and return the reply."
           .formatted(type.getSimpleName());
     } else if (!writesBody && isAny(type, List.of(Model.class, ModelMap.class))) {
       return "would have no model on a replay. Return a redirect that has all its values, and take no model.";

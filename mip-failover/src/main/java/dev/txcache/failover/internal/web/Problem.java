@@ -24,17 +24,17 @@ enum Problem {
   KEY_MALFORMED(
       400,
       false,
-      "Idempotency-Key is malformed",
-      "Send one key of 1 to 255 printable ASCII characters, such as a UUID."),
+      "The key is malformed",
+      "Send one key, such as a UUID. Idempotency-Key may have 1 to 255 printable ASCII characters, and an id in any other place 112 bytes."),
   KEY_EXPIRED(
       410,
       false,
-      "Idempotency-Key has expired",
+      "The key has expired",
       "The request may have been carried out long ago. Check that before you send it with a new key."),
   KEY_REUSED(
       422,
       false,
-      "Idempotency-Key is already used",
+      "The key is already used",
       "A request with another payload or other credentials has this key. A retry must repeat both. Use a new key only for a new request."),
   IN_PROGRESS(
       409,
