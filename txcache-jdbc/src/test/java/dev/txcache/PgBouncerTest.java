@@ -6,19 +6,14 @@ import static org.awaitility.Awaitility.await;
 import dev.txcache.internal.reason.Reason;
 import dev.txcache.testing.App;
 import dev.txcache.testing.Cluster;
-import dev.txcache.testing.Commands;
 import dev.txcache.testing.Database;
+import dev.txcache.testing.PgBouncer;
 import dev.txcache.testing.Probe;
 import dev.txcache.testing.Sql;
 import dev.txcache.testing.Triggers;
-import java.io.IOException;
-import java.net.URI;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.util.Collections;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -53,10 +48,12 @@ class PgBouncerTest {
   /** Returns the reasons for which results were not stored. */
   private static Map<String, Long> check(Database database, int backends, Path folder)
       throws Exception {
-    int port = Cluster.freePort();
-    Process bouncer = startBouncer(database, backends, folder, port);
-    String url = database.url().replaceFirst(":\\d+/", ":" + port + "/") + "&prepareThreshold=0";
-    try (App pooled = new App(database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults())) {
+    PgBouncer bouncer =
+        new PgBouncer(
+            database, folder, "default_pool_size = " + backends, "server_round_robin = 1");
+    String url = bouncer.url() + "&prepareThreshold=0";
+    try (bouncer;
+        App pooled = new App(database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults())) {
       await().until(() -> pooled.cache.problem().isEmpty());
       Probe first = pooled.probe("SELECT v FROM t WHERE id = 1").loads("50");
       Callable<Void> client =
@@ -81,41 +78,6 @@ class PgBouncerTest {
       assertThat(first.call()).isEqualTo("550");
       first.hits("550");
       return pooled.cache.statistics().uncacheable();
-    } finally {
-      bouncer.destroy();
-      bouncer.waitFor();
     }
-  }
-
-  private static Process startBouncer(Database database, int backends, Path folder, int port)
-      throws IOException {
-    Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
-    URI server = URI.create(database.url().substring("jdbc:".length()));
-    Path settings =
-        Files.writeString(
-            folder.resolve("pgbouncer.ini"),
-            """
-            [databases]
-            %s = %s
-            [pgbouncer]
-            listen_addr = 127.0.0.1
-            listen_port = %d
-            unix_socket_dir =
-            auth_type = any
-            pool_mode = transaction
-            default_pool_size = %d
-            server_round_robin = 1
-            ignore_startup_parameters = extra_float_digits
-            """
-                .formatted(
-                    database.name(),
-                    "host=127.0.0.1 port=%d dbname=%s %s"
-                        .formatted(
-                            server.getPort(), database.name(), server.getQuery().replace('&', ' ')),
-                    port,
-                    backends));
-    List<Object> command = database.cluster().serverUser();
-    command.addAll(List.of(Commands.require("pgbouncer"), "--quiet", settings));
-    return new ProcessBuilder(command.stream().map(String::valueOf).toList()).start();
   }
 }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.txcache.TxCacheOptions;
 import dev.txcache.testing.App;
-import dev.txcache.testing.Cluster;
 import dev.txcache.testing.PgBouncer;
 import dev.txcache.testing.Polls;
 import dev.txcache.testing.Probe;
@@ -34,7 +33,7 @@ class PoolerMessageTest {
 
   @BeforeEach
   void startBouncer(@TempDir Path folder) throws IOException {
-    bouncer = new PgBouncer(Cluster.shared(), direct.database, folder);
+    bouncer = new PgBouncer(direct.database, folder);
     String url = bouncer.url() + "&prepareThreshold=0&socketTimeout=10";
     app = new App(direct.database, pool -> pool.setJdbcUrl(url), TxCacheOptions.defaults());
     Polls.soon().until(() -> app.cache.problem().isEmpty());

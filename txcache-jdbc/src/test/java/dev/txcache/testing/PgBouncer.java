@@ -1,6 +1,7 @@
 package dev.txcache.testing;
 
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -14,7 +15,8 @@ public final class PgBouncer implements AutoCloseable {
   private final Daemon daemon;
   private final String url;
 
-  public PgBouncer(Cluster cluster, Database database, Path folder) throws IOException {
+  public PgBouncer(Database database, Path folder, String... moreSettings) throws IOException {
+    URI server = URI.create(database.url().substring("jdbc:".length()));
     int port = Cluster.freePort();
     Object program = Commands.require("pgbouncer");
     boolean canTrack =
@@ -25,7 +27,7 @@ public final class PgBouncer implements AutoCloseable {
             folder.resolve("pgbouncer.ini"),
             """
             [databases]
-            %s = %s
+            %s = host=127.0.0.1 port=%d dbname=%s %s
             [pgbouncer]
             listen_addr = 127.0.0.1
             listen_port = %d
@@ -34,13 +36,17 @@ public final class PgBouncer implements AutoCloseable {
             pool_mode = transaction
             ignore_startup_parameters = extra_float_digits
             %s
+            %s
             """
                 .formatted(
                     database.name(),
-                    cluster.connectionString(database.name()),
+                    server.getPort(),
+                    database.name(),
+                    server.getQuery().replace('&', ' '),
                     port,
-                    canTrack ? "max_prepared_statements = 0" : ""));
-    List<Object> command = cluster.serverUser();
+                    canTrack ? "max_prepared_statements = 0" : "",
+                    String.join("\n", moreSettings)));
+    List<Object> command = database.cluster().serverUser();
     command.addAll(List.of(program, settings));
     daemon = new Daemon(Map.of(), command).awaitLog("process up");
     url = database.url().replaceFirst(":\\d+/", ":" + port + "/");

@@ -98,9 +98,9 @@ class SetUpTest {
   @EachStrategy
   void pgBouncerWorksOrTheStartSaysWhyNot(Strategy strategy, @TempDir Path folder)
       throws Exception {
-    Cluster cluster = strategy == Strategy.STOCK ? Cluster.shared() : Servers.patched();
+
     try (Database database = Servers.newSite(strategy);
-        PgBouncer bouncer = new PgBouncer(cluster, database, folder)) {
+        PgBouncer bouncer = new PgBouncer(database, folder)) {
       database.execute(Bank.TABLES);
       try (ConfigurableApplicationContext bank =
           Bank.start(bouncer.url() + "&prepareThreshold=0")) {
