@@ -247,7 +247,7 @@ class SetUpTest {
             Reading.class,
             "cannot take any InputStream",
             OfEntity.class,
-            "no way to create a org.springframework.http.ResponseEntity",
+            "must return what can go to JSON and back",
             OfStream.class,
             "no way to create a java.io.InputStream",
             OfWrapper.class,

@@ -105,15 +105,15 @@ final class LoadCurves {
             .size()
             .of(
                 List.of(20),
-                List.of(25, 100, 200, 400),
-                List.of(10, 25, 50, 100, 200, 300, 400, 800)));
+                List.of(25, 100, 400, 1500),
+                List.of(10, 25, 50, 100, 200, 400, 700, 1500)));
     rates.put(
         Till.Job.ADMIN_CONFIRM,
         setup
             .size()
             .of(
                 List.of(20),
-                List.of(10, 25, 50, 100),
+                List.of(10, 25, 100, 300),
                 List.of(10, 25, 50, 75, 100, 150, 200, 300)));
     rounds = setup.size().of(1, 2, 3);
     length = setup.size().seconds(0.2, 1, 10);
@@ -160,6 +160,7 @@ final class LoadCurves {
           stock.forgetPurchases();
         }
         Map<Curve, Double> peaks = new EnumMap<>(Curve.class);
+        boolean hasPeaks = false;
         Progress progress = new Progress(part, (long) rounds * offered.size() + 1);
         for (int turn = -1; turn < rounds * offered.size(); turn++) {
           int rate = offered.get(turn < 0 ? offered.size() / 2 : turn % offered.size());
@@ -190,16 +191,22 @@ final class LoadCurves {
             }
           }
           if (turn >= 0 && turn % offered.size() == offered.size() - 1) {
-            addPeaks(results, part, peaks);
+            // A load that one sibling keeps up with does not show its peak.
+            if (requireNonNull(peaks.get(Curve.ONE_SIBLING)) < 0.95 * rate) {
+              addPeaks(results, part, peaks);
+              hasPeaks = true;
+            }
             peaks.clear();
           }
           progress.advance(1);
         }
         double published = job.getKey() == Till.Job.BUY_CONFIRM ? 0.67 : 0.75;
-        results.judge(
-            part + ": two siblings keep " + published + " of the peak",
-            results.get(peakOf(part, Curve.TWO_SIBLINGS), TO_ONE_SIBLING),
-            ratio -> ratio >= published);
+        if (hasPeaks) {
+          results.judge(
+              part + ": two siblings keep " + published + " of the peak",
+              results.get(peakOf(part, Curve.TWO_SIBLINGS), TO_ONE_SIBLING),
+              ratio -> ratio >= published);
+        }
         results.lines(part, "offered requests/s", RESPONSE, Turn.THROUGHPUT);
         results.judgeNone(part + ": no error", results.all(part, Turn.ERRORS));
       }
