@@ -97,7 +97,7 @@ class ManualTest {
       for (int call = 0; call < 2; call++) {
         assertThat(
                 Commands.run(
-                    "curl",
+                    Commands.require("curl"),
                     "-si",
                     "--noproxy",
                     "*",

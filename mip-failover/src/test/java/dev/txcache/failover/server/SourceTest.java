@@ -20,6 +20,8 @@ class SourceTest {
 
   @BeforeEach
   void makeMirror() throws IOException {
+    Commands.require("bzip2");
+    Commands.require("xz");
     Files.writeString(
             Files.createDirectories(folder.resolve("bin")).resolve("curl"),
             """
