@@ -192,9 +192,7 @@ db_start() {
   [[ $kind != mip ]] || is_patched "$pg_bin" || fail "the PostgreSQL in $pg_bin lacks the sibling patches; leave out --pg-bin"
   as_server test -x "$pg_bin/postgres" ||
     fail "user $(server_user), who runs the server, cannot reach $pg_bin; move it or change its permissions"
-  [[ $kind != mip || ! -d $dir/cluster/data ]] || is_our_build "$(<"$dir/cluster/pg-bin")" ||
-    is_patched "$(<"$dir/cluster/pg-bin")" ||
-    fail "$dir was made without the sibling patches; choose another --dir for --mip"
+  [[ $kind != mip ]] || require_made_with_patches "$dir"
   place_cluster "$dir"
 
   if [[ -f $cluster/data/PG_VERSION && $(<"$cluster/data/PG_VERSION") != "$(pg_major "$pg_bin")" ]]; then

@@ -61,6 +61,15 @@ require_patched() {
   ) 9>"$home.lock" || exit 1
 }
 
+# Takes a folder, which may have no cluster yet.
+require_made_with_patches() {
+  local last
+  [[ -d $1/cluster/data ]] || return 0
+  last=$(<"$1/cluster/pg-bin")
+  is_our_build "$last" || is_patched "$last" ||
+    fail "$1 was made without the sibling patches; choose another --dir for --mip"
+}
+
 # Prints the bin folder for a cluster with siblings, or nothing for any other. Takes its folder, whether
 # --mip was given, and the user's tarball. It keeps its major version, and its build until the patches change.
 patched_bin_for() {
@@ -70,9 +79,8 @@ patched_bin_for() {
     [[ -n $source ]] || ! has_current_patches "$last" "$major" || { echo "$last" && return; }
   elif [[ $kind != mip ]]; then
     return
-  elif [[ -n $last ]] && ! is_patched "$last"; then
-    fail "$1 was made without the sibling patches; choose another --dir for --mip"
   fi
+  require_made_with_patches "$1"
   require_patched "$source" "$major"
   echo "$pg_bin"
 }

@@ -127,8 +127,7 @@ clear_the_way(const Family *family, List *prepared, const Outcome *winner)
 	foreach(cell, prepared)
 		if (lfirst(cell) != winner)
 			FinishPreparedTransaction(((Outcome *) lfirst(cell))->gid, false);
-	if (mip_family_size(family) > 1)
-		mip_stop_running(family);
+	mip_stop_running(family);
 	if (winner->shadows != NULL)
 		mip_shadows_stamp(winner->shadows);
 }

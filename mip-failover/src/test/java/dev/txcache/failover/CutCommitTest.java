@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.net.URI;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -103,16 +102,12 @@ class CutCommitTest {
   @MethodSource("cuts")
   void thereIsOneRowAndTheCallerLearnsTheTruth(Strategy strategy, Cut cut) throws Exception {
     try (Database database = Servers.newSite(strategy);
-        Cutter cutter =
-            new Cutter(URI.create(database.url().substring("jdbc:".length())).getPort(), cut)) {
+        Cutter cutter = new Cutter(database.port(), cut)) {
       database.execute("CREATE TABLE payment (payer text)");
       AtomicBoolean isLate = new AtomicBoolean(cut == Cut.LATE);
       DataSource source =
           Faults.around(
-              Servers.unpooled(
-                  database
-                      .url()
-                      .replaceFirst(":\\d+/", ":" + cutter.listener.getLocalPort() + "/")),
+              Servers.unpooled(database.urlThrough(cutter.listener.getLocalPort())),
               "main",
               (step, site, connection) -> {
                 if (step == Faults.Step.AFTER_READ && isLate.getAndSet(false)) {

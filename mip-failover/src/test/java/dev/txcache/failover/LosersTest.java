@@ -1,12 +1,12 @@
 package dev.txcache.failover;
 
-import static dev.txcache.testing.Polls.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.txcache.failover.internal.protocol.Strategy;
 import dev.txcache.failover.testing.EachStrategy;
 import dev.txcache.failover.testing.Faults;
+import dev.txcache.failover.testing.Servers;
 import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
@@ -20,12 +20,7 @@ import org.junit.jupiter.api.Test;
 /** What it costs a call to lose: which keep their sessions, and how many round trips they take. */
 class LosersTest {
   private static String sessionsEnded(Database site) {
-    soon()
-        .until(
-            () ->
-                site.query(
-                        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'")
-                    .equals("1"));
+    Servers.awaitSessions(site, "backend_type = 'client backend'", 1);
     return site.query(
         "SELECT sessions_killed FROM pg_stat_database WHERE datname = current_database()");
   }
@@ -45,13 +40,7 @@ class LosersTest {
                         Sql.query(instance.connection("a"), "SELECT pg_sleep(600)");
                         return "original";
                       }));
-      soon()
-          .until(
-              () ->
-                  shop.a
-                      .query(
-                          "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-                      .equals("1"));
+      Servers.awaitSessions(shop.a, "wait_event = 'PgSleep'", 1);
       assertThat(Shop.buy(coordinator, "r", "retry")).isEqualTo("retry");
       assertThat(original.join()).isEqualTo("retry");
       shop.assertSold("r,retry");

@@ -29,11 +29,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Waits that must end though no deadlock detector sees them, and one that must not. */
 class WaitsTest {
-  private static void awaitWaiters(Database site, String condition, int count) {
-    String query =
-        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND " + condition;
-    soon().until(() -> site.query(query).equals("" + count));
-  }
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
@@ -49,7 +44,7 @@ class WaitsTest {
               .site("b", Servers.unpooled(shop.b.url()))
               .abandonAfter(Duration.ofSeconds(1))
               .build()) {
-        awaitWaiters(shop.b, "state = 'idle'", 1);
+        Servers.awaitSessions(shop.b, "state = 'idle'", 1);
         try (Connection last = pool.getConnection()) {
           assertThatThrownBy(pool::getConnection).hasMessageContaining("not available");
           shop.hang("r", Step.AFTER_VOTE, "b");
@@ -75,7 +70,7 @@ class WaitsTest {
               .site("a", isPooled ? pool : Servers.unpooled(site.url()))
               .abandonAfter(Duration.ofMillis(100))
               .build()) {
-        awaitWaiters(site, "state = 'idle'", 1);
+        Servers.awaitSessions(site, "state = 'idle'", 1);
         Database admin = site.cluster().admin();
         String alter = "ALTER DATABASE " + site.name() + " ALLOW_CONNECTIONS ";
         admin.execute(
@@ -106,7 +101,7 @@ class WaitsTest {
                 shop.a.execute("SET lock_timeout = '20s'", "VACUUM FULL mip.outcome");
                 return null;
               });
-      awaitWaiters(shop.a, "wait_event = 'relation'", 1);
+      Servers.awaitSessions(shop.a, "wait_event = 'relation'", 1);
       boolean isComplete = upTo.equals("b");
       assertThat(other.settle(other.inDoubt().get(0))).isEqualTo(isComplete);
       rewrite.join();

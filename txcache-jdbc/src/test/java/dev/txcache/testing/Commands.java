@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Assumptions;
 
@@ -48,6 +50,19 @@ public final class Commands {
     Outcome outcome = attempt(environment, command);
     assertThat(outcome.status).as("%s: %s", Arrays.toString(command), outcome.output).isZero();
     return outcome.output;
+  }
+
+  /** Returns the command for a JVM that starts quickly and stays small. More may be added to it. */
+  public static List<Object> smallJava(String classPath, Class<?> main) {
+    return new ArrayList<>(
+        List.of(
+            JAVA,
+            "-Xmx256m",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-cp",
+            classPath,
+            main.getName()));
   }
 
   public static String run(Object... command) {

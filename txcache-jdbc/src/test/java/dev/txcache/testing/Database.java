@@ -1,12 +1,22 @@
 package dev.txcache.testing;
 
 import com.zaxxer.hikari.HikariDataSource;
+import java.net.URI;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 
 /** A database as an outsider reaches it: through plain pgjdbc, unseen by any cache. */
 public record Database(Cluster cluster, String name, String url) implements AutoCloseable {
+
+  public int port() {
+    return URI.create(url.substring("jdbc:".length())).getPort();
+  }
+
+  /** Returns its URL by way of a relay or a pooler on another port. */
+  public String urlThrough(int otherPort) {
+    return url.replaceFirst(":\\d+/", ":" + otherPort + "/");
+  }
 
   public Connection connect() throws SQLException {
     return DriverManager.getConnection(url);

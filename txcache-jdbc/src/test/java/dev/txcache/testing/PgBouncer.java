@@ -49,7 +49,7 @@ public final class PgBouncer implements AutoCloseable {
     List<Object> command = database.cluster().serverUser();
     command.addAll(List.of(program, settings));
     daemon = new Daemon(Map.of(), command).awaitLog("process up");
-    url = database.url().replaceFirst(":\\d+/", ":" + port + "/");
+    url = database.urlThrough(port);
   }
 
   public String url() {

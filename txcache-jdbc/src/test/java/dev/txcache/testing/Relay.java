@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.net.URI;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -27,7 +26,7 @@ public final class Relay implements AutoCloseable {
   public Relay(Database database) throws IOException {
     this.database = database;
     this.listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
-    int port = URI.create(database.url().substring("jdbc:".length())).getPort();
+    int port = database.port();
     inBackground(
         () -> {
           while (true) {
@@ -42,7 +41,7 @@ public final class Relay implements AutoCloseable {
   }
 
   public String url() {
-    return database.url().replaceFirst(":\\d+/", ":" + listener.getLocalPort() + "/");
+    return database.urlThrough(listener.getLocalPort());
   }
 
   /** While set, requests still reach the server. */

@@ -8,7 +8,6 @@ import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -27,15 +26,7 @@ final class TellerProcess implements AutoCloseable {
   /** The folder is added to the tests' own class path. */
   TellerProcess(String databaseUrl, Path classes, String... properties) {
     List<Object> command =
-        new ArrayList<>(
-            List.of(
-                Commands.JAVA,
-                "-Xmx256m",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "-cp",
-                classes + File.pathSeparator + CLASS_PATH,
-                Teller.class.getName()));
+        Commands.smallJava(classes + File.pathSeparator + CLASS_PATH, Teller.class);
     Arrays.stream(properties).forEach(property -> command.add("--" + property));
     daemon = new Daemon(Map.of("DATABASE", databaseUrl), command);
   }

@@ -40,9 +40,11 @@ final class HandlerAdvisor extends StaticMethodMatcherPointcutAdvisor {
 
   @Override
   public boolean matches(Method method, Class<?> targetClass) {
-    return AnnotationUtils.isCandidateClass(targetClass, ExactlyOnce.class)
-        && beanAdvisor.methodFor(method, targetClass) != null
-        && handlerOf(method, targetClass) != null;
+    ExactlyOnceMethod annotated =
+        AnnotationUtils.isCandidateClass(targetClass, ExactlyOnce.class)
+            ? beanAdvisor.methodFor(method, targetClass)
+            : null;
+    return annotated != null && annotated.handler() != null;
   }
 
   @Nullable Handler handlerOf(Method method, Class<?> targetClass) {

@@ -87,15 +87,7 @@ class StopTest extends SiblingCase {
   }
 
   private void awaitWait(String events) {
-    soon()
-        .until(
-            () ->
-                database
-                    .query(
-                        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND wait_event IN ("
-                            + events
-                            + ")")
-                    .equals("1"));
+    Servers.awaitSessions(database, "state = 'active' AND wait_event IN (" + events + ")", 1);
   }
 
   @Test

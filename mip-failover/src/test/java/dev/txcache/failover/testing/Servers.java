@@ -78,6 +78,13 @@ public final class Servers {
         "SELECT count(*) FROM pg_prepared_xacts WHERE database = current_database()");
   }
 
+  /** Returns once just so many of the database's sessions meet a condition on pg_stat_activity. */
+  public static void awaitSessions(Database database, String condition, int count) {
+    String query =
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND " + condition;
+    soon().until(() -> database.query(query).equals("" + count));
+  }
+
   /** Returns once the standby has replayed all that the primary has written so far. */
   public static void awaitReplay(Cluster primary, Cluster standby) {
     String written = primary.admin().query("SELECT pg_switch_wal()");

@@ -12,7 +12,6 @@ import dev.txcache.failover.testing.Shop;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
-import java.net.URI;
 import java.net.http.HttpResponse;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -253,13 +252,7 @@ class HandlerTest {
     try (Connection holder = database.connect()) {
       Sql.execute(holder, "SELECT pg_advisory_lock(1)");
       first = Shop.inBackground(() -> post(PAY).json(FIVE).runs());
-      soon()
-          .until(
-              () ->
-                  database
-                      .query(
-                          "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")
-                      .equals("1"));
+      Servers.awaitSessions(database, "wait_event = 'advisory'", 1);
       post(PAY).json(FIVE).fails(409, "in-progress");
       assertThat(first).isNotDone();
     }
@@ -309,11 +302,11 @@ class HandlerTest {
 
   @Test
   void anUnknownOutcomeAsksForARetry() throws IOException {
-    int port = URI.create(database.url().substring("jdbc:".length())).getPort();
-    try (Link relay = new Link(port);
+
+    try (Link relay = new Link(database.port());
         ConfigurableApplicationContext far =
             Bank.start(
-                database.url().replace(":" + port + "/", ":" + relay.port() + "/"),
+                database.urlThrough(relay.port()),
                 "spring.datasource.hikari.connection-timeout=250")) {
       database.execute(
           """
@@ -322,13 +315,7 @@ class HandlerTest {
       CompletableFuture<Void> cut =
           Shop.inBackground(
               () -> {
-                soon()
-                    .until(
-                        () ->
-                            database
-                                .query(
-                                    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-                                .equals("1"));
+                Servers.awaitSessions(database, "wait_event = 'PgSleep'", 1);
                 relay.goDown();
                 return null;
               });

@@ -13,7 +13,6 @@ import dev.txcache.testing.Daemon;
 import dev.txcache.testing.Database;
 import dev.txcache.testing.Sql;
 import java.io.IOException;
-import java.net.URI;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -70,20 +69,14 @@ class TwoNodesTest {
   }
 
   private static Daemon node(Link toDatabase, Database database, int port) {
-    return new Daemon(
-        Map.of(),
+    List<Object> command = Commands.smallJava(System.getProperty("java.class.path"), Bank.class);
+    command.addAll(
         List.of(
-            Commands.JAVA,
-            "-Xmx256m",
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-cp",
-            System.getProperty("java.class.path"),
-            Bank.class.getName(),
-            database.url().replaceFirst(":\\d+/", ":" + toDatabase.port() + "/"),
+            database.urlThrough(toDatabase.port()),
             "server.port=" + port,
             "txcache.failover.take-over-after=500ms",
             "txcache.failover.abandon-after=1s"));
+    return new Daemon(Map.of(), command);
   }
 
   @EachStrategy
@@ -91,8 +84,7 @@ class TwoNodesTest {
   void eachPaymentIsMadeOnceAndEveryReplyIsThatOne(Strategy strategy) throws Exception {
     int[] ports = {Cluster.freePort(), Cluster.freePort()};
     try (Database database = Servers.newSite(strategy);
-        Link toDatabase =
-            new Link(URI.create(database.url().substring("jdbc:".length())).getPort());
+        Link toDatabase = new Link(database.port());
         Link balancer = new Link(ports);
         CloseableHttpClient client =
             HttpClients.custom()

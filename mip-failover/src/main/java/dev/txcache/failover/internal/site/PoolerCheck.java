@@ -44,7 +44,7 @@ public final class PoolerCheck {
     try (PreparedStatement named = first.prepareStatement("SHOW server_version -- " + mark)) {
       named.unwrap(PGStatement.class).setPrepareThreshold(1);
       named.execute();
-      endTransaction(first);
+      SiteConnection.rollBack(first);
       return isTrue(
           second,
           "EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE name ~ '^S_' AND statement ~ '%s')"
@@ -57,13 +57,7 @@ public final class PoolerCheck {
         ResultSet row = statement.executeQuery("SELECT " + condition)) {
       return row.next() && row.getBoolean(1);
     } finally {
-      endTransaction(connection);
-    }
-  }
-
-  private static void endTransaction(Connection connection) throws SQLException {
-    if (!connection.getAutoCommit()) {
-      connection.rollback();
+      SiteConnection.rollBack(connection);
     }
   }
 }

@@ -124,7 +124,7 @@ public final class SiteConnection implements AutoCloseable {
   }
 
   /** Turning autocommit on would commit an open transaction. If none is open, nothing is sent. */
-  private static void rollBack(Connection open) throws SQLException {
+  static void rollBack(Connection open) throws SQLException {
     if (!open.getAutoCommit()) {
       open.rollback();
     }

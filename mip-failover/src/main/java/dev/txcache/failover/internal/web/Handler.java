@@ -64,7 +64,7 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
 
   private static final List<Class<?>> BODY_TYPES =
       List.of(HttpEntity.class, HttpHeaders.class, ProblemDetail.class, ErrorResponse.class);
-  private static final List<Class<?>> SERVLET_TYPES =
+  static final List<Class<?>> SERVLET_TYPES =
       List.of(ServletRequest.class, ServletResponse.class, WebRequest.class, HttpSession.class);
   private static final List<Class<?>> STREAM_TYPES =
       List.of(
@@ -187,7 +187,7 @@ public record Handler(Method method, boolean writesBody, KeySource keySource) {
     return name.isEmpty() ? parameter.getParameter().getName() : name;
   }
 
-  private static boolean isAny(Class<?> type, List<Class<?>> kinds) {
+  static boolean isAny(Class<?> type, List<Class<?>> kinds) {
     return kinds.stream().anyMatch(kind -> kind.isAssignableFrom(type));
   }
 }

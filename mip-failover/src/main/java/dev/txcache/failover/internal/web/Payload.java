@@ -2,10 +2,7 @@ package dev.txcache.failover.internal.web;
 
 import dev.txcache.failover.internal.json.ArgumentJson;
 import dev.txcache.failover.internal.protocol.Digests;
-import jakarta.servlet.ServletRequest;
-import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpSession;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -30,7 +27,6 @@ import org.springframework.validation.Errors;
 import org.springframework.web.bind.annotation.CookieValue;
 import org.springframework.web.bind.annotation.RequestAttribute;
 import org.springframework.web.bind.annotation.SessionAttribute;
-import org.springframework.web.context.request.WebRequest;
 import org.springframework.web.multipart.MultipartFile;
 import org.springframework.web.multipart.MultipartRequest;
 import org.springframework.web.util.UriComponentsBuilder;
@@ -44,14 +40,10 @@ final class Payload {
   private static final List<Class<?>> FRAMEWORK_TYPES =
       List.of(
           Errors.class,
-          HttpSession.class,
           Model.class,
           MultipartFile.class,
           Principal.class,
-          ServletRequest.class,
-          ServletResponse.class,
-          UriComponentsBuilder.class,
-          WebRequest.class);
+          UriComponentsBuilder.class);
 
   /** A client or a proxy may set these anew for each attempt. */
   private static final Set<String> PER_ATTEMPT_HEADERS =
@@ -125,7 +117,8 @@ final class Payload {
   static List<@Nullable Object> changeable(Object[] arguments) {
     List<@Nullable Object> changeable = new ArrayList<>();
     for (Object argument : arguments) {
-      if (FRAMEWORK_TYPES.stream().noneMatch(type -> type.isInstance(argument))) {
+      Class<?> type = argument == null ? Object.class : argument.getClass();
+      if (!Handler.isAny(type, FRAMEWORK_TYPES) && !Handler.isAny(type, Handler.SERVLET_TYPES)) {
         changeable.add(argument instanceof HttpEntity<?> entity ? entity.getBody() : argument);
       }
     }

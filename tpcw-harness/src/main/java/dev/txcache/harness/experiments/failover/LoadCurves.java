@@ -132,7 +132,7 @@ final class LoadCurves {
   String method() {
     return Figures.text(
         " For the curves, %d clients offer each load for %d rounds of %s s, and a request is timed from when it was due. Only the siblings' servers are patched."
-            + " With two siblings, or a retry, every request first leaves an original prepared at one site.  On stock its session at the other is ended, so it must connect again each time. A peak is the most that a round served at any load.",
+            + " With two siblings, or a retry, every request first leaves an original prepared at one site. On stock its session at the other is ended, so it must connect again each time. A peak is the most that a round served at any load.",
         setup.clients(), rounds, Figures.seconds(length));
   }
 
