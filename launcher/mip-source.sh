@@ -100,6 +100,19 @@ find_source() {
   echo "$version"
 }
 
+# Takes the user's tarball and the major version that is needed, either of which may be empty. Prints the
+# version of the source to use, which is then in the cache.
+choose_source() {
+  local source=${1:-${TXCACHE_PG_SOURCE:-}} major=$2 version
+  (umask 022 && mkdir -p "$(mip_cache)") || fail "cannot create $(mip_cache); set TXCACHE_CACHE to a folder that you can write"
+  if [[ -n $source ]]; then
+    version=$(keep_source "$source") || exit 1
+    [[ ${version%.*} != "${major:-${version%.*}}" ]] || { echo "$version" && return; }
+    [[ -z $1 ]] || fail "the data is of PostgreSQL $major, and $source is $version; give a source of $major"
+  fi
+  find_source "${major:-${TXCACHE_MIP_MAJOR:-18}}"
+}
+
 # Takes a folder to fill, and the version of a kept source.
 unpack_patched() {
   local patch

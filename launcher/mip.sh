@@ -37,20 +37,14 @@ require_build_tools() {
   done
   [[ $(mip_cache) != *[[:space:]]* ]] ||
     fail "PostgreSQL cannot be built in $(mip_cache); set TXCACHE_CACHE to a path without spaces"
-  (umask 022 && mkdir -p "$(mip_cache)") || fail "cannot create $(mip_cache); set TXCACHE_CACHE to a folder that you can write"
 }
 
-# Sets pg_bin, building first if these patches have not been. Takes the user's tarball and the major version
-# that is needed, either of which may be empty. With TXCACHE_PG_ASSERTIONS set, the build checks assertions.
+# Sets pg_bin, building first if these patches have not been. Takes what choose_source does.
+# With TXCACHE_PG_ASSERTIONS set, the build checks assertions.
 require_patched() {
-  local source=${1:-${TXCACHE_PG_SOURCE:-}} major=${2:-} version='' home
+  local version home
   require_build_tools
-  [[ -z $source ]] || version=$(keep_source "$source") || exit 1
-  if [[ -n $version && ${version%.*} != "${major:-${version%.*}}" ]]; then
-    [[ -z $1 ]] || fail "the data is of PostgreSQL $major, and $source is $version; give a source of $major"
-    version=''
-  fi
-  [[ -n $version ]] || version=$(find_source "${major:-${TXCACHE_MIP_MAJOR:-18}}") || exit 1
+  version=$(choose_source "$1" "${2:-}") || exit 1
   home=$(mip_cache)/postgresql-$version-$(series_checksum "${version%.*}")${TXCACHE_PG_ASSERTIONS:+-assert}
   pg_bin=$home/bin
   [[ ! -f $home/built ]] || return 0

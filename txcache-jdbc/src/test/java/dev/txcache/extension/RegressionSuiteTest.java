@@ -104,16 +104,16 @@ class RegressionSuiteTest {
     }
   }
 
-  /** Returns the suite's folder, which the server can read. */
+  /** Returns the folder of the oldest supported version's suite, which the server can read. */
   private static Path unpackSuite(Path folder) {
     Commands.run(
         "bash",
         "-euc",
         """
         source "$1/launcher/common.sh"
-        source "$1/launcher/mip.sh"
-        tarball=$(mip_source)
-        tar -xjf "$tarball" -C "$2" --strip-components 3 --wildcards '*/src/test/regress'
+        source "$1/launcher/mip-source.sh"
+        version=$(choose_source '' 15)
+        tar -xjf "$(kept_source "$version")" -C "$2" --strip-components 3 --wildcards '*/src/test/regress'
         chmod -R a+rX "$2"
         """,
         "bash",
