@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A digest of what must be the same for all calls with one id. It is stored with the result. Format
- * 1 has the sites and arguments, 2 adds a bean's name, and 3 an HTTP request's owner in its place.
+ * 1 has the sites and arguments, 2 adds a bean's name, and 3 an owner in its place: an HTTP
+ * request's endpoint and user, or a bean and its tenant.
  *
  * @param text what is stored
  * @param earlier the same call as an earlier format has it, if there is one

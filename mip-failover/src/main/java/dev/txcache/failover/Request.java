@@ -117,10 +117,7 @@ public final class Request {
     Object[] compared = comparedOf(call);
     String json = ArgumentJson.write(compared);
     return new Content(
-        at -> Fingerprint.of(at, json, call.bean()),
-        () -> json.equals(jsonIfPlain(compared)),
-        null,
-        true);
+        at -> fingerprintOf(call, json, at), () -> json.equals(jsonIfPlain(compared)), null, true);
   }
 
   private static Content contentOf(HandlerCall call) {
@@ -133,10 +130,17 @@ public final class Request {
                 at,
                 call.payload(),
                 call.owner(),
-                bean == null || asBean == null ? null : Fingerprint.of(at, asBean, bean.bean())),
+                bean == null || asBean == null ? null : fingerprintOf(bean, asBean, at)),
         () -> inputs != null && inputs.equals(jsonIfPlain(call.inputs())),
         call.ownId(),
         call.waits());
+  }
+
+  private static Fingerprint fingerprintOf(BeanCall call, String json, List<String> at) {
+    Fingerprint ofAnyTenant = Fingerprint.of(at, json, call.bean());
+    return call.tenant().isEmpty()
+        ? ofAnyTenant
+        : Fingerprint.owned(at, json, call.bean() + "\n" + call.tenant(), ofAnyTenant);
   }
 
   private static Object[] comparedOf(BeanCall call) {

@@ -296,7 +296,7 @@ class RequestTest {
         .isEqualTo("1:4EFhXOpQooTHzYFzu1MFEUX0C0scQCr0vX8pZ-fWTN8");
     // That of a:["m()",[1]], and then that of the bean's name.
     assertThat(
-            Request.of("r", new BeanCall("till", "m()", List.of(1)))
+            Request.of("r", new BeanCall("till", "m()", List.of(1), ""))
                 .fingerprint(List.of("a"))
                 .text())
         .isEqualTo(

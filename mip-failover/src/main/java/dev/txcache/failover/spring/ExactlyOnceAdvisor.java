@@ -59,7 +59,10 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
   static final String REQUEST = ExactlyOnce.class.getName() + ".request";
 
   private record Dependencies(
-      Coordinator coordinator, SiteDataSources sites, List<EnlistedResource.Factory> resources) {}
+      Coordinator coordinator,
+      SiteDataSources sites,
+      List<EnlistedResource.Factory> resources,
+      Tenants tenants) {}
 
   private final transient Map<MethodClassKey, ExactlyOnceMethod> methods =
       new ConcurrentHashMap<>();
@@ -75,7 +78,8 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
                 new Dependencies(
                     beans.getBean("failoverCoordinator", Coordinator.class),
                     beans.getBean(SiteDataSources.class),
-                    HAS_JPA ? JpaResource.factories(beans) : List.of()));
+                    HAS_JPA ? JpaResource.factories(beans) : List.of(),
+                    new Tenants(beans, HAS_JPA ? JpaResource.tenants(beans) : List.of())));
     setOrder(Ordered.LOWEST_PRECEDENCE - 100);
     setAdvice((MethodInterceptor) this::invoke);
   }
@@ -118,7 +122,8 @@ final class ExactlyOnceAdvisor extends StaticMethodMatcherPointcutAdvisor {
     return new BeanCall(
         names.of(requireNonNull(call.getThis())),
         method.signature(),
-        Arrays.asList(call.getArguments()));
+        Arrays.asList(call.getArguments()),
+        dependencies.obtain().tenants.current());
   }
 
   private @Nullable Object invoke(MethodInvocation invocation) throws Throwable {

@@ -1,9 +1,11 @@
 package dev.txcache.failover.spring;
 
 import dev.txcache.failover.Coordinator;
+import dev.txcache.failover.internal.web.Caller;
 import dev.txcache.failover.internal.web.MvcHooks;
 import dev.txcache.failover.internal.web.ProblemResolver;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.Optional;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -68,15 +70,17 @@ public class FailoverAutoConfiguration {
     @Bean
     static MvcHooks exactlyOnceMvcHooks(
         HandlerAdvisor advisor, ObjectProvider<KeyOwnerResolver> resolvers) {
-      KeyOwnerResolver byPrincipal =
-          request ->
-              request.getUserPrincipal() == null ? null : request.getUserPrincipal().getName();
+
       // It is looked up late, since a post-processor is created before other beans.
-      SingletonSupplier<KeyOwnerResolver> resolver =
-          SingletonSupplier.of(() -> resolvers.getIfAvailable(() -> byPrincipal));
+      SingletonSupplier<Optional<KeyOwnerResolver>> declared =
+          SingletonSupplier.of(() -> Optional.ofNullable(resolvers.getIfAvailable()));
       return new MvcHooks(
           mapped -> advisor.handlerOf(mapped.getMethod(), mapped.getBeanType()),
-          request -> resolver.obtain().ownerOf(request));
+          request ->
+              declared
+                  .obtain()
+                  .map(resolver -> Caller.named(resolver.ownerOf(request), request))
+                  .orElseGet(() -> Caller.of(request)));
     }
 
     /** Every handler mapping finds this, however the application configures Spring MVC. */

@@ -4,11 +4,16 @@ import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import java.sql.Connection;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.hibernate.FlushMode;
 import org.hibernate.Session;
+import org.hibernate.SessionBuilder;
 import org.hibernate.SessionFactory;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.resource.jdbc.spi.JdbcSessionOwner;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactoryUtils;
@@ -42,8 +47,13 @@ final class JpaResource implements EnlistedResource {
         TransactionSynchronizationManager.getResource(factory) instanceof EntityManagerHolder holder
             ? new SuspendedSession(holder.getEntityManager(), isHandler)
             : null;
-    session =
-        factory.unwrap(SessionFactory.class).withOptions().connection(connection).openSession();
+    SessionBuilder options =
+        factory.unwrap(SessionFactory.class).withOptions().connection(connection);
+    if (connectsByTenant(factory)) {
+      // A method that does not use this session is not affected.
+      options = options.statementInspector(JpaResource::refuseWithoutTenant);
+    }
+    session = options.openSession();
     session.getTransaction().begin();
     suspended = TransactionSynchronizationManager.unbindResourceIfPossible(factory);
     TransactionSynchronizationManager.bindResource(factory, new Holder(session));
@@ -51,9 +61,7 @@ final class JpaResource implements EnlistedResource {
 
   static List<Factory> factories(ListableBeanFactory beans) {
     List<Factory> factories = new ArrayList<>();
-    for (EntityManagerFactory factory :
-        BeanFactoryUtils.beansOfTypeIncludingAncestors(beans, EntityManagerFactory.class)
-            .values()) {
+    for (EntityManagerFactory factory : allOf(beans)) {
       DataSource own =
           factory instanceof EntityManagerFactoryInfo info ? info.getDataSource() : null;
       if (own == null) {
@@ -67,6 +75,46 @@ final class JpaResource implements EnlistedResource {
                   : null);
     }
     return factories;
+  }
+
+  /** Returns the factories' resolvers of the current tenant. */
+  static List<Supplier<?>> tenants(ListableBeanFactory beans) {
+    List<Supplier<?>> tenants = new ArrayList<>();
+    for (EntityManagerFactory factory : allOf(beans)) {
+      if (factory instanceof EntityManagerFactoryInfo info
+          && info.getNativeEntityManagerFactory() instanceof SessionFactoryImplementor hibernate) {
+        var resolver = hibernate.getSessionFactoryOptions().getCurrentTenantIdentifierResolver();
+        if (resolver != null) {
+          tenants.add(resolver::resolveCurrentTenantIdentifier);
+        }
+      }
+    }
+    return tenants;
+  }
+
+  /** Returns them in the same order on every node. */
+  private static Collection<EntityManagerFactory> allOf(ListableBeanFactory beans) {
+    return new TreeMap<>(
+            BeanFactoryUtils.beansOfTypeIncludingAncestors(beans, EntityManagerFactory.class))
+        .values();
+  }
+
+  /**
+   * Hibernate skips all of these ways to choose a schema or a role for a connection that it is
+   * given.
+   */
+  private static boolean connectsByTenant(EntityManagerFactory factory) {
+    return factory
+            .unwrap(SessionFactoryImplementor.class)
+            .getSessionFactoryOptions()
+            .isMultiTenancyEnabled()
+        || factory.getProperties().containsKey("hibernate.multi_tenant.schema_mapper")
+        || factory.getProperties().containsKey("hibernate.multi_tenant.credentials_mapper");
+  }
+
+  private static String refuseWithoutTenant(String sql) {
+    throw new IllegalStateException(
+        "@ExactlyOnce gives Hibernate the site's connection, so a MultiTenantConnectionProvider or a mapper cannot choose its tenant. Choose it in the site's DataSource, or use @TenantId alone.");
   }
 
   @Override

@@ -264,15 +264,10 @@ class HandlerTest {
   @Test
   void aTakeoverRunsTheHandlerAgainOnlyOnUnchangedArguments() throws SQLException {
     try (ConfigurableApplicationContext hasty =
-        Bank.start(database.url(), "txcache.failover.take-over-after=1ms", "realms=true")) {
+        Bank.start(database.url(), "txcache.failover.take-over-after=1ms")) {
       assertThat(statusesOfRetries(hasty, PAY)).endsWith(201).doesNotContain(503);
       assertThat(statusesOfRetries(hasty, "/doubled")).endsWith(503, 200);
       assertThat(database.query("SELECT amount FROM payment ORDER BY id")).isEqualTo("5;10");
-
-      HttpResponse<String> first =
-          new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "a").runs();
-      new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "b").runs();
-      new Call(hasty, "/count").key(key).as("admin").header("X-Realm", "a").replays(first);
     }
   }
 

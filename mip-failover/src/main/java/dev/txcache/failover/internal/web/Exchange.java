@@ -115,7 +115,7 @@ public final class Exchange {
    * @param argumentId gives the id that the annotation's expression has
    */
   public Request toRequest(BeanCall call, Supplier<String> argumentId) throws IOException {
-    String user = Objects.requireNonNullElse(mvc.users().apply(request), "");
+    Caller caller = mvc.callers().apply(request);
     // A variable may be renamed while retries are still to come.
     String route =
         PATH_VARIABLE
@@ -123,15 +123,16 @@ public final class Exchange {
                 String.valueOf(
                     request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE)))
             .replaceAll("*");
-    String owner = request.getMethod() + " " + route + "\n" + user;
+    String owner = request.getMethod() + " " + route + "\n" + caller.name();
     MethodParameter[] parameters = mapped.getMethodParameters();
     Object[] arguments = call.arguments().toArray();
     String payload =
         Payload.of(
             request,
             bodyDigest,
-            Payload.compared(mvc, parameters, arguments, !user.isEmpty()),
-            !user.isEmpty());
+            Payload.compared(mvc, parameters, arguments, caller.isKnown()),
+            caller,
+            call.tenant());
     List<@Nullable Object> inputs = Payload.changeable(arguments);
     BeanCall earlier = Arrays.stream(parameters).anyMatch(Handler::isServletObject) ? null : call;
     if (key == null) {

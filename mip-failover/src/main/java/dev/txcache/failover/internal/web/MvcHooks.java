@@ -34,14 +34,12 @@ public final class MvcHooks
   private final List<HandlerMethodArgumentResolver> resolvers = new ArrayList<>();
   private final Mvc mvc;
 
-  /**
-   * The functions return null for a method that lacks the annotation, and a request with no user.
-   */
+  /** The first function returns null for a method that lacks the annotation. */
   public MvcHooks(
       Function<HandlerMethod, @Nullable Handler> handlers,
-      Function<HttpServletRequest, @Nullable String> users) {
+      Function<HttpServletRequest, Caller> callers) {
     this.handlers = handlers;
-    this.mvc = new Mvc(users, resolvers, renderer);
+    this.mvc = new Mvc(callers, resolvers, renderer);
   }
 
   @Override

@@ -11,7 +11,6 @@ import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.Principal;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -59,12 +58,12 @@ final class Payload {
 
   private Payload() {}
 
-  /** Without a user, whatever else might tell callers apart must be the same too. */
   static String of(
       HttpServletRequest request,
       String bodyDigest,
       List<@Nullable Object> arguments,
-      boolean hasUser)
+      Caller caller,
+      String tenant)
       throws IOException {
     MultipartRequest multipart = WebUtils.getNativeRequest(request, MultipartRequest.class);
     List<@Nullable Object> parts = new ArrayList<>();
@@ -73,13 +72,8 @@ final class Payload {
     parts.add(bodyDigest);
     parts.add(multipart == null ? Map.of() : filesOf(multipart));
     parts.addAll(arguments);
-    if (!hasUser) {
-      parts.addAll(
-          Arrays.asList(
-              request.getHeader(HttpHeaders.AUTHORIZATION),
-              request.getHeader("X-API-Key"),
-              request.getRequestedSessionId()));
-    }
+    parts.add(caller.marks());
+    parts.add(tenant);
     return ArgumentJson.write(parts);
   }
 
