@@ -134,6 +134,9 @@ final class PinComparison {
       }
       return;
     }
+    // A session that enters pins plans anew after DDL, and some scripts test what an outdated plan
+    // does.
+    Sql.execute(control, "DISCARD PLANS");
     for (int i = 0; i < CONFIRMATIONS; i++) {
       if (expected.startsWith(TIMED_OUT)
           || !readOnly(control, sql).equals(expected)
