@@ -114,7 +114,7 @@ final class JpaResource implements EnlistedResource {
 
   private static String refuseWithoutTenant(String sql) {
     throw new IllegalStateException(
-        "@ExactlyOnce gives Hibernate the site's connection, so a MultiTenantConnectionProvider or a mapper cannot choose its tenant. Choose it in the site's DataSource, or use @TenantId alone.");
+        "@ExactlyOnce gives Hibernate the site's connection, so a MultiTenantConnectionProvider or a mapper cannot choose its tenant. Choose the schema or role in the site's DataSource, or use @TenantId alone.");
   }
 
   @Override

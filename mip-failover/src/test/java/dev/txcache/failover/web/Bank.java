@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.spring.ExactlyOnce;
-import dev.txcache.failover.spring.KeyOwnerResolver;
 import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
@@ -25,7 +24,6 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -285,15 +283,6 @@ class Bank {
                   : e instanceof AccessDeniedException ? 403 : 500)
           .body(e.getMessage());
     }
-  }
-
-  @Bean
-  @ConditionalOnProperty("realms")
-  KeyOwnerResolver owners() {
-    return request ->
-        request.getUserPrincipal() == null
-            ? null
-            : request.getHeader("X-Realm") + "/" + request.getUserPrincipal().getName();
   }
 
   @Bean

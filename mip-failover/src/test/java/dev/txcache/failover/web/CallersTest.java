@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.txcache.TenantScope;
 import dev.txcache.failover.RequestConflictException;
 import dev.txcache.failover.internal.protocol.Strategy;
+import dev.txcache.failover.manual.Realms;
 import dev.txcache.failover.spring.ExactlyOnce;
 import dev.txcache.failover.testing.Servers;
 import dev.txcache.testing.Database;
@@ -200,15 +201,20 @@ class CallersTest {
       post(plain).as("admin").header("X-Tenant-ID", "b").fails(422, "key-reused");
       post(plain).as("admin").header("x-tenant-id", "a").replays(first);
 
-      first = post(plain).header("Cookie", "access_token=a; XSRF-TOKEN=1; node=1").runs();
-      post(plain).header("Cookie", "access_token=b; XSRF-TOKEN=1; node=1").fails(422, "key-reused");
-      post(plain).header("Cookie", "node=2; XSRF-TOKEN=2; access_token=a").replays(first);
+      first = post(plain).header("Cookie", "access_token=a; XSRF-TOKEN=1; ai_session=1").runs();
+      post(plain)
+          .header("Cookie", "access_token=b; XSRF-TOKEN=1; ai_session=1")
+          .fails(422, "key-reused");
+      post(plain)
+          .header("Cookie", "ai_session=2; _hjSession_1=2; author=2; XSRF-TOKEN=2; access_token=a")
+          .replays(first);
     }
   }
 
   @Test
   void aKeyOwnerResolverAloneSaysWhoIsCalling() {
-    try (ConfigurableApplicationContext realms = startWithTenants("realms=true")) {
+    try (ConfigurableApplicationContext realms =
+        startWithTenants("spring.main.sources=" + Realms.class.getName())) {
       HttpResponse<String> first =
           post(realms).header("X-Login", "field a").header("X-Realm", "a").runs();
       post(realms).header("X-Login", "field b").header("X-Realm", "a").replays(first);
@@ -248,7 +254,7 @@ class CallersTest {
       Ledger ledger = schemas.getBean(Ledger.class);
       TENANT.set("hibernate a");
       assertThatThrownBy(() -> ledger.openWallet(key))
-          .hasStackTraceContaining("Choose it in the site's DataSource");
+          .hasStackTraceContaining("Choose the schema or role in the site's DataSource");
       assertThat(database.query("SELECT count(*) FROM public.wallet")).isEqualTo("0");
       assertThat(ledger.pay(key)).isPositive();
     }

@@ -23,8 +23,14 @@ import org.jspecify.annotations.Nullable;
  */
 public record Caller(String name, Map<String, String> marks) {
   private static final Pattern TENANT_HEADER = Pattern.compile("(?i)(.*-)?tenant(-?id)?");
+
+  /**
+   * Left out are those of CSRF protection, analytics and AWS's firewall, which change by
+   * themselves.
+   */
   private static final Pattern LOGIN_COOKIE =
-      Pattern.compile("(?i)(?!.*[cx]srf).*(auth|jwt|login|session|token).*");
+      Pattern.compile(
+          "(?i)(?!.*[cx]srf|_[a-z]|ai_|aws-).*(auth(?!or\\b)|jwt|login|session|token).*");
 
   /** Returns the request's principal, whose name may be unique only within a tenant. */
   public static Caller of(HttpServletRequest request) {
