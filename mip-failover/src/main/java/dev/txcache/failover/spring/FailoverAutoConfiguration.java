@@ -70,7 +70,6 @@ public class FailoverAutoConfiguration {
     @Bean
     static MvcHooks exactlyOnceMvcHooks(
         HandlerAdvisor advisor, ObjectProvider<KeyOwnerResolver> resolvers) {
-
       // It is looked up late, since a post-processor is created before other beans.
       SingletonSupplier<Optional<KeyOwnerResolver>> declared =
           SingletonSupplier.of(() -> Optional.ofNullable(resolvers.getIfAvailable()));
