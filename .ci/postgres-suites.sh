@@ -31,7 +31,7 @@ end_subscriber() {
 # Runs PostgreSQL's regression, isolation and amcheck suites on the patched server, with both extensions loaded.
 # TXCACHE_MIP_MAJOR=15 chooses that version.
 run_postgres_suites() {
-  local tests amcheck out status=0 names=()
+  local tests amcheck out status=0 names=() server
   TXCACHE_PG_ASSERTIONS=1 require_patched ''
   tests=${pg_bin%/bin}/source/src/test
   make --silent -C "$tests/isolation" >&2
@@ -45,16 +45,17 @@ run_postgres_suites() {
   mkdir -m 700 "$out/sockets"
   export PG_REGRESS_SOCK_DIR=$out/sockets
   ! is_root || chown -R "$(server_user):" "$out"
+  server=(--port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf")
   subscribe "$out" &
-  as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/one" \
+  as_server "$tests/regress/pg_regress" "${server[@]}" --temp-instance "$out/one" \
     --outputdir "$out/regress" --inputdir "$tests/regress" --dlpath "$tests/regress" \
     --schedule "$tests/regress/parallel_schedule" || status=1
   end_subscriber "$out" || status=1
-  as_server "$tests/isolation/pg_isolation_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/two" \
+  as_server "$tests/isolation/pg_isolation_regress" "${server[@]}" --temp-instance "$out/two" \
     --outputdir "$out/isolation" --inputdir "$tests/isolation" --schedule "$tests/isolation/isolation_schedule" || status=1
   amcheck=$tests/../../contrib/amcheck
   read -ra names < <(sed -n 's/^REGRESS = //p' "$amcheck/Makefile")
-  as_server "$tests/regress/pg_regress" --port "$suite_port" --bindir "$pg_bin" --temp-config "$out/conf" --temp-instance "$out/three" \
+  as_server "$tests/regress/pg_regress" "${server[@]}" --temp-instance "$out/three" \
     --outputdir "$out/amcheck" --inputdir "$amcheck" "${names[@]}" || status=1
   [[ $status -eq 0 ]] || fail "PostgreSQL's own tests fail on the patched server; see $out"
   rm -rf -- "$out"

@@ -52,8 +52,8 @@ RUN install-packages bzip2 xz-utils patch perl bison flex libreadline-dev libssl
 COPY launcher/common.sh launcher/mip-source.sh /project/launcher/
 COPY pg-patches/mip/patches /project/pg-patches/mip/patches
 WORKDIR /source
-RUN bash -ec 'root=/project; . $root/launcher/common.sh; . $root/launcher/mip-source.sh; mkdir -p "$(mip_cache)"; \
-      version=$(find_source "$MIP_MAJOR"); unpack_patched /source "$version"' \
+RUN bash -ec 'root=/project; . $root/launcher/common.sh; . $root/launcher/mip-source.sh; \
+      version=$(choose_source "" "$MIP_MAJOR"); unpack_patched /source "$version"' \
  && ./configure --quiet --prefix=/opt/postgresql --without-icu --with-ssl=openssl \
  && make -s -j "$(nproc)" world-bin >/dev/null \
  && make -s install-world-bin >/dev/null

@@ -13,6 +13,7 @@ import org.hibernate.FlushMode;
 import org.hibernate.Session;
 import org.hibernate.SessionBuilder;
 import org.hibernate.SessionFactory;
+import org.hibernate.boot.spi.SessionFactoryOptions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.resource.jdbc.spi.JdbcSessionOwner;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +42,11 @@ final class JpaResource implements EnlistedResource {
 
   private final @Nullable SuspendedSession inView;
 
-  private JpaResource(EntityManagerFactory factory, Connection connection, boolean isHandler) {
+  private JpaResource(
+      EntityManagerFactory factory,
+      Connection connection,
+      boolean isHandler,
+      boolean connectsByTenant) {
     this.factory = factory;
     inView =
         TransactionSynchronizationManager.getResource(factory) instanceof EntityManagerHolder holder
@@ -49,7 +54,7 @@ final class JpaResource implements EnlistedResource {
             : null;
     SessionBuilder options =
         factory.unwrap(SessionFactory.class).withOptions().connection(connection);
-    if (connectsByTenant(factory)) {
+    if (connectsByTenant) {
       // A method that does not use this session is not affected.
       options = options.statementInspector(JpaResource::refuseWithoutTenant);
     }
@@ -68,10 +73,11 @@ final class JpaResource implements EnlistedResource {
         throw new IllegalStateException(
             "@ExactlyOnce cannot tell which data source an EntityManagerFactory uses. Make it with LocalContainerEntityManagerFactoryBean, and set its data source.");
       }
+      boolean connectsByTenant = connectsByTenant(factory);
       factories.add(
           (source, connection, isHandler) ->
               SiteDataSources.transactionTarget(own) == source
-                  ? new JpaResource(factory, connection, isHandler)
+                  ? new JpaResource(factory, connection, isHandler, connectsByTenant)
                   : null);
     }
     return factories;
@@ -81,15 +87,21 @@ final class JpaResource implements EnlistedResource {
   static List<Supplier<?>> tenants(ListableBeanFactory beans) {
     List<Supplier<?>> tenants = new ArrayList<>();
     for (EntityManagerFactory factory : allOf(beans)) {
-      if (factory instanceof EntityManagerFactoryInfo info
-          && info.getNativeEntityManagerFactory() instanceof SessionFactoryImplementor hibernate) {
-        var resolver = hibernate.getSessionFactoryOptions().getCurrentTenantIdentifierResolver();
-        if (resolver != null) {
-          tenants.add(resolver::resolveCurrentTenantIdentifier);
-        }
+      SessionFactoryOptions options = optionsOf(factory);
+      var resolver = options == null ? null : options.getCurrentTenantIdentifierResolver();
+      if (resolver != null) {
+        tenants.add(resolver::resolveCurrentTenantIdentifier);
       }
     }
     return tenants;
+  }
+
+  /** Returns null for a factory of another JPA provider. */
+  private static @Nullable SessionFactoryOptions optionsOf(EntityManagerFactory factory) {
+    return factory instanceof EntityManagerFactoryInfo info
+            && info.getNativeEntityManagerFactory() instanceof SessionFactoryImplementor hibernate
+        ? hibernate.getSessionFactoryOptions()
+        : null;
   }
 
   /** Returns them in the same order on every node. */
@@ -104,10 +116,8 @@ final class JpaResource implements EnlistedResource {
    * given.
    */
   private static boolean connectsByTenant(EntityManagerFactory factory) {
-    return factory
-            .unwrap(SessionFactoryImplementor.class)
-            .getSessionFactoryOptions()
-            .isMultiTenancyEnabled()
+    SessionFactoryOptions options = optionsOf(factory);
+    return (options != null && options.isMultiTenancyEnabled())
         || factory.getProperties().containsKey("hibernate.multi_tenant.schema_mapper")
         || factory.getProperties().containsKey("hibernate.multi_tenant.credentials_mapper");
   }

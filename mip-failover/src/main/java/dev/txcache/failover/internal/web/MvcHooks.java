@@ -13,7 +13,7 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.MethodParameter;
 import org.springframework.web.context.request.NativeWebRequest;
 import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.method.support.HandlerMethodArgumentResolver;
+import org.springframework.web.method.support.HandlerMethodArgumentResolverComposite;
 import org.springframework.web.method.support.HandlerMethodReturnValueHandler;
 import org.springframework.web.method.support.HandlerMethodReturnValueHandlerComposite;
 import org.springframework.web.method.support.ModelAndViewContainer;
@@ -31,7 +31,8 @@ public final class MvcHooks
   private final HandlerMethodReturnValueHandlerComposite renderer =
       new HandlerMethodReturnValueHandlerComposite();
 
-  private final List<HandlerMethodArgumentResolver> resolvers = new ArrayList<>();
+  private final HandlerMethodArgumentResolverComposite resolvers =
+      new HandlerMethodArgumentResolverComposite();
   private final Mvc mvc;
 
   /** The first function returns null for a method that lacks the annotation. */
@@ -56,7 +57,7 @@ public final class MvcHooks
       List<HandlerMethodReturnValueHandler> all =
           new ArrayList<>(requireNonNull(adapter.getReturnValueHandlers()));
       renderer.addHandlers(all);
-      resolvers.addAll(requireNonNull(adapter.getArgumentResolvers()));
+      resolvers.addResolvers(requireNonNull(adapter.getArgumentResolvers()));
       all.add(0, this);
       adapter.setReturnValueHandlers(all);
     }
